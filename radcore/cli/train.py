@@ -34,52 +34,24 @@ def train(
     folds: Annotated[int | None, typer.Option(metavar="N", help="Of the cross-validation.")] = None,
     repeats: Annotated[int | None, typer.Option(metavar="N", help="Of the cross-validation.")] = None,
     test_from: Annotated[Text, typer.Option(metavar="DATE", help="Test on the patients from this date.")] = None,
-    test_centre: Annotated[list[str] | None, typer.Option(metavar="NAME", help="Test on this centre.")] = None,
+    test_centres: Annotated[
+        list[str] | None, typer.Option("--test-centre", metavar="NAME", help="Test on this centre.")
+    ] = None,
     refits: Annotated[int | None, typer.Option(metavar="N", help="Bootstrap refits for the intervals.")] = None,
     permutations: Annotated[int | None, typer.Option(metavar="N", help="Also run a permutation test.")] = None,
-    audit: Annotated[bool, typer.Option("--audit", help="Also run the leakage audit.")] = False,
+    audit: Annotated[bool | None, typer.Option("--audit", help="Also run the leakage audit.")] = None,
     seed: Annotated[int, typer.Option(metavar="N", help="The same seed gives the same model.")] = 0,
     jobs: Annotated[int | None, typer.Option("-j", "--jobs", metavar="N", help="Default: one for each core.")] = None,
     scheduler: Annotated[Text, typer.Option(metavar="ADDRESS", help="A Dask scheduler.")] = None,
 ) -> None:
     """Train and validate a model, and write it with its predictions, metrics and report."""
-    from radcore.schemas.recipe import load_recipe
-    from radcore.services.reports.drawing import drawing_ahead
-    from radcore.services.training.in_table import train_dataset, with_findings
-    from radcore.services.training.run_files import RUN_FILES, write_run
-    from radcore.tables.dataset import build_dataset
-    from radcore.tables.outputs import check_folder
+    options = dict(locals())  # each has the name of a keyword of `radcore.train`
+    from radcore.services.training import in_table
+    from radcore.services.training.run_files import RUN_FILES
 
-    chosen = load_recipe(recipe).validated_by(
-        scheme=scheme,
-        folds=folds,
-        repeats=repeats,
-        test_from=test_from,
-        test_centres=test_centre,
-        refits=refits,
-        permutations=permutations,
-        audit=audit or None,
-    )
-    check_folder(output, RUN_FILES, table, *(join or ()))
-    dataset, findings = build_dataset(
-        table,
-        outcome,
-        positive=positive,
-        patient=patient,
-        clinical=",".join(clinical or ()),
-        features=features,
-        ignore=",".join(ignore or ()),
-        join=join,
-        per_patient=per_patient,
-        enhancement=enhancement,
-    )
-    say_findings(findings)
-    with drawing_ahead(jobs) as mapper:
-        with progress_bar() as progress:
-            run = train_dataset(dataset, chosen, seed, jobs, scheduler, progress)
-        say_findings(run.findings)
-        write_run(with_findings(run, findings), dataset, output, mapper)
-    _print_summary(run)
+    with progress_bar() as progress:
+        trained = in_table.train(**options, progress=progress, on_findings=say_findings)
+    _print_summary(trained.run)
     say(f"Wrote {', '.join(RUN_FILES)} in {output}.")
 
 

@@ -91,7 +91,7 @@ def build_dataset(
 def column_names(table: Table, names: str | Sequence[str]) -> list[str]:
     """Splits ``age,sex`` at its commas, but not a name that holds one, such as ``Status (NED, AWD, D)``."""
     if not isinstance(names, str):
-        return list(names)
+        return [name for text in names for name in column_names(table, str(text))]
     parts, found = names.split(","), []
     while parts:
         length = next((n for n in range(len(parts), 1, -1) if table.find(",".join(parts[:n]))), 1)

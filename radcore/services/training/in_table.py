@@ -2,7 +2,7 @@
 
 import hashlib
 import platform
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from importlib.metadata import version
 from pathlib import Path
@@ -19,12 +19,13 @@ from radcore.modelling.training import train_and_validate
 from radcore.schemas.recipe import Recipe, load_recipe
 from radcore.schemas.run import TrainingRun
 from radcore.services.pools.workers import Workers
+from radcore.services.reports.drawing import drawing_ahead
 from radcore.services.scoring.loaded import LoadedModel
 from radcore.services.training.run_files import RUN_FILES, metrics_of, prediction_columns, write_run
 from radcore.stats.confounding import confounding_findings
 from radcore.tables.dataset import build_dataset
 from radcore.tables.outputs import check_folder
-from radcore.tables.read import Joined, TableSource
+from radcore.tables.read import Joined, TableSource, joined_sources
 
 if TYPE_CHECKING:
     import pandas as pd
@@ -66,9 +67,9 @@ def train(
     *,
     positive: str | int | None = None,
     patient: str | None = None,
-    clinical: str | Sequence[str] = (),
+    clinical: str | Sequence[str] | None = None,
     features: str | None = None,
-    ignore: str | Sequence[str] = (),
+    ignore: str | Sequence[str] | None = None,
     join: Joined = None,
     per_patient: bool | None = None,
     enhancement: str | Sequence[str] | None = None,
@@ -77,30 +78,35 @@ def train(
     jobs: int | None = None,
     scheduler: str | None = None,
     output: str | Path | None = None,
+    progress: Progress = no_progress,
+    on_findings: Callable[[Sequence[Finding]], None] = warn_of,
     **validation: Any,
 ) -> TrainedModel:
     """``radcore train`` for a DataFrame or a file. Other keywords, such as ``permutations``, change the validation."""
     chosen = load_recipe(recipe).validated_by(**validation)
     if output is not None:
-        check_folder(Path(output), RUN_FILES)
+        inputs = (Path(source) for source in (table, *joined_sources(join)) if isinstance(source, str | Path))
+        check_folder(Path(output), RUN_FILES, *inputs)
     dataset, findings = build_dataset(
         table,
         outcome,
         positive=None if positive is None else str(positive),
         patient=patient,
-        clinical=clinical,
+        clinical=clinical or (),
         features=features,
-        ignore=ignore,
+        ignore=ignore or (),
         join=join,
         per_patient=per_patient,
         enhancement=enhancement,
     )
-    run = with_findings(train_dataset(dataset, chosen, seed, jobs, scheduler), findings)
-    warn_of(run.findings)
-    trained = TrainedModel(run.model, run, dataset)
-    if output is not None:
-        trained.save(output)
-    return trained
+    on_findings(findings)
+    with drawing_ahead(1 if output is None else jobs) as mapper:
+        run = train_dataset(dataset, chosen, seed, jobs, scheduler, progress)
+        on_findings(run.findings)
+        run = _with_findings(run, findings)
+        if output is not None:
+            write_run(run, dataset, Path(output), mapper)
+    return TrainedModel(run.model, run, dataset)
 
 
 def train_dataset(
@@ -122,11 +128,11 @@ def train_dataset(
         run = train_and_validate(recipe, dataset, seed, Tasks(workers.map, progress, journal, name))
     libraries = {"Python": platform.python_version()} | {library: version(library) for library in LIBRARIES}
     confounded = confounding_findings(dataset)
-    return with_findings(run.model_copy(update={"libraries": libraries}), confounded)
+    return _with_findings(run.model_copy(update={"libraries": libraries}), confounded)
 
 
-def with_findings(run: TrainingRun, earlier: Sequence[Finding]) -> TrainingRun:
-    """With what was found about its table."""
+def _with_findings(run: TrainingRun, earlier: Sequence[Finding]) -> TrainingRun:
+    """The run, with the findings about its table before its own."""
     return run.model_copy(update={"findings": (*earlier, *run.findings)})
 
 
