@@ -9,6 +9,7 @@ from radcore.domain.columns import split_series
 from radcore.domain.dataset import Outcome
 from radcore.domain.names import name_key
 from radcore.domain.predictions import PredictionKind
+from radcore.domain.threshold import check_threshold_applies
 from radcore.domain.variables import Variable, enhancement_among
 from radcore.schemas.arrays import ArraySchema, Matrix, Vector, require
 from radcore.schemas.base import Schema
@@ -163,7 +164,8 @@ class SelfCheck(ArraySchema):
 class Model(Schema):
     """``predictors[main]`` gives the risk, its ``refits`` on bootstrapped patients the interval, and the rest compare.
 
-    ``changes`` says what made each version after the first.
+    ``changes`` says what made each version after the first. ``threshold`` is the risk from which to act, and is None
+    until someone chooses it.
     """
 
     format: Literal[2] = 2
@@ -172,6 +174,8 @@ class Model(Schema):
     origin: Origin
     plan: MeasurementPlan = Field(default_factory=MeasurementPlan)
     changes: tuple[str, ...] = ()
+    threshold: float | None = Field(None, gt=0, lt=1)
+    threshold_source: str = ""  # who chose it, as a phrase
     main: str
     inputs: tuple[Input, ...] = Field(max_length=100_000)
     predictors: dict[str, Predictor] = Field(max_length=100)
@@ -186,6 +190,7 @@ class Model(Schema):
         require(self.main in self.predictors, f"it has no predictor '{self.main}'")
         classes, known = self.outcome.classes, {entry.name for entry in self.inputs}
         require(len(set(classes)) == len(classes) >= 2, "it needs two or more different classes")
+        require(self.threshold is None or len(classes) == 2, "only a model of two classes has a threshold")
         require(len(known) == len(self.inputs), "two inputs have one name")
         for predictor in (*self.predictors.values(), *self.refits):
             require(len(predictor.regression.intercepts) == len(classes) - 1, "a predictor has other classes")
@@ -245,6 +250,11 @@ class Model(Schema):
         """Also those that only enhancement is measured on."""
         order, own = self.plan.enhancement if self.enhancement_variable else None, self.feature_series
         return own + [name for name in (order.operands if order else ()) if name_key(name) not in map(name_key, own)]
+
+    def with_threshold(self, threshold: float | None, source: str) -> Self:
+        """With the risk from which to act, or with none. Its risks stay as they are."""
+        check_threshold_applies(threshold, self.outcome)
+        return self.model_copy(update={"threshold": threshold, "threshold_source": source if threshold else ""})
 
     def with_stated(self, settings: Mapping[str, Settings], enhancement: Enhancement | None = None) -> Self:
         """With what its table did not record of how its inputs were measured."""
