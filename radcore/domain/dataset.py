@@ -7,17 +7,19 @@ from typing import Any, Self
 import numpy as np
 from numpy.typing import NDArray
 
+from radcore.domain.follow_up import FollowUp, Timing
 from radcore.domain.image_units import ImageUnits, series_units
 from radcore.domain.variables import Variable
 
 
 @dataclass(frozen=True)
 class Outcome:
-    """What is predicted. Of two ``classes`` the second is the event."""
+    """What is predicted. Of two ``classes`` the second is the event. A time to an event has two, and ``timing``."""
 
     name: str
     classes: tuple[str, ...]
     per_patient: bool = False
+    timing: Timing | None = None
 
 
 @dataclass(frozen=True)
@@ -39,7 +41,7 @@ class Dataset:
     ``clinical`` has a column for each of ``variables``; a category is the index of its level. ``labels`` index
     ``outcome.classes``. ``context`` holds text that splits or harmonises rows but never predicts: ``scanner``,
     ``centre`` and ``date`` (ISO). ``repeats`` holds, by reader, the features of repeat masks, NaN where a lesion
-    has none.
+    has none. A time to an event has ``follow_up``, and its label is 1 where the event was seen.
     """
 
     patients: NDArray[np.str_]
@@ -53,6 +55,7 @@ class Dataset:
     context: Mapping[str, NDArray[np.str_]] = field(default_factory=dict)
     repeats: Mapping[str, NDArray[np.float64]] = field(default_factory=dict)
     provenance: Provenance = field(default_factory=Provenance)
+    follow_up: FollowUp | None = None
 
     def __len__(self) -> int:
         return len(self.patients)
@@ -75,6 +78,7 @@ class Dataset:
             labels=self.labels[rows],
             context={name: column[rows] for name, column in self.context.items()},
             repeats={reader: features[rows] for reader, features in self.repeats.items()},
+            follow_up=None if self.follow_up is None else self.follow_up.take(rows),
         )
 
     def take_features(self, columns: Sequence[int]) -> Self:

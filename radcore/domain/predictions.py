@@ -7,6 +7,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from radcore.domain.dataset import Outcome
+from radcore.domain.follow_up import FollowUp
 
 
 class PredictionKind(StrEnum):
@@ -19,7 +20,10 @@ class PredictionKind(StrEnum):
 
 @dataclass(frozen=True, eq=False)
 class Predictions:
-    """``probabilities`` has a row for each lesion (or patient) and a column for each class of the outcome."""
+    """``probabilities`` has a row for each lesion (or patient) and a column for each class of the outcome.
+
+    For a time to an event there is ``follow_up``, and the second column is the risk by ``horizon``.
+    """
 
     kind: PredictionKind
     outcome: Outcome
@@ -28,6 +32,8 @@ class Predictions:
     labels: NDArray[np.intp]
     probabilities: NDArray[np.float64]
     synthetic: bool = False
+    follow_up: FollowUp | None = None
+    horizon: float | None = None
 
     @property
     def risks(self) -> NDArray[np.float64]:

@@ -11,6 +11,7 @@ from numpy.typing import NDArray
 from radcore.domain.arrays import Floats, Indices
 from radcore.domain.columns import split_series
 from radcore.domain.findings import Finding, Refusal, Severity
+from radcore.domain.follow_up import FollowUp
 from radcore.modelling.cohort import Split, patient_folds
 from radcore.schemas.fitted import Scorer
 from radcore.schemas.run import LassoPath
@@ -47,12 +48,16 @@ class Sample:
     random: Generator
     notes: Notes
     ranked: bool = False
+    follow_up: FollowUp | None = None
 
     def columns(self, kept: NDArray[Any], ranked: bool = True) -> Self:
         return replace(self, x=self.x[:, kept], names=self.names[kept], ranked=ranked)
 
     def rows(self, kept: Indices) -> Self:
-        return replace(self, x=self.x[kept], labels=self.labels[kept], patients=self.patients[kept])
+        follow_up = None if self.follow_up is None else self.follow_up.take(kept)
+        return replace(
+            self, x=self.x[kept], labels=self.labels[kept], patients=self.patients[kept], follow_up=follow_up
+        )
 
     def training(self, split: Split) -> Self:
         """The training rows of an inner split. Their notes are discarded."""
