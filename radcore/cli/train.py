@@ -28,6 +28,10 @@ def train(
         bool | None,
         typer.Option("--per-patient/--per-lesion", help="Whose outcome. Default: the patient's, if lesions agree."),
     ] = None,
+    lesions: Annotated[
+        Text,
+        typer.Option(metavar="largest|highest|mean", help="The lesion behind a patient's risk. Default: highest."),
+    ] = None,
     enhancement: StatedEnhancement = None,
     recipe: Annotated[str, typer.Option(metavar="NAME|FILE", help="`radcore recipe` lists them.")] = "standard",
     scheme: Annotated[Text, typer.Option(metavar="NAME", help="cross-validation, temporal, centre, optimism.")] = None,

@@ -84,3 +84,9 @@ def measures_size(column: str) -> bool:
     if family is None:
         return _FOREIGN_SIZE.fullmatch(before.replace(" ", "")) is not None
     return _SIZE.fullmatch(feature.replace(" ", "")) is not None
+
+
+@lru_cache(maxsize=4)
+def size_column(names: tuple[str, ...]) -> str | None:
+    """The column that measures the lesion's size, by preference a volume. It is chosen by name alone."""
+    return min(filter(measures_size, names), key=lambda name: ("vol" not in name.lower(), name), default=None)

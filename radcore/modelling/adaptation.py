@@ -17,8 +17,9 @@ from radcore.modelling.checks import LEAST_IN_CLASS
 from radcore.modelling.cohort import classes_by_patient, group_indices
 from radcore.modelling.describe import distribution_of
 from radcore.modelling.updating import combat_to, for_one_batch, recalibrated, recalibration
+from radcore.predict.lesions import unit_log_odds
 from radcore.predict.model_file import with_self_check
-from radcore.predict.predictor import InputValues, log_odds, pool
+from radcore.predict.predictor import InputValues
 from radcore.predict.score import adapted, score
 from radcore.schemas.fitted import Predictor
 from radcore.schemas.model import QUANTILE_STEPS, Model
@@ -52,10 +53,10 @@ def recalibrate(
         raise Refusal("too-few-patients", "Recalibration", message, "Add patients with outcomes.")
     units = owners if model.outcome.per_patient else np.arange(len(owners))
     first = np.unique(units, return_index=True)[1]
-    truth, seen, random = labels[scored][first], adapted(model, cases), np.random.default_rng(0)
+    truth, seen, random = labels[scored][first], adapted(model, cases.take(scored)), np.random.default_rng(0)
 
     def line(predictor: Predictor, rows: Indices) -> tuple[Any, Any]:
-        return recalibration(pool(log_odds(predictor, seen)[scored], units)[rows], truth[rows], slope)
+        return recalibration(unit_log_odds(predictor, seen, units)[rows], truth[rows], slope)
 
     def redrawn() -> Indices:
         """A bootstrap of the new patients, so that the intervals count the recalibration's own uncertainty."""

@@ -15,6 +15,7 @@ from radcore.domain.levels import level_key
 from radcore.domain.names import counted, listed
 from radcore.domain.variables import Variable
 from radcore.modelling.cohort import TrainingCohort, classes_by_patient, group_indices
+from radcore.modelling.lesions import lesion_rule
 from radcore.modelling.sample import Notes
 from radcore.schemas.recipe import Grouping, Recipe
 
@@ -37,6 +38,7 @@ def check_cohort(recipe: Recipe, dataset: Dataset, notes: Notes) -> TrainingCoho
         dataset = replace(dataset, clinical=dataset.features, variables=variables, features=nothing, feature_names=())
     dataset.series_units()  # refuses a mixture before any time is spent on it
     cohort = TrainingCohort.of(dataset)
+    cohort = replace(cohort, lesions=lesion_rule(recipe.lesions, cohort, notes))
     _require_enough_patients(cohort)
     _refuse_leaked_outcome(cohort, notes)
     return cohort

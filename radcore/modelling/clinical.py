@@ -1,19 +1,18 @@
 """The terms of the clinical variables: filled, transformed, coded and screened."""
 
 from collections.abc import Sequence
-from functools import lru_cache
 
 import numpy as np
 
 from radcore.domain.arrays import Floats
-from radcore.domain.columns import measures_size
 from radcore.domain.findings import Refusal
 from radcore.domain.names import listed, name_key
 from radcore.domain.variables import Variable
 from radcore.modelling.cohort import TrainingCohort
+from radcore.modelling.lesions import unit_rows
 from radcore.modelling.regression import log_likelihood
 from radcore.modelling.sample import Notes
-from radcore.predict.predictor import design, pool
+from radcore.predict.predictor import design
 from radcore.schemas.fitted import Term
 from radcore.schemas.recipe import Recipe
 from radcore.schemas.steps import Impute, Screen, Transform
@@ -65,12 +64,6 @@ def _number_term(name: str, values: Floats, log: bool, method: str = "median") -
     return Term(input=name, transform="log", floor=float(values[values > 0].min()) / 2, fill=fill)
 
 
-@lru_cache(maxsize=4)
-def size_column(names: tuple[str, ...]) -> str | None:
-    """The column that measures the lesion's size, by preference a volume. It is chosen by name alone."""
-    return min(filter(measures_size, names), key=lambda name: ("vol" not in name.lower(), name), default=None)
-
-
 def size_terms(name: str, cohort: TrainingCohort) -> Terms:
     values = cohort.cases.values[name]
     values = values[np.isfinite(values)]
@@ -79,7 +72,7 @@ def size_terms(name: str, cohort: TrainingCohort) -> Terms:
 
 def screened(step: Screen, terms: dict[str, Terms], cohort: TrainingCohort, notes: Notes) -> dict[str, Terms]:
     """The terms that pass a univariable test and then forward selection."""
-    columns = {name: pool(design(group, cohort.cases), cohort.units) for name, group in terms.items()}
+    columns = {name: unit_rows(design(group, cohort.cases), cohort) for name, group in terms.items()}
     labels, chosen = cohort.unit_labels, list[str]()
 
     def likelihood(names: list[str]) -> float:

@@ -1,6 +1,6 @@
 """Ways to split, resample and shuffle a cohort. None of them parts the lesions of a patient."""
 
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, field, replace
 from functools import cached_property
 from typing import Any, NamedTuple, Self
 
@@ -10,8 +10,9 @@ from numpy.typing import NDArray
 
 from radcore.domain.arrays import Floats, Indices
 from radcore.domain.dataset import Dataset
-from radcore.predict.predictor import InputValues, dataset_values, log_odds, pool, to_probabilities
-from radcore.schemas.fitted import Predictor
+from radcore.predict.lesions import unit_log_odds
+from radcore.predict.predictor import InputValues, dataset_values, to_probabilities
+from radcore.schemas.fitted import LesionRule, Predictor
 
 _LEAST_DRAWN = 3  # patients of each class in a bootstrap sample, so that it can still be cross-validated
 
@@ -60,6 +61,7 @@ class TrainingCohort:
     dataset: Dataset
     patients: Indices
     units: Indices
+    lesions: LesionRule = field(default_factory=LesionRule)
 
     @classmethod
     def of(cls, dataset: Dataset) -> Self:
@@ -92,10 +94,11 @@ class TrainingCohort:
 
     def probabilities(self, predictor: Predictor) -> Floats:
         """The predictor's class probabilities for each unit."""
-        return to_probabilities(pool(log_odds(predictor, self.cases), self.units))
+        return to_probabilities(unit_log_odds(predictor, self.cases, self.units))
 
     def take(self, rows: Indices) -> Self:
-        return type(self)(self.dataset.take(rows), group_indices(self.patients[rows]), group_indices(self.units[rows]))
+        patients, units = group_indices(self.patients[rows]), group_indices(self.units[rows])
+        return replace(self, dataset=self.dataset.take(rows), patients=patients, units=units)
 
     def bootstrap(self, random: Generator) -> tuple[Self, Indices]:
         """A sample of patients drawn with replacement, and the rows of those never drawn."""

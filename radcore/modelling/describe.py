@@ -11,8 +11,9 @@ from radcore.domain.variables import Variable
 from radcore.domain.version import __version__
 from radcore.modelling.cohort import TrainingCohort
 from radcore.modelling.preparation import compression_of
+from radcore.predict.lesions import combine_lesions, deciding_under
 from radcore.predict.model_file import with_self_check
-from radcore.predict.predictor import compress, pool, rad_scores
+from radcore.predict.predictor import compress, rad_scores
 from radcore.predict.scope import with_possible_ranges
 from radcore.predict.score import distance_from_training
 from radcore.schemas.fitted import Predictor
@@ -41,7 +42,8 @@ def describe(
     clinical = [_input(variable, cohort, clinical=True) for variable in dataset.variables if variable.name in needed]
     features = [_input(Variable(name, name), cohort) for name in dataset.feature_names if name in needed]
     numbers = [entry.name for entry in (*clinical, *features) if entry.span]
-    source = dataset.provenance
+    source, deciding = dataset.provenance, deciding_under(predictor, cohort.cases, cohort.units)
+    scores = combine_lesions(rad_scores(predictor, cohort.cases), deciding, cohort.units)
     model = Model(
         card=_card(recipe, cohort),
         outcome=dataset.outcome,
@@ -59,7 +61,7 @@ def describe(
         main=main,
         inputs=(*clinical, *features),
         predictors=dict(predictors),
-        rad_scores=tuple(map(distribution_of, pool(rad_scores(predictor, cohort.cases), cohort.units).T)),
+        rad_scores=tuple(map(distribution_of, scores.T)),
         joint=_joint(sorted(set(numbers) & set(predictor.inputs)), cohort),
         refits=tuple(refits),
     )

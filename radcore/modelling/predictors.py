@@ -5,15 +5,17 @@ from functools import cached_property
 
 import numpy as np
 
-from radcore.domain.columns import split_series
+from radcore.domain.arrays import Floats
+from radcore.domain.columns import size_column, split_series
 from radcore.domain.dataset import Dataset
-from radcore.modelling.clinical import Terms, clinical_terms, screened, size_column, size_terms
+from radcore.modelling.clinical import Terms, clinical_terms, screened, size_terms
 from radcore.modelling.cohort import TrainingCohort
+from radcore.modelling.lesions import regress_on_units
 from radcore.modelling.preparation import PreparedFeatures, prepare
 from radcore.modelling.regression import Solution, regress
 from radcore.modelling.sample import Notes, Sample
 from radcore.modelling.signature import RadScore, learn_rad_score
-from radcore.predict.predictor import design, pool
+from radcore.predict.predictor import design
 from radcore.schemas.fitted import Predictor, Regression, Signature
 from radcore.schemas.model import CLINICAL, COMBINED, RADIOMICS, SERIES, SIZE
 from radcore.schemas.recipe import Recipe
@@ -65,14 +67,14 @@ class Learner:
         if found and not self._needs_calibration:
             scores = self._cohort.classes - 1
             plain = Regression(intercepts=np.zeros(scores), weights=np.empty((scores, 0)), score_weights=np.eye(scores))
-            return FittedPredictor(Predictor(signature=found[1], regression=plain))
+            return FittedPredictor(Predictor(signature=found[1], regression=plain, lesions=self._cohort.lesions))
         return self._with_score((), found, "firth") or self._regress((), None, "none")
 
     @property
     def _needs_calibration(self) -> bool:
         """Whether the Rad-score needs a regression to become log-odds.
 
-        A margin, a given sum and a mean over lesions are not log-odds, and selection makes log-odds too extreme.
+        A margin, a given sum and a choice among lesions are not log-odds, and selection makes log-odds too extreme.
         """
         selected = any(not isinstance(step, Fixed) for step in self._recipe.selectors)
         pooled = len(self._cohort.first_rows) < len(self._cohort.units)
@@ -122,14 +124,16 @@ class Learner:
 
     def _regress(self, terms: Terms, found: tuple[RadScore, Signature] | None, penalty: Penalty) -> FittedPredictor:
         cohort, columns = self._cohort, design(terms, self._cohort.cases)
-        x = pool(np.column_stack([columns, found[0].cross_fitted]) if found else columns, cohort.units)
-        patients, random = cohort.patients[cohort.first_rows], np.random.default_rng(self._seed)
-        sample = Sample(x, np.full(x.shape[1], ""), cohort.unit_labels, patients, cohort.classes, random, Notes())
-        solution = regress(sample, penalty)
+
+        def fit(x: Floats) -> tuple[Sample, Solution]:
+            patients, random = cohort.patients[cohort.first_rows], np.random.default_rng(self._seed)
+            sample = Sample(x, np.full(x.shape[1], ""), cohort.unit_labels, patients, cohort.classes, random, Notes())
+            return sample, regress(sample, penalty)
+
+        sample, solution = regress_on_units(columns, found[0].cross_fitted if found else None, cohort, fit)
         weights, score_weights = np.hsplit(solution.weights, [len(terms)])
         regression = Regression(
             terms=terms, intercepts=solution.intercepts, weights=weights, score_weights=score_weights
         )
-        return FittedPredictor(
-            Predictor(signature=found[1] if found else None, regression=regression), (sample, solution)
-        )
+        predictor = Predictor(signature=found[1] if found else None, regression=regression, lesions=cohort.lesions)
+        return FittedPredictor(predictor, (sample, solution))

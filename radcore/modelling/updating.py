@@ -35,7 +35,7 @@ def recalibrated(predictor: Predictor, intercepts: Floats, slopes: Floats) -> Pr
         weights=slopes @ old.weights,
         score_weights=slopes @ old.score_weights,
     )
-    return Predictor(signature=predictor.signature, regression=regression)
+    return predictor.model_copy(update={"regression": regression})
 
 
 def combat_to(values: Floats, centre: Floats, spread: Floats) -> tuple[Floats, Floats]:

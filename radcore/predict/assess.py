@@ -11,9 +11,10 @@ from radcore.domain.findings import Finding, Refusal, Severity
 from radcore.domain.names import listed, with_version
 from radcore.domain.predictions import PredictionKind
 from radcore.predict.explain import Explanation, explain
+from radcore.predict.lesions import combine_lesions, deciding_under
 from radcore.predict.nomogram import Nomogram, PatientPoints, read_off
 from radcore.predict.nomogram_layout import lay_out, why_no_nomogram
-from radcore.predict.predictor import InputValues, pool, rad_scores
+from radcore.predict.predictor import InputValues, log_odds, rad_scores, to_probabilities
 from radcore.predict.score import Scores, adapted, score
 from radcore.predict.trust import DEMONSTRATION, FAR_OUTSIDE, can_fill, missing_values, unusual_cases
 from radcore.predict.wording import amount
@@ -89,6 +90,7 @@ class Validated:
 class Assessment:
     """A row with an error among its findings has no scores. Where the risk is the patient's, so is the Rad-score.
 
+    ``lesion_probabilities`` are each lesion's as if it were the only one, and the ``deciding`` lesions give the risk.
     ``risk`` and what follows it are for an assessment of the lesions behind one risk. ``identity`` is the name and
     version by which a study knows the model. ``background`` holds facts to show that the model does not read.
     """
@@ -97,6 +99,8 @@ class Assessment:
     inputs: ModelInputs
     scores: Scores
     rad_scores: Floats
+    lesion_probabilities: Floats
+    deciding: Flags
     identity: tuple[str, int]
     background: tuple[tuple[str, str], ...] = ()
     validated: Validated | None = None
@@ -193,14 +197,18 @@ class Assessment:
         return found if len(found) > 1 else {}
 
     @cached_property
+    def deciding_values(self) -> InputValues:
+        return self.inputs.values.take(self.deciding)
+
+    @cached_property
     def explanation(self) -> Explanation:
-        return explain(self.model, self.inputs.values, self.risk.focus) if self.risk else Explanation()
+        return explain(self.model, self.deciding_values, self.risk.focus) if self.risk else Explanation()
 
     @cached_property
     def points(self) -> PatientPoints | None:
         if not (self.risk and self.nomogram):
             return None
-        return read_off(self.model, self.nomogram, self.inputs.values, self.risk.interval)
+        return read_off(self.model, self.nomogram, self.deciding_values, self.risk.interval)
 
 
 def assess(model: Model, inputs: ModelInputs, consent: Consent) -> Assessment:
@@ -212,7 +220,8 @@ def assess(model: Model, inputs: ModelInputs, consent: Consent) -> Assessment:
         except Refusal as refusal:
             inputs = replace(inputs, findings=(*inputs.findings, refusal.finding))
     nothing = Scores(np.full((count, len(model.outcome.classes)), np.nan), None, None, ((),) * count)
-    return Assessment(model, inputs, nothing, np.empty((count, 0)), identity)
+    undecided = np.zeros(count, dtype=bool)
+    return Assessment(model, inputs, nothing, np.empty((count, 0)), nothing.probabilities, undecided, identity)
 
 
 def _checked(model: Model, inputs: ModelInputs, consent: Consent, identity: tuple[str, int]) -> Assessment:
@@ -227,10 +236,12 @@ def _checked(model: Model, inputs: ModelInputs, consent: Consent, identity: tupl
         if not unread[row]:
             findings.setdefault(row, []).extend(_graded(finding, consent) for finding in found)
     inputs = replace(inputs, row_findings=findings)
-    failed, signature_scores = inputs.failed, rad_scores(model.predictor, adapted(model, values))
+    failed, seen, deciding = inputs.failed, adapted(model, values), np.ones(values.count, dtype=bool)
+    signature_scores, own = rad_scores(model.predictor, seen), to_probabilities(log_odds(model.predictor, seen))
     if model.outcome.per_patient:
         units = np.unique(patients, return_inverse=True)[1]
-        signature_scores = pool(signature_scores, units)[units]
+        deciding = deciding_under(model.predictor, seen, units)
+        signature_scores = combine_lesions(signature_scores, deciding, units)[units]
         for row in np.flatnonzero(np.isin(patients, patients[failed]) & ~failed).tolist():
             findings.setdefault(row, []).append(_OTHER_LESION)
             failed[row] = True
@@ -241,7 +252,7 @@ def _checked(model: Model, inputs: ModelInputs, consent: Consent, identity: tupl
     scores = replace(scores, probabilities=shown(scores.probabilities))
     if scores.lower is not None and scores.upper is not None:
         scores = replace(scores, lower=shown(scores.lower), upper=shown(scores.upper))
-    return Assessment(model, inputs, scores, shown(signature_scores), identity)
+    return Assessment(model, inputs, scores, shown(signature_scores), shown(own), deciding & ~failed, identity)
 
 
 def _has_error(findings: Sequence[Finding]) -> bool:

@@ -1,12 +1,13 @@
 """The arithmetic of a fitted predictor. Training, validation and the clinic all score through it."""
 
 from collections.abc import Mapping, Sequence
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
+from typing import Self
 
 import numpy as np
 from numpy.typing import NDArray
 
-from radcore.domain.arrays import Floats, Indices
+from radcore.domain.arrays import Flags, Floats, Indices
 from radcore.domain.dataset import Dataset
 from radcore.schemas.fitted import ForestScorer, Harmonisation, KernelScorer, Predictor, Preparation, Scorer, Term
 
@@ -29,6 +30,11 @@ class InputValues:
         absent = np.full(self.count, np.nan)
         columns = np.array([self.values.get(name, absent) for name in names], dtype=np.float64)
         return columns.reshape(len(names), self.count).T
+
+    def take(self, kept: Flags) -> Self:
+        values = {name: column[kept] for name, column in self.values.items()}
+        context = {name: column[kept] for name, column in self.context.items()}
+        return replace(self, count=int(kept.sum()), values=values, context=context)
 
 
 def dataset_values(dataset: Dataset) -> InputValues:
@@ -142,7 +148,7 @@ def log_odds(predictor: Predictor, cases: InputValues) -> Floats:
 
 
 def pool(rows: Floats, units: Indices) -> Floats:
-    """The mean row of each unit, numbered from 0. A patient's log-odds are the mean of their lesions'."""
+    """The mean row of each unit, numbered from 0."""
     counts = np.bincount(units)
     sums = np.zeros((len(counts), rows.shape[1]))
     np.add.at(sums, units, rows)

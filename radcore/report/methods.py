@@ -5,6 +5,7 @@ from collections.abc import Iterator
 from radcore.domain.names import counted, listed
 from radcore.domain.predictions import PredictionKind
 from radcore.domain.version import __version__
+from radcore.predict.lesions import rule_in_words
 from radcore.predict.wording import scans_in_words
 from radcore.report.document import Block, Bullets, Facts, Heading, Paragraph
 from radcore.report.method_steps import extraction_sentences, step_sentence
@@ -44,7 +45,7 @@ def _patients(results: Results) -> Iterator[str]:
     yield f"The model of {outcome.name} was developed on {counted(origin.patients, 'patient')} ({counts})."
     yield from (finding.message for finding in run.findings if finding.code == "regrouped")
     if outcome.per_patient:
-        yield "It belongs to the patient, whose risk comes from the mean log odds of their lesions."
+        yield f"It belongs to the patient. {rule_in_words(model.predictor.lesions, outcome.classes)}"
     if run.kind is PredictionKind.HELD_OUT:
         yield f"A further {counted(len(set(run.patients)), 'patient')} formed the test set."
     if run.variables:
@@ -107,7 +108,7 @@ def _validation(results: Results) -> Iterator[str]:
     if len(run.compared) > 1:
         yield f"These models were compared on the same splits: {'; '.join(map(role_title, run.compared))}."
     if SIZE in run.compared:
-        (size,) = run.model.predictors[SIZE].inputs or ("nothing",)
+        size = next((term.input for term in run.model.predictors[SIZE].regression.terms), "nothing")
         yield f"The size-only model was a logistic regression on {size}."
     if CLINICAL in run.compared and results.uses_radiomics and not run.recipe.find(Combine):
         yield "The clinical and combined models were logistic regressions, fitted for comparison only."

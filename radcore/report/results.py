@@ -12,7 +12,8 @@ from radcore.domain.predictions import PredictionKind, Predictions
 from radcore.figures.chart import stamp
 from radcore.figures.training import MOST_ROWS, main_first
 from radcore.predict.explain import Contributions, shapley
-from radcore.predict.predictor import InputValues, dataset_values, log_odds, pool, to_probabilities
+from radcore.predict.lesions import unit_log_odds
+from radcore.predict.predictor import InputValues, dataset_values, to_probabilities
 from radcore.schemas.model import RADIOMICS, Model, role_title
 from radcore.schemas.run import TrainingRun
 from radcore.stats.evaluation import Evaluation, evaluate_predictions
@@ -74,7 +75,7 @@ class Results:
         columns = rows.patients[units.first], rows.lesions[units.first], rows.labels[units.first]
 
         def judged(role: str) -> Evaluation:
-            risks = to_probabilities(pool(log_odds(self.model.predictors[role], dataset_values(rows)), units.of_row))
+            risks = to_probabilities(unit_log_odds(self.model.predictors[role], dataset_values(rows), units.of_row))
             return evaluate_predictions(
                 Predictions(PredictionKind.APPARENT, outcome, *columns, risks, self.model.synthetic)
             )

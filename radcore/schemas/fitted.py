@@ -14,6 +14,7 @@ from radcore.schemas.arrays import ArraySchema, IndexVector, Matrix, Vector, req
 from radcore.schemas.base import Schema
 
 MAX_TREE_DEPTH = 64
+LesionRuleName = Literal["largest", "highest", "mean"]
 
 
 class Term(Schema):
@@ -155,9 +156,22 @@ class Regression(ArraySchema):
     score_weights: Matrix  # log-odds x Rad-scores, with no columns where there is no signature
 
 
+class LesionRule(Schema):
+    """Which lesions give a patient's risk: the largest by the input ``size``, the highest in risk, or their mean."""
+
+    name: LesionRuleName = "mean"
+    size: str | None = None
+
+    @model_validator(mode="after")
+    def _has_a_size(self) -> Self:
+        require((self.name == "largest") == bool(self.size), "the largest lesion, and no other rule, needs a size")
+        return self
+
+
 class Predictor(Schema):
     signature: Signature | None = None
     regression: Regression
+    lesions: LesionRule = LesionRule()
 
     @model_validator(mode="after")
     def _parts_fit(self) -> Self:
@@ -183,7 +197,8 @@ class Predictor(Schema):
     def inputs(self) -> tuple[str, ...]:
         """The names of all the values that it reads."""
         terms = self.regression.terms + (self.harmonisation.preserved if self.harmonisation else ())
-        return tuple(dict.fromkeys([*(term.input for term in terms), *self.features]))
+        size = [self.lesions.size] if self.lesions.size else []
+        return tuple(dict.fromkeys([*(term.input for term in terms), *self.features, *size]))
 
     @property
     def holds_patient_rows(self) -> bool:

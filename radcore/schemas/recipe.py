@@ -11,6 +11,7 @@ from radcore.domain.findings import Refusal
 from radcore.domain.resources import MODELS_FOLDER
 from radcore.schemas.arrays import require
 from radcore.schemas.base import Schema, SchemaT, parse
+from radcore.schemas.fitted import LesionRuleName
 from radcore.schemas.steps import CLASSIFY, SELECT, AnyStep, Blend, Classifier, Combine, Selector, Step
 
 DEFAULT_RECIPE = "standard"
@@ -71,6 +72,9 @@ class Recipe(Schema):
     choices: tuple[str, ...] = Field((), title="Choices", description="What was chosen where a paper is silent.")
     limits: tuple[str, ...] = Field((), title="Limits", description="Sentences for the card of each model made.")
     compare_series: bool = Field(False, title="Compare series", description="Also fit each series or phase alone.")
+    lesions: LesionRuleName | None = Field(
+        None, title="Lesions", description="Which of a patient's lesions give their risk, where the outcome is theirs."
+    )
     grouping: Grouping | None = None
     steps: tuple[Step, ...] = Field(min_length=1, max_length=30)
     validation: Validation = Field(default_factory=Validation)

@@ -15,7 +15,8 @@ from radcore.modelling.adaptation import adapt_to_centre, recalibrate
 from radcore.modelling.cohort import group_indices, patient_folds
 from radcore.modelling.updating import recalibration
 from radcore.predict.assess import ModelInputs
-from radcore.predict.predictor import dataset_values, log_odds, pool, to_probabilities
+from radcore.predict.lesions import unit_log_odds
+from radcore.predict.predictor import dataset_values, to_probabilities
 from radcore.predict.score import adapted, score
 from radcore.predict.trust import can_fill
 from radcore.report.external import ExternalValidation
@@ -186,7 +187,7 @@ def _recalibrated(
         model, cases, judged.labels, judged.patients, slope=slope, synthetic=judged.provenance.synthetic
     )
     before = validation.predictions[model.main]
-    odds = pool(log_odds(model.predictor, adapted(model, cases)), _units(model, judged))
+    odds = unit_log_odds(model.predictor, adapted(model, cases), _units(model, judged))
     moved = odds.copy()
     for split in patient_folds(before.labels, group_indices(before.patients), _FOLDS, np.random.default_rng(0)):
         intercepts, slopes = recalibration(odds[split.train], before.labels[split.train], slope)

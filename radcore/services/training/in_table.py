@@ -16,6 +16,7 @@ from radcore.domain.progress import Progress, no_progress
 from radcore.domain.version import __version__
 from radcore.modelling.tasks import TaskJournal, Tasks
 from radcore.modelling.training import train_and_validate
+from radcore.schemas.base import parse
 from radcore.schemas.recipe import Recipe, load_recipe
 from radcore.schemas.run import TrainingRun
 from radcore.services.pools.workers import Workers
@@ -72,6 +73,7 @@ def train(
     ignore: str | Sequence[str] | None = None,
     join: Joined = None,
     per_patient: bool | None = None,
+    lesions: str | None = None,
     enhancement: str | Sequence[str] | None = None,
     recipe: str | Path | Recipe | None = None,
     seed: int = 0,
@@ -84,6 +86,11 @@ def train(
 ) -> TrainedModel:
     """``radcore train`` for a DataFrame or a file. Other keywords, such as ``permutations``, change the validation."""
     chosen = load_recipe(recipe).validated_by(**validation)
+    if lesions is not None:
+        if per_patient is False:
+            message = f"'{lesions}' gives each patient one risk, but the outcome is said to be each lesion's."
+            raise Refusal("lesions-not-combined", "Lesions", message, "Leave out one of the two.")
+        chosen, per_patient = parse(Recipe, chosen.model_dump() | {"lesions": lesions}, "The training options"), True
     if output is not None:
         inputs = (Path(source) for source in (table, *joined_sources(join)) if isinstance(source, str | Path))
         check_folder(Path(output), RUN_FILES, *inputs)
