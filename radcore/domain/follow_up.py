@@ -64,11 +64,12 @@ def _any_of(spellings: str) -> re.Pattern[str]:
 
 
 _UNITS = {
-    "days": _any_of("days?|d|tage|giorni|jours|dias"),
+    "days": _any_of("days?|tage|giorni|jours|dias"),
     "weeks": _any_of("weeks?|wks?|wochen|settimane|semaines|semanas"),
-    "months": _any_of("months?|mos?|mths?|mons?|m|monate|mesi|mois|meses"),
-    "years": _any_of("years?|yrs?|y|jahre|anni|ans|anos"),
+    "months": _any_of("months?|mos?|mths?|mons?|monate|mesi|mois|meses"),
+    "years": _any_of("years?|yrs?|jahre|anni|ans|anos"),
 }
+_INITIALS = {"d": "days", "m": "months", "y": "years"}
 _SPANS = "days|weeks|wks|months|mos?|mths|years|yrs|tage|monate|jahre|giorni|mesi|anni|jours|mois|dias|meses"
 _ENDPOINTS = (
     r"(?:os|pfs|dfs|rfs|efs|dss|css|mfs|dmfs|lrfs|lrrfs|b?crfs|brfs|ffs|pfi|dfi|ttp|ttr|tte)(?:time|status|event)?"
@@ -127,7 +128,9 @@ def unit_of_time(text: str) -> str:
     """The key of ``DAYS_IN`` that a unit or a column's name states, or nothing."""
     spelling = _spelling(text)
     stated = [unit for unit, spellings in _UNITS.items() if spellings.search(spelling)]
-    return stated[0] if len(stated) == 1 else ""
+    # An initial counts only alone in brackets or at the end, unlike those of "Dead (Y/N)".
+    ending = split_brackets(text)[1].lower() or spelling.rpartition(" ")[2]
+    return stated[0] if len(stated) == 1 else _INITIALS.get(ending, "")
 
 
 def is_time_column(name: str) -> bool:

@@ -7,7 +7,7 @@ import numpy as np
 from radcore.domain.arrays import Floats, Indices
 from radcore.modelling.sample import deviances, indicators
 from radcore.predict.predictor import to_probabilities
-from radcore.stats.logistic import independent_columns
+from radcore.stats.newton import independent_columns
 
 _MOST_STEPS = 100
 _JITTER = 1e-9  # keeps constant and repeated columns solvable

@@ -16,7 +16,7 @@ from radcore.predict.predictor import pool, to_probabilities
 from radcore.schemas.fitted import Term
 from radcore.schemas.run import OddsRatio
 from radcore.stats.bootstrap import Patients
-from radcore.stats.logistic import independent_columns
+from radcore.stats.newton import independent_columns
 from radcore.stats.odds_ratios import Coefficient, coefficient_table, wald_table, wald_tests
 
 _LARGEST_EXPONENT = 700

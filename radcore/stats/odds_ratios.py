@@ -14,7 +14,8 @@ from numpy.typing import NDArray
 from radcore.domain.arrays import Flags, Floats
 from radcore.stats.bootstrap import Patients
 from radcore.stats.estimates import Z95, Estimate, chi_square_p, normal_p
-from radcore.stats.logistic import Likelihood, LogisticFit, Point, expit, fit_logistic
+from radcore.stats.logistic import Likelihood, LogisticFit, expit, fit_logistic
+from radcore.stats.newton import Point
 
 _PROFILE_STEPS = 50
 

@@ -14,7 +14,8 @@ TIMES = {
 }
 STATUSES = (
     "deadstatus.event|vital_status|Status (NED, AWD, D)|Outcome (recurrence, mets)|event|event5|first_event|PFS"
-    "|OS_STATUS|dfs_event|relapse|Local recurrence|censored|Dead|status at last follow-up|5-year survival|death_2y"
+    "|OS_STATUS|dfs_event|relapse|Local recurrence|censored|Dead (Y/N)|status at last follow-up"
+    "|5-year survival|death_2y"
 )
 PREDICTORS = (
     "age|Age (years)|age_at_nephrectomy|pack_years|days_to_birth|ER status|performance_status|smoking_status|grade"

@@ -1,0 +1,110 @@
+"""The observed risk over time: Aalen-Johansen's, which is 1 − Kaplan-Meier's where no event competes.
+
+Bands and the log-rank test take the rows as independent, so give them a row for each patient.
+"""
+
+import math
+from collections.abc import Sequence
+from dataclasses import dataclass
+from typing import NamedTuple
+
+import numpy as np
+
+from radcore.domain.arrays import Floats, Indices
+from radcore.domain.follow_up import CENSORED, COMPETING, EVENT, FollowUp
+from radcore.stats.estimates import Z95, Curve, Estimate, chi_square_p
+
+
+@dataclass(frozen=True, eq=False)
+class Incidence:
+    """At each distinct time of follow-up: the rows at risk, those that leave, and the risk of the event so far."""
+
+    times: Floats
+    at_risk: Floats
+    events: Floats
+    censored: Floats
+    risk: Floats
+    standard_error: Floats
+
+    @property
+    def curve(self) -> Curve:
+        """The steps of the risk from time 0, with a log-log band. Survival is 1 less each of these."""
+        risk, error = np.append(0.0, self.risk), np.append(0.0, self.standard_error)
+        with np.errstate(divide="ignore", invalid="ignore", over="ignore"):
+            hazard = -np.log1p(-risk)
+            spread = np.exp(np.where((risk > 0) & (risk < 1), Z95 * error / ((1 - risk) * hazard), 0))
+            return Curve(np.append(0.0, self.times), risk, -np.expm1(-hazard / spread), -np.expm1(-hazard * spread))
+
+    def at(self, time: float) -> Estimate:
+        """The risk by ``time``. It is undefined past the last visit, unless nobody was left by then."""
+        if time > self.times[-1] and self.censored[-1]:
+            return Estimate(math.nan)
+        curve, step = self.curve, self.times.searchsorted(time, "right")
+        return Estimate(float(curve.y[step]), float(curve.low[step]), float(curve.high[step]))
+
+    def numbers_at_risk(self, times: Floats | Sequence[float]) -> Indices:
+        return np.append(self.at_risk, 0)[self.times.searchsorted(times)].astype(np.intp)
+
+
+class LogRank(NamedTuple):
+    chi_square: float
+    degrees: int
+    p: float
+
+
+def incidence(follow_up: FollowUp) -> Incidence:
+    times, counts = _counts(follow_up)
+    at_risk, events, leaving = _at_risk(counts), counts[EVENT], counts[EVENT] + counts[COMPETING]
+    before = np.append(1.0, (1 - leaving / at_risk).cumprod()[:-1])
+    risk = np.minimum((before * events / at_risk).cumsum(), 1)
+    # The delta method, which is Greenwood's where no event competes. Its squares are multiplied out into running sums.
+    greenwood, cross = leaving / (at_risk * np.maximum(at_risk - leaving, 1)), before * events / at_risk**2
+    own = before * cross * (at_risk - events) / at_risk
+    variance = (
+        risk**2 * greenwood.cumsum()
+        - 2 * risk * (risk * greenwood + cross).cumsum()
+        + (risk**2 * greenwood + 2 * risk * cross + own).cumsum()
+    )
+    return Incidence(times, at_risk, events, counts[CENSORED], risk, np.sqrt(np.maximum(variance, 0)))
+
+
+def log_rank(follow_up: FollowUp, groups: Indices) -> LogRank:
+    """Whether the hazard of the event differs between ``groups``. A competing event counts as censoring."""
+    times = np.unique(follow_up.times[follow_up.events])
+    members = [follow_up.take(groups == group) for group in np.unique(groups)]
+    at_risk = np.array([len(one) - np.sort(one.times).searchsorted(times) for one in members])
+    events = np.array([np.bincount(times.searchsorted(one.times[one.events]), None, len(times)) for one in members])
+    everyone, all_events = at_risk.sum(axis=0), events.sum(axis=0)
+    shares, spread = at_risk / everyone, all_events * (everyone - all_events) / np.maximum(everyone - 1, 1)
+    excess = events.sum(axis=1) - shares @ all_events
+    covariance = np.diag(shares @ spread) - (shares * spread) @ shares.T
+    compared = np.flatnonzero(np.diag(covariance) > 1e-12)[1:]
+    statistic = float(excess[compared] @ np.linalg.solve(covariance[np.ix_(compared, compared)], excess[compared]))
+    return LogRank(statistic, len(compared), chi_square_p(statistic, len(compared)))
+
+
+class Censoring:
+    """Kaplan-Meier's chance of still being followed. At a tie the event comes before the censoring."""
+
+    def __init__(self, follow_up: FollowUp) -> None:
+        self.times, counts = _counts(follow_up)
+        self.at_risk = np.maximum(_at_risk(counts) - counts[EVENT] - counts[COMPETING], 1)
+        self.hazard = counts[CENSORED] / self.at_risk
+        self._followed = np.append(1.0, (1 - self.hazard).cumprod())
+
+    def before(self, times: Floats) -> Floats:
+        return self._followed[self.times.searchsorted(times)]
+
+    def after(self, time: float) -> float:
+        return float(self._followed[self.times.searchsorted(time, "right")])
+
+
+def _counts(follow_up: FollowUp) -> tuple[Floats, Floats]:
+    """The distinct times, and the rows that end at each, by status."""
+    times, step = np.unique(follow_up.times, return_inverse=True)
+    counts = np.bincount(follow_up.status * len(times) + step, minlength=3 * len(times))
+    return times, counts.reshape(3, -1).astype(float)
+
+
+def _at_risk(counts: Floats) -> Floats:
+    return counts.sum(axis=0)[::-1].cumsum()[::-1]

@@ -1,0 +1,19 @@
+# Usage, from this folder: Rscript make_more.R
+suppressMessages({library(survival); library(glmnet)})
+source("../json17.R")
+d <- read.csv("cohort.csv"); f <- read.csv("features.csv"); n <- nrow(d); E <- list()
+d$patient <- (seq_len(n) - 1) %/% 3; d$fold <- (seq_len(n) - 1) %% 10 + 1
+exact <- coxph.control(eps = 1e-13, toler.chol = 1e-14, iter.max = 100)
+
+E$robust_se <- unname(sqrt(diag(vcov(coxph(Surv(months, relapse) ~ age + marker + stage, d, cluster = patient, control = exact)))))
+E$ridge <- unname(coef(coxph(Surv(months, relapse) ~ age + ridge(marker, theta = 20, scale = FALSE) + offset(p_b), d, control = exact)))
+s <- summary(survfit(Surv(months, factor(status, 0:2)) ~ 1, d), times = c(12, 36, 60))
+E$aalen_johansen <- list(risk = s$pstate[, 2], se = s$std.err[, 2])
+E$c_index_se_by_patient <- sqrt(concordance(Surv(months, relapse) ~ p_a, d, reverse = TRUE, cluster = patient)$var)
+both <- concordance(coxph(Surv(months, relapse) ~ p_a, d), coxph(Surv(months, relapse) ~ p_b, d))
+E$c_index_difference_se <- sqrt(drop(c(1, -1) %*% vcov(both) %*% c(1, -1)))
+
+glmnet.control(fdev = 0, devmax = 1); lambda <- c(.12, .08, .05, .02, .01)
+cv <- cv.glmnet(as.matrix(f[, -(1:3)]), Surv(f$months, f$relapse), family = "cox", lambda = lambda, foldid = d$fold, thresh = 1e-20, maxit = 1e8)
+E$lasso_cv <- list(lambda = lambda, cvm = cv$cvm, cvsd = cv$cvsd)
+writeLines(json17(E), "expected_more.json")
