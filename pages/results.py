@@ -32,7 +32,7 @@ def render(study: Study) -> None:
         download_written("Report (HTML)", "report.html", partial(write_report, study, results), key)
         download_written("Report (PDF)", "report.pdf", partial(write_report, study, results), key)
         link_to("review", "Review a case", model=key)
-    show_sections(results, study, open_draft(study, f"results {key}"))
+    show_sections(entries[key].id, results, study, open_draft(study, f"results {key}"))
 
 
 def write_report(study: Study, results: Results, path: Path) -> None:

@@ -33,6 +33,7 @@ def train(
         typer.Option(metavar="largest|highest|mean", help="The lesion behind a patient's risk. Default: highest."),
     ] = None,
     enhancement: StatedEnhancement = None,
+    threshold: Annotated[Text, typer.Option(metavar="P", help="The risk from which to act: 20% or 0.2.")] = None,
     recipe: Annotated[str, typer.Option(metavar="NAME|FILE", help="`radcore recipe` lists them.")] = "standard",
     scheme: Annotated[Text, typer.Option(metavar="NAME", help="cross-validation, temporal, centre, optimism.")] = None,
     folds: Annotated[int | None, typer.Option(metavar="N", help="Of the cross-validation.")] = None,

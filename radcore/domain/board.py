@@ -27,11 +27,12 @@ class AgendaItem:
 class Basis:
     """What a meeting's risks rest on. ``model`` is the id of a study's model, or the name of a shipped one.
 
+    ``threshold`` is the board's own, and None where it goes by the model's.
     ``series`` has the study's series that is taken for each of the model's, where their names do not say.
     """
 
     model: int | str
-    threshold: float
+    threshold: float | None = None
     series: Mapping[str, str] = field(default_factory=dict)
 
 

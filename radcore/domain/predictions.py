@@ -48,8 +48,3 @@ class Revision:
     name: str
     change: str
     judged_by: str
-
-
-def threshold_at(prevalence: float) -> float:
-    """The event's share of a cohort in whole percents: a threshold to start from that is not tuned to the risks."""
-    return min(max(round(prevalence, 2), 0.01), 0.99)

@@ -4,6 +4,7 @@ from collections.abc import Sequence
 
 import numpy as np
 
+from radcore.domain.threshold import threshold_text
 from radcore.figures.chart import Axis, Bars, Chart, Line, Mark, Points, Rule, Symbol, Whiskers, rows_height
 from radcore.figures.palette import Colour
 from radcore.predict.assess import Assessment
@@ -70,23 +71,24 @@ def calibration_chart(model: Model, curves: Curves, risk: float, noun: str) -> C
     return _validated(model, "Calibration", *axes, marks=marks, caption=caption)
 
 
-def decision_chart(model: Model, curves: Curves, risk: float, threshold: float) -> Chart:
-    def at_threshold(values: np.ndarray) -> float:
-        return float(np.interp(threshold, curves.thresholds, values))
-
-    top, benefit = 1.15 * max(curves.treat_all.max(), curves.net_benefit.max(), 0.01), at_threshold(curves.net_benefit)
-    marks = [
+def decision_chart(model: Model, curves: Curves, risk: float, threshold: float | None) -> Chart:
+    top = 1.15 * max(curves.treat_all.max(), curves.net_benefit.max(), 0.01)
+    marks: list[Mark] = [
         Line(curves.thresholds, curves.treat_all, "dash", 1.4, name="Act on all", colour=Colour.GREY),
         Line(_UNIT_SQUARE, (0, 0), "dot", 1.4, name="Act on none", colour=Colour.GREY),
         Line(curves.thresholds, curves.net_benefit, name="Follow the model"),
         Rule("x", risk, "This case", "solid", colour=Colour.VERMILION),
-        Points([threshold], [max(benefit, -top / 5)], 11, name=f"Threshold, {percent(threshold)}", colour=Colour.GREEN),
     ]
-    verdict = "better" if benefit > max(at_threshold(curves.treat_all), 0) else "no better"
-    caption = (
-        f"At {percent(threshold)}, sensitivity was {at_threshold(curves.sensitivity):.0%} and specificity "
-        f"{at_threshold(curves.specificity):.0%}; the model did {verdict} than acting on all or on none."
-    )
+    caption = "No threshold has been chosen. The model helps at those where it lies above both grey lines."
+    if threshold:
+        read = curves.net_benefit, curves.treat_all, curves.sensitivity, curves.specificity
+        benefit, of_all, sensitivity, specificity = (float(np.interp(threshold, curves.thresholds, y)) for y in read)
+        at, verdict = threshold_text(threshold), "better" if benefit > max(of_all, 0) else "no better"
+        marks.append(Points([threshold], [max(benefit, -top / 5)], 11, name=f"Threshold, {at}", colour=Colour.GREEN))
+        caption = (
+            f"At {at}, sensitivity was {'about ' * (threshold not in curves.thresholds)}{sensitivity:.0%} and "
+            f"specificity {specificity:.0%}; the model did {verdict} than acting on all or on none."
+        )
     x = Axis("Threshold of risk", _UNIT_SQUARE, percent=True)
     y = Axis("Net benefit (true positives a case)", (-top / 4, top))
     return _validated(model, "Decision curve", x, y, marks=marks, caption=caption)

@@ -4,7 +4,7 @@ from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass
 from typing import Any, NamedTuple, Self
 
-from radcore.domain.predictions import Predictions, threshold_at
+from radcore.domain.predictions import Predictions
 from radcore.figures.chart import Axis, Chart, Dash, Line, Mark, Numbers, stamp
 from radcore.figures.palette import Colour, series_colour
 from radcore.stats.evaluation import ClassEvaluation, Evaluation
@@ -65,10 +65,6 @@ class Focus:
     @property
     def prevalence(self) -> float:
         return self.lead.result.events / len(self.predictions.labels)
-
-    @property
-    def usual_threshold(self) -> float:
-        return threshold_at(self.prevalence)
 
     @property
     def stamp(self) -> str:

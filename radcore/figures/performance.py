@@ -2,6 +2,7 @@
 
 import numpy as np
 
+from radcore.domain.threshold import threshold_text
 from radcore.figures.chart import Axis, Band, Bars, Chart, Heatmap, Line, Mark, Points, Rule, Shading
 from radcore.figures.focus import Focus
 from radcore.figures.numbers import decimal, with_interval
@@ -55,15 +56,15 @@ def calibration_chart(focus: Focus) -> Chart:
     )
 
 
-def decision_chart(focus: Focus, threshold: float) -> Chart:
+def decision_chart(focus: Focus, threshold: float | None) -> Chart:
     lead, top = focus.lead, focus.prevalence
     benefit = lead.result.decisions.net_benefit
-    marks = [
+    marks: list[Mark] = [
         Band(THRESHOLDS, benefit.low, benefit.high, colour=lead.colour),
         *(judged.line(THRESHOLDS, judged.result.decisions.net_benefit.y) for judged in focus.models()),
         Line(THRESHOLDS, lead.result.decisions.treat_all, width=1.2, name="Treat all", colour=Colour.GREY),
         Line([0, 1], [0, 0], "dot", 1.2, name="Treat none", colour=Colour.GREY),
-        _threshold_rule(threshold),
+        *_threshold_rule(threshold),
     ]
     return focus.chart(
         f"Decision curves: {focus.event}",
@@ -74,14 +75,14 @@ def decision_chart(focus: Focus, threshold: float) -> Chart:
     )
 
 
-def avoided_chart(focus: Focus, threshold: float) -> Chart:
+def avoided_chart(focus: Focus, threshold: float | None) -> Chart:
     lead, top = focus.lead, 100 * (1 - focus.prevalence)
     avoided = lead.result.decisions.avoided
-    marks = [
+    marks: list[Mark] = [
         Band(THRESHOLDS, 100 * avoided.low, 100 * avoided.high, colour=lead.colour),
         *(judged.line(THRESHOLDS, 100 * judged.result.decisions.avoided.y) for judged in focus.models()),
         Line([0, 1], [0, 0], width=1.2, name="Treat all", colour=Colour.GREY),
-        _threshold_rule(threshold),
+        *_threshold_rule(threshold),
     ]
     return focus.chart(
         f"Interventions avoided: {focus.event}",
@@ -92,7 +93,7 @@ def avoided_chart(focus: Focus, threshold: float) -> Chart:
     )
 
 
-def risks_chart(focus: Focus, threshold: float) -> Chart:
+def risks_chart(focus: Focus, threshold: float | None) -> Chart:
     edges, predictions = np.arange(21) / 20, focus.predictions
     risks, events = predictions.probabilities[:, focus.label], predictions.labels == focus.label
     sides = [(~events, -0.01, "Without the event", Colour.SKY), (events, 0.01, "With the event", Colour.VERMILION)]
@@ -104,7 +105,7 @@ def risks_chart(focus: Focus, threshold: float) -> Chart:
         f"Risks of {focus.event}: {focus.model}",
         Axis("Predicted risk (%)", _WHOLE, percent=True),
         Axis(f"Number of {focus.unit}s"),
-        [*bars, _threshold_rule(threshold)],
+        [*bars, *_threshold_rule(threshold)],
     )
 
 
@@ -114,7 +115,10 @@ def confusion_chart(focus: Focus, confusion: Confusion) -> Chart:
     labels = [
         [f"{n:,}\n{share:.0%}" for n, share in zip(*row, strict=True)] for row in zip(counts, shares, strict=True)
     ]
-    rule, name = "by the likeliest class" if cut is None else f"at {cut:.0%}", focus.predictions.outcome.name
+    rule, name = (
+        "by the likeliest class" if cut is None else f"at {threshold_text(cut)}",
+        focus.predictions.outcome.name,
+    )
     return focus.chart(
         f"Confusion matrix {rule}: {focus.model}",
         Axis(f"Predicted {name}", categories=confusion.classes),
@@ -130,11 +134,11 @@ def _with_legend(focus: Focus) -> int:
     return 330 + 20 * len(focus.evaluations)
 
 
-def _threshold_rule(threshold: float) -> Rule:
-    return Rule("x", threshold, f"{threshold:.0%}")
+def _threshold_rule(threshold: float | None) -> list[Mark]:
+    return [Rule("x", threshold, threshold_text(threshold))] if threshold else []
 
 
-def _threshold_axis(focus: Focus, threshold: float) -> Axis:
+def _threshold_axis(focus: Focus, threshold: float | None) -> Axis:
     """The axis of thresholds. It ends soon after the highest risk, past which every model treats nobody."""
     highest = max(judged.predictions.probabilities[:, focus.label].max() for judged in focus.models())
-    return Axis("Threshold risk (%)", (0, min(max(highest, threshold) + 0.05, 1)), percent=True)
+    return Axis("Threshold risk (%)", (0, min(max(highest, threshold or 0) + 0.05, 1)), percent=True)

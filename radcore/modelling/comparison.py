@@ -3,6 +3,7 @@
 import math
 from collections.abc import Mapping, Sequence
 from dataclasses import replace
+from enum import StrEnum
 
 import numpy as np
 
@@ -13,14 +14,15 @@ from radcore.modelling.validation import Trial, fold_aucs, pooled_folds
 from radcore.schemas.model import CLINICAL, COMBINED, RADIOMICS, SERIES, SIZE
 from radcore.schemas.run import Compared, Difference, SampleSize
 from radcore.stats.auc_intervals import Auc, compare_aucs, refitted_interval, validated_auc, variance_inflation
-from radcore.stats.estimates import SIGNIFICANCE, Estimate
+from radcore.stats.estimates import SIGNIFICANCE, Estimate, p_phrase
 from radcore.stats.sample_size import ANTICIPATED_AUC, riley
 
 _MOST_MISSED = 0.05
 # A regression on a few variables cannot memorise, and in a small cohort the patients left out underrate it.
 _MOST_MISSED_BY = {CLINICAL: 0.15, SIZE: 0.15}
 
-_NARROW = 0.05  # two decimals would blur an interval narrower than this
+USEFUL_GAIN = 0.05  # of AUC: an interval that holds both this and 0 leaves the question open
+_QUESTIONS = {(COMBINED, CLINICAL): "the clinical variables", (RADIOMICS, SIZE): "lesion size"}
 _PAIRS = (COMBINED, CLINICAL), (RADIOMICS, SIZE), (COMBINED, RADIOMICS), (RADIOMICS, CLINICAL), (COMBINED, SIZE)
 # Where one model holds the other, the instability of the part that they share cancels.
 _ADDED = {(COMBINED, CLINICAL): (RADIOMICS,), (COMBINED, RADIOMICS): (CLINICAL,)}
@@ -71,37 +73,50 @@ def _difference(role: str, baseline: str, areas: Mapping[str, Auc], one_test_set
     return Difference(role=role, baseline=baseline, difference=gap.value, ci=_interval(gap, least=-1), p=p)
 
 
+class Answer(StrEnum):
+    """What the paired test says of radiomics beside a baseline."""
+
+    ADDS = "Radiomics adds to {}"
+    WORSE = "Radiomics adds nothing to {}, and does worse"
+    TOO_FEW = "There are too few patients to tell whether radiomics adds to {}"
+    NO_EVIDENCE = "There is no evidence that radiomics adds to {}"
+
+
+def answer(gap: Difference, compared: Mapping[str, Compared]) -> Answer:
+    if gap.p < SIGNIFICANCE and gap.difference < 0:
+        return Answer.WORSE
+    if gap.p < SIGNIFICANCE and compared[gap.role].auc_ci[0] > 0.5:  # to beat what is below chance shows nothing
+        return Answer.ADDS
+    return Answer.TOO_FEW if gap.ci[1] >= USEFUL_GAIN else Answer.NO_EVIDENCE
+
+
 def verdict(compared: Mapping[str, Compared], differences: Sequence[Difference]) -> str:
     """Says whether radiomics adds to the clinical variables and to lesion size."""
     if RADIOMICS not in compared:
         return "No radiomic features were used, so this run cannot say whether radiomics adds anything."
-    radiomics = compared[RADIOMICS]
-    baselines = {(COMBINED, CLINICAL): "the clinical variables", (RADIOMICS, SIZE): "lesion size"}
     sentences = [
-        _in_words(gap, baselines[gap.role, gap.baseline], compared)
+        f"{answer(gap, compared).format(_QUESTIONS[gap.role, gap.baseline])}: AUC {compared[gap.role].auc:.3f} "
+        f"against {compared[gap.baseline].auc:.3f} ({gap_in_words(gap)})."
         for gap in differences
-        if (gap.role, gap.baseline) in baselines
+        if (gap.role, gap.baseline) in _QUESTIONS
     ]
     if sentences:
         return " ".join(sentences)
+    radiomics = compared[RADIOMICS]
     low, high = radiomics.auc_ci
-    claim = "Radiomics does better than chance" if low > 0.5 else "There is no evidence that radiomics beats chance"
-    figures = f"AUC {radiomics.auc:.2f}, 95% CI {low:.2f} to {high:.2f}"
+    if low > 0.5:
+        claim = "Radiomics does better than chance"
+    elif high >= 0.5 + USEFUL_GAIN:
+        claim = "There are too few patients to tell whether radiomics beats chance"
+    else:
+        claim = "There is no evidence that radiomics beats chance"
+    figures = f"AUC {radiomics.auc:.3f}, 95% CI {low:.3f} to {high:.3f}"
     return f"{claim} ({figures}). There is no clinical variable or lesion size to compare it with."
 
 
-def _in_words(gap: Difference, baseline: str, compared: Mapping[str, Compared]) -> str:
-    better = compared[gap.role]
-    if gap.p < SIGNIFICANCE and gap.difference < 0:
-        claim = f"Radiomics adds nothing to {baseline}, and does worse"
-    elif gap.p < SIGNIFICANCE and better.auc_ci[0] > 0.5:  # beating a baseline that is below chance shows nothing
-        claim = f"Radiomics adds to {baseline}"
-    else:
-        claim = f"There is no evidence that radiomics adds to {baseline}"
-    p = "p < 0.001" if gap.p < 0.001 else f"p = {gap.p:.2g}"
-    form = ".3f" if gap.ci[1] - gap.ci[0] < _NARROW else ".2f"
-    figures = f"difference {gap.difference:+{form}}, 95% CI {gap.ci[0]:+{form}} to {gap.ci[1]:+{form}}, {p}"
-    return f"{claim}: AUC {better.auc:{form}} against {compared[gap.baseline].auc:{form}} ({figures})."
+def gap_in_words(gap: Difference) -> str:
+    difference, low, high = (f"{round(value, 3) + 0.0:+.3f}" for value in (gap.difference, *gap.ci))
+    return f"difference {difference}, 95% CI {low} to {high}, {p_phrase(gap.p)}"
 
 
 def sample_size(cohort: TrainingCohort, parameters: int) -> SampleSize:

@@ -20,6 +20,12 @@ def risk_columns(assessment: Assessment) -> dict[str, Sequence[Any]]:
     for label, name in risk_names(model.outcome).items():
         for ending, values in (("", scores.probabilities), ("_low", lower), ("_high", upper)):
             columns[name + ending] = values[:, label].tolist()
+    if threshold := model.threshold:
+        risks = scores.probabilities[:, 1]
+        columns["threshold"] = [threshold] * count
+        columns["at_or_above_threshold"] = np.select(
+            [risks >= threshold, risks < threshold], ["yes", "no"], ""
+        ).tolist()
     if assessment.rad_scores.shape[1] == 1:
         columns["rad_score"] = assessment.rad_scores[:, 0].tolist()
     columns |= {"risk_of": [model.card.event] * count, "made_for": [model.card.made_for] * count}

@@ -1,6 +1,7 @@
 """What is said of a case's risk, in the same words on a screen and on paper."""
 
 from radcore.domain.predictions import PredictionKind
+from radcore.domain.threshold import threshold_text
 from radcore.predict.assess import Assessment, Risk
 from radcore.predict.wording import percent, range_text
 
@@ -23,7 +24,7 @@ def class_percent(risk: Risk, index: int) -> str:
 def against_threshold(risk: Risk, threshold: float) -> str:
     side = "At or above" if risk.value >= threshold else "Below"
     doubt = ", but the interval spans it" if risk.interval and risk.interval[0] < threshold <= risk.interval[1] else ""
-    return f"{side} the threshold of {percent(threshold)}{doubt}."
+    return f"{side} the threshold of {threshold_text(threshold)}{doubt}."
 
 
 def optimism(review: Assessment, risk: Risk) -> str:

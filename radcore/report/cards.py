@@ -3,6 +3,7 @@
 from collections.abc import Mapping
 
 from radcore.domain.names import counted, listed
+from radcore.domain.threshold import threshold_text
 from radcore.figures.numbers import with_interval
 from radcore.predict.wording import scans_in_words
 from radcore.report.document import Block, Bullets, Facts, Heading, TextTable
@@ -37,6 +38,12 @@ def inputs_in_words(model: Model) -> str:
     return ", ".join(words) or "nothing: it gives everyone the same risk"
 
 
+def threshold_in_words(model: Model) -> str:
+    if model.threshold is None:
+        return "none chosen" if len(model.outcome.classes) == 2 else ""
+    return ", ".join(filter(None, (threshold_text(model.threshold), model.threshold_source)))
+
+
 def _facts(model: Model) -> dict[str, str]:
     card, found = model.card, model.performance.get(model.main)
     return {
@@ -48,6 +55,7 @@ def _facts(model: Model) -> dict[str, str]:
         "Method": card.method,
         "Validated AUC (95% CI)": with_interval(Estimate(found.auc, *found.auc_ci)) if found else "none recorded",
         "Validated by": found.scheme if found else "",
+        "Threshold": threshold_in_words(model),
         "Changes": " ".join(model.changes),
         "Source": card.credit,
     }

@@ -38,7 +38,7 @@ class Occasion:
 @dataclass(frozen=True)
 class SheetCase:
     review: Assessment
-    threshold: float
+    threshold: float | None
     pictures: Sequence[Picture]
     contour: Paragraph | None = None
 
@@ -81,7 +81,7 @@ def _patient(pictures: Sequence[Picture], facts: Sequence[tuple[str, str]]) -> I
     yield from listed
 
 
-def _risk(review: Assessment, threshold: float) -> Iterator[Block]:
+def _risk(review: Assessment, threshold: float | None) -> Iterator[Block]:
     if review.risk:
         yield from _given(review, review.risk, threshold)
     else:
@@ -94,16 +94,16 @@ def _risk(review: Assessment, threshold: float) -> Iterator[Block]:
         yield Paragraph(review.stamp, "warning")
 
 
-def _given(review: Assessment, risk: Risk, threshold: float) -> Iterator[Block]:
+def _given(review: Assessment, risk: Risk, threshold: float | None) -> Iterator[Block]:
     yield Heading(risk_title(review))
     yield Paragraph(percent(risk.value), "figure")
     if review.card.condition:
         yield Paragraph(review.card.condition, "warning")
     yield Paragraph(f"{natural_frequency(risk.value, review.noun).capitalize()}. {interval_text(risk)}.")
-    if len(review.classes) == 2:
-        yield Paragraph(against_threshold(risk, threshold))
-    else:
+    if len(review.classes) > 2:
         yield Facts([(name, _with_interval(risk, index)) for index, name in enumerate(review.classes)])
+    elif threshold:
+        yield Paragraph(against_threshold(risk, threshold))
     if review.companions:
         rows = [(role_title(role), _with_interval(other, risk.focus)) for role, other in review.companions.items()]
         yield TextTable("", ("Model", "Risk (95% interval)"), rows, widths=(1, 2))

@@ -5,9 +5,10 @@ from typing import NamedTuple
 from radcore.domain.columns import split_series
 from radcore.domain.names import counted
 from radcore.domain.predictions import PredictionKind
+from radcore.report.cards import threshold_in_words
 from radcore.report.results import Results
 from radcore.schemas import steps
-from radcore.schemas.model import CLINICAL, COMBINED, RADIOMICS, SERIES, SIZE
+from radcore.schemas.model import CLINICAL, COMBINED, RADIOMICS, SERIES, SIZE, Model
 from radcore.stats.estimates import SIGNIFICANCE
 
 NOT_APPLICABLE = "n/a"
@@ -101,7 +102,7 @@ def metrics_items(facts: Evidence) -> list[ChecklistItem]:
         ChecklistItem("A deep-learning pipeline was tested for robustness", NOT_APPLICABLE, "None is used."),
         _known("Data were split without leakage", True, "By patient, before any step that learns."),
         _shown("Confounders were looked for and handled", facts.harmonised, "ComBat, fitted on training patients."),
-        _known("The performance measures suit the task", True, "AUC, sensitivity, specificity, predictive values, F1."),
+        _known("The performance measures suit the task", True, "AUC, calibration and net benefit."),
         _known("Uncertainty is reported", True, "95% intervals."),
         _known("Calibration is assessed", True, "Curve, slope, intercept and Brier score."),
         _one_series(facts),
@@ -149,7 +150,9 @@ def rqs_items(facts: Evidence) -> list[ChecklistItem]:
             f"{counted(len(facts.run.variables), 'clinical variable')}.",
         ),
         ChecklistItem("Biological correlates are discussed"),
-        _known("No cut-off was tuned to the data", True, "Risks are continuous."),
+        ChecklistItem("No cut-off was tuned to the data", evidence="Yes, if the threshold was chosen beforehand.")
+        if facts.results.model.threshold
+        else _known("No cut-off was tuned to the data", True, "Risks are continuous."),
         _known("Discrimination, with resampling", True, "AUC with its interval.", 1 + (not facts.held_out)),
         _known("Calibration, with resampling", True, "Slope and intercept, and a bootstrapped curve.", 2),
         ChecklistItem("A registered prospective study"),
@@ -183,7 +186,7 @@ def tripod_items(facts: Evidence) -> list[ChecklistItem]:
         _known("Analysis: model building, tuning and validation", True, "Methods."),
         _known("Class imbalance", True, _imbalance(facts)),
         ChecklistItem("Fairness"),
-        _in_part("The model's output and thresholds", "Probabilities; justify any threshold."),
+        _in_part("The model's output and thresholds", _output(results.model)),
         _shown("Differences between training and test data", facts.held_out and bool(results.rows), "Cohort."),
         ChecklistItem("Ethical approval and consent"),
         _in_part("Funding, interests, protocol, registration, data and code", "Reproducing the run; add the rest."),
@@ -205,3 +208,9 @@ def _imbalance(facts: Evidence) -> str:
         for step in facts.run.recipe.steps
     )
     return "Classes were rebalanced, and risks calibrated after." if balancing else "Classes were not rebalanced."
+
+
+def _output(model: Model) -> str:
+    if model.threshold is None:
+        return "Probabilities. No threshold has been chosen."
+    return f"Probabilities, with a threshold of {threshold_in_words(model)}; say why."

@@ -52,13 +52,15 @@ class ExternalValidation:
 
 
 def external_document(validation: ExternalValidation) -> Document:
-    revision = validation.revision
+    revision, threshold = validation.revision, validation.model.threshold
     sections = {
         "Summary": overview_blocks(validation),
-        "The model as it is": performance_blocks(validation.evaluations) if validation.predictions else [],
+        "The model as it is": performance_blocks(validation.evaluations, threshold) if validation.predictions else [],
         "Drift": drift_blocks(validation),
         "The new version": revision_blocks(revision) if revision else [],
-        "Performance of the new version": performance_blocks(validation.versions) if validation.revised else [],
+        "Performance of the new version": performance_blocks(validation.versions, threshold)
+        if validation.revised
+        else [],
         "The model's card": card_blocks(validation.model),
     }
     subtitle = f"Applied to {validation.cohort}"

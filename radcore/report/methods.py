@@ -7,6 +7,7 @@ from radcore.domain.predictions import PredictionKind
 from radcore.domain.version import __version__
 from radcore.predict.lesions import rule_in_words
 from radcore.predict.wording import scans_in_words
+from radcore.report.cards import threshold_in_words
 from radcore.report.document import Block, Bullets, Facts, Heading, Paragraph
 from radcore.report.method_steps import extraction_sentences, step_sentence
 from radcore.report.results import Results
@@ -139,6 +140,8 @@ def _statistics(results: Results) -> Iterator[str]:
         "score, and clinical usefulness by net benefit, with a risk at or above the threshold counted as positive. "
         f"The curves' bands come from {resampled}. Intervals are 95%, and tests are two-sided."
     )
+    if results.model.threshold:
+        yield f"The threshold was {threshold_in_words(results.model)}."
     yield results.run.sample_size.sentence
 
 

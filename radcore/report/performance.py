@@ -5,6 +5,7 @@ from collections.abc import Mapping
 import numpy as np
 
 from radcore.domain.predictions import PredictionKind
+from radcore.domain.threshold import threshold_text
 from radcore.figures import performance as charts
 from radcore.figures.focus import Focus, ModelCurve
 from radcore.figures.numbers import UNDEFINED, as_percent, decimal, with_interval
@@ -16,16 +17,17 @@ from radcore.stats.evaluation import Evaluation
 from radcore.stats.table_one import p_text
 
 _METRICS = ["Sensitivity (recall)", "Specificity", "PPV (precision)", "NPV", "F1"]
+_NO_THRESHOLD = "No threshold has been chosen, so there is no sensitivity, specificity or confusion matrix."
 _PREDICTIVE_VALUES = "Brackets hold 95% intervals. PPV and NPV are the positive and negative predictive values."
 
 
-def performance_blocks(evaluations: Mapping[str, Evaluation]) -> list[Block]:
+def performance_blocks(evaluations: Mapping[str, Evaluation], threshold: float | None = None) -> list[Block]:
     """Every table and figure of the models' performance, for print. The first model is the main one."""
     focuses = Focus.on_each_class(evaluations)
     blocks = limit_blocks(focuses[0])
     for focus in focuses:
         blocks += [Heading(focus.event[0].upper() + focus.event[1:], 2)] if len(focuses) > 1 else []
-        blocks += curve_blocks(focus) + decision_blocks(focus, focus.usual_threshold)
+        blocks += curve_blocks(focus) + decision_blocks(focus, threshold)
     return blocks + likeliest_blocks(focuses[0])
 
 
@@ -52,7 +54,12 @@ def curve_blocks(focus: Focus) -> list[Block]:
     return [curves, discrimination_table(focus), calibration_table(focus)]
 
 
-def decision_blocks(focus: Focus, threshold: float) -> list[Block]:
+def decision_blocks(focus: Focus, threshold: float | None) -> list[Block]:
+    """The decision curves, and what acting at the threshold does if there is one."""
+    if threshold is None:
+        curves = Columns([[charts.decision_chart(focus, None)], [charts.avoided_chart(focus, None)]])
+        unchosen = [Paragraph(_NO_THRESHOLD, "note")] * (len(focus.predictions.outcome.classes) == 2)
+        return [*unchosen, curves, charts.risks_chart(focus, None)]
     confusions = [confusion_at(judged.predictions, threshold, focus.label) for judged in focus.models()]
     leading = next(one for one, judged in zip(confusions, focus.models(), strict=True) if judged.leads)
     return [
@@ -64,7 +71,12 @@ def decision_blocks(focus: Focus, threshold: float) -> list[Block]:
 
 
 def likeliest_blocks(focus: Focus) -> list[Block]:
-    """The accuracy when each row is assigned to its most probable class, as most papers report it."""
+    """The accuracy when each row is assigned to its most probable class, as most papers report it.
+
+    Of two classes that would be a threshold of 50% that nobody chose, so there is nothing to show.
+    """
+    if len(focus.predictions.outcome.classes) == 2:
+        return []
     confusions = {name: confusion_of_likeliest(one.predictions) for name, one in focus.evaluations.items()}
     rows = [
         [name, one.name, *_metrics(one), as_percent(confusion.accuracy), as_percent(confusion.balanced_accuracy)]
@@ -73,8 +85,7 @@ def likeliest_blocks(focus: Focus) -> list[Block]:
     ]
     header = ["Model", "Class", *_METRICS, "Accuracy", "Balanced accuracy"]
     table = TextTable("Calling the likeliest class", header, rows, caption=_PREDICTIVE_VALUES, stamp=focus.stamp)
-    leading = confusions[focus.model]
-    return [table] if len(leading.classes) == 2 else [charts.confusion_chart(focus, leading), table]
+    return [charts.confusion_chart(focus, confusions[focus.model]), table]
 
 
 def discrimination_table(focus: Focus) -> TextTable:
@@ -127,25 +138,25 @@ def calibration_table(focus: Focus) -> TextTable:
 def _threshold_sentence(focus: Focus, confusion: Confusion, threshold: float) -> str:
     (rejected, alarms), (missed, found) = confusion.counts.tolist()
     return (
-        f"Acting at a risk of {threshold:.0%} or more, {focus.model} finds {found:,} of the {found + missed:,} "
-        f"{focus.unit}s with the event, and raises a false alarm in {alarms:,} of the {alarms + rejected:,} without it."
+        f"Acting at a risk of {threshold_text(threshold)} or more, {focus.model} finds {found:,} of the "
+        f"{found + missed:,} {focus.unit}s with the event, and raises a false alarm in {alarms:,} of the "
+        f"{alarms + rejected:,} without it."
     )
 
 
 def _threshold_table(focus: Focus, confusions: list[Confusion], threshold: float) -> TextTable:
-    at = int(np.abs(THRESHOLDS - threshold).argmin())
     rows = [
         [
             judged.name,
             *_metrics(confusion.by_class[-1]),
             as_percent(confusion.accuracy),
-            decimal(judged.result.decisions.net_benefit.y[at], 3),
-            decimal(100 * judged.result.decisions.avoided.y[at], 1),
+            decimal(confusion.benefit[0], 3),
+            decimal(100 * confusion.benefit[1], 1),
         ]
         for judged, confusion in zip(focus.models(), confusions, strict=True)
     ]
     return TextTable(
-        f"At a threshold of {threshold:.0%}: {focus.event}",
+        f"At a threshold of {threshold_text(threshold)}: {focus.event}",
         ["Model", *_METRICS, "Accuracy", "Net benefit", "Avoided per 100"],
         rows,
         caption=f"A {focus.unit} is positive at or above the threshold. {_PREDICTIVE_VALUES}",

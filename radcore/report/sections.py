@@ -6,7 +6,7 @@ from radcore.domain.findings import Severity
 from radcore.figures import training as charts
 from radcore.figures.chart import Chart
 from radcore.figures.numbers import UNDEFINED, decimal, with_interval
-from radcore.report.cards import inputs_in_words
+from radcore.report.cards import inputs_in_words, threshold_in_words
 from radcore.report.document import Block, Bullets, Columns, Facts, Heading, Paragraph, TextTable
 from radcore.report.results import Results
 from radcore.schemas.model import role_title
@@ -41,6 +41,7 @@ def _facts(results: Results) -> list[tuple[str, str]]:
         ("From", inputs_in_words(model)),
         ("Recipe", run.recipe.title or run.recipe.name),
         ("Validated by", run.scheme),
+        *([("Threshold", threshold)] if (threshold := threshold_in_words(model)) else []),
     ]
 
 
@@ -168,6 +169,7 @@ def _audit_table(results: Results, audit: Audit) -> TextTable:
         "The radiomics model under each protocol",
         ["Measure", *charts.audit_rows(results.run)],
         [["AUC", *(decimal(one.auc, 3) for one in figures)], ["Accuracy", *(f"{one.accuracy:.0%}" for one in figures)]],
-        caption=f"The protocol: {audit.protocol} The shuffled figures are means of {audit.shuffles} shuffles.",
+        caption=f"The protocol: {audit.protocol} The shuffled figures are means of {audit.shuffles} shuffles. "
+        "Accuracy is that of calling the likeliest class, as such protocols do, and is no basis for a decision.",
         stamp=results.data_stamp,
     )

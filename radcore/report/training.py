@@ -19,7 +19,7 @@ def training_document(results: Results) -> Document:
         "Summary": summary_blocks(results),
         "Methods": methods_blocks(results),
         "Cohort": cohort_blocks(results),
-        "Performance": performance_blocks(results.evaluations),
+        "Performance": performance_blocks(results.evaluations, results.model.threshold),
         "Model": model_blocks(results) + _nomogram(results) + shap_blocks(results),
         "Selection": selection_blocks(results),
         "Features": feature_blocks(results) if results.uses_radiomics else [],

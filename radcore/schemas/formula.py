@@ -53,6 +53,7 @@ class Formula(Schema):
     population: str = Field(min_length=1, title="Population", description="Whom it was made for.")
     credit: str = Field("", title="Source", description="Where it was published.")
     limits: tuple[str, ...] = Field((), title="Limits")
+    threshold: str | float | None = Field(None, title="Threshold", description="The risk to act from: 20% or 0.2.")
     intercept: float = Field(title="Intercept")
     terms: tuple[FormulaTerm, ...] = Field(min_length=1, max_length=200)
 

@@ -36,6 +36,14 @@ class Confusion:
     balanced_accuracy: Estimate
     by_class: tuple[ClassMetrics, ...]
 
+    @property
+    def benefit(self) -> tuple[float, float]:
+        """The net benefit for each row at the threshold, and the net interventions avoided against treating all."""
+        assert self.threshold, "only a threshold weighs a false alarm against a missed event"
+        (rejected, alarms), (missed, found) = (self.counts / self.counts.sum()).tolist()
+        odds = self.threshold / (1 - self.threshold)
+        return found - alarms * odds, rejected - missed / odds
+
 
 def confusion_at(predictions: Predictions, threshold: float, label: int = 1) -> Confusion:
     """The confusion matrix of class ``label`` against the rest. A risk at or above ``threshold`` is positive."""

@@ -58,6 +58,11 @@ class Curve:
         return cls(x, y, low, high)
 
 
+def p_phrase(p: float) -> str:
+    """A p-value for a sentence, with the digits that a table gives it."""
+    return "p < 0.001" if p < 0.001 else f"p = {p:.3f}"
+
+
 def normal_p(z: float) -> float:
     """The two-sided p-value of a standard normal statistic."""
     return math.erfc(abs(z) / math.sqrt(2))

@@ -33,13 +33,14 @@ class StoredModel:
     erased_patients: int
     auc: float | None
     synthetic: bool
+    threshold: float | None
 
     @property
     def title(self) -> str:
         return with_version(self.name, self.version)
 
 
-_SELECT = "SELECT id, name, version, parent, origin, created, author, erased_patients, auc, synthetic FROM models"
+_COLUMNS = "id, name, version, parent, origin, created, author, erased_patients, auc, synthetic, threshold"
 
 
 def _select(db: Db, clause: str, *values: object) -> list[StoredModel]:
@@ -55,9 +56,10 @@ def _select(db: Db, clause: str, *values: object) -> list[StoredModel]:
             erased,
             auc,
             bool(synthetic),
+            threshold,
         )
-        for model, name, version, parent, origin, created, author, erased, auc, synthetic in db.execute(
-            f"{_SELECT} {clause} ORDER BY id DESC", values
+        for model, name, version, parent, origin, created, author, erased, auc, synthetic, threshold in db.execute(
+            f"SELECT {_COLUMNS} FROM models {clause} ORDER BY id DESC", values
         )
     ]
 
@@ -90,7 +92,7 @@ def add_model(db: Db, model: Model, name: str, origin: ModelOrigin, author: str,
     performance = model.performance.get(model.main)
     erased = read_entry(db, parent).erased_patients if parent else 0
     (number,) = db.execute(
-        "INSERT INTO models VALUES (NULL, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?) RETURNING id",
+        "INSERT INTO models VALUES (NULL, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?) RETURNING id",
         (
             name,
             version,
@@ -102,10 +104,17 @@ def add_model(db: Db, model: Model, name: str, origin: ModelOrigin, author: str,
             performance and performance.auc,
             model.synthetic,
             model_to_json(model),
+            model.threshold,
         ),
     ).fetchone()
     db.execute("INSERT INTO model_patients SELECT ?, patient FROM model_patients WHERE model = ?", (number, parent))
     return number
+
+
+def set_threshold(db: Db, number: int, model: Model) -> None:
+    """Stores a model again, which differs only in its threshold."""
+    update = "UPDATE models SET document = ?, threshold = ? WHERE id = ?"
+    db.execute(update, (model_to_json(model), model.threshold, number))
 
 
 def add_training_patients(db: Db, model: int, patients: Iterable[str]) -> None:

@@ -110,7 +110,7 @@ def _add_predictions(db: Db, run: int, name: str, predictions: Predictions) -> N
         predictions.lesions.tolist(), predictions.labels.tolist(), chances, predictions.patients.tolist(), strict=True
     )
     added = db.executemany(
-        "INSERT INTO predictions SELECT NULL, ?, number, ?, ?, ? FROM patients WHERE id = ?",
+        "INSERT INTO predictions SELECT NULL, ?, number, ?, ?, ?, NULL FROM patients WHERE id = ?",
         ((group, *row) for row in rows),
     )
     if added.rowcount != len(predictions.patients):

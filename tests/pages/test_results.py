@@ -39,4 +39,4 @@ def test_a_reload_shows_the_same_run_and_no_other_stands_in_for_a_deleted_one(op
     assert "is not in the study" in page.text
     assert not page.app.tabs
     page.enter("Training run", str(list_models(study)[0].id))
-    assert page.widget("Threshold").value == 33
+    assert page.widget("Threshold").value == 0

@@ -74,7 +74,7 @@ def test_every_figure_and_table_is_stamped_and_whole(name):
         else:
             assert all(axis.title or axis.categories or not axis.visible for axis in (block.x, block.y)), block.title
             assert to_plotly(block).data
-    for start in ("ROC", "Calibration", "Decision curves", "Confusion", "Validated AUC", "At a threshold"):
+    for start in ("ROC", "Calibration", "Decision curves", "Validated AUC"):
         assert titled(name, start).stamp.lower().startswith(trained(name)[0].kind)
 
 

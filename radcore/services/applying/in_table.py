@@ -20,6 +20,7 @@ from radcore.services.reports.documents import write_report
 from radcore.services.scoring.case import Case
 from radcore.services.scoring.sources import table_case
 from radcore.services.training.run_files import RUN_FILES
+from radcore.stats.confusion import confusion_at
 from radcore.tables.outcomes import NO_OUTCOME, read_groups
 from radcore.tables.outputs import replacing_together
 from radcore.tables.read import Joined, TableSource, read_joined, read_table
@@ -82,12 +83,17 @@ def _metrics(validation: ExternalValidation) -> dict[str, Any]:
         judged = validation.versions[name]
         binary = len(validation.model.outcome.classes) == 2
         numbers = as_json({name: judged})["models"][name] if binary else {"auc": judged.auc.value}
+        if threshold := validation.model.threshold:
+            metrics = asdict(confusion_at(judged.predictions, threshold).by_class[-1])
+            shares = {name: one["value"] for name, one in metrics.items() if name != "name"}
+            numbers["at_threshold"] = {name: None if np.isnan(share) else share for name, share in shares.items()}
         return {"kind": judged.predictions.kind.value, "patients": judged.patients, **numbers}
 
     revision = validation.revision
     return {
         "cohort": validation.cohort,
         "synthetic": validation.synthetic,
+        "threshold": validation.model.threshold,
         "as_it_is": figures(AS_IT_IS) if validation.predictions else None,
         "new_version": revision and asdict(revision) | (figures(revision.name) if validation.revised else {}),
         "drift": [asdict(drift) for drift in validation.drift],

@@ -24,11 +24,13 @@ class Slide:
 
 
 def basis_of(study: Study, meeting: Meeting) -> Basis:
-    if meeting.basis is None or meeting.basis.model not in {offer.key for offer in offered_models(study)}:
+    """The meeting's basis, with its model's threshold where the board has chosen none of its own."""
+    thresholds = {offer.key: offer.threshold for offer in offered_models(study)}
+    if meeting.basis is None or meeting.basis.model not in thresholds:
         raise Refusal(
             "no-such-model", "The meeting", "It has no model, or its model was deleted.", "Edit it to choose one."
         )
-    return meeting.basis
+    return replace(meeting.basis, threshold=meeting.basis.threshold or thresholds[meeting.basis.model])
 
 
 class Deck:

@@ -10,7 +10,7 @@ from radcore.schemas.model import role_title
 _REASONS = 4
 
 
-def risk_shown(review: Assessment, threshold: float) -> RiskShown:
+def risk_shown(review: Assessment, threshold: float | None) -> RiskShown:
     """What a slide shows of an assessment, as a decision keeps it."""
     risk, binary = review.risk, len(review.classes) == 2
     shown = RiskShown(
@@ -19,7 +19,7 @@ def risk_shown(review: Assessment, threshold: float) -> RiskShown:
     shown = replace(shown, values=review.variables, warnings=review.findings, masks=review.masks)
     if risk is None:
         return shown
-    caveats = [against_threshold(risk, threshold)] if binary else []
+    caveats = [against_threshold(risk, threshold)] if binary and threshold else []
     caveats += [review.card.condition] if review.card.condition else []
     caveats += [f"{IN_TRAINING_SET}. {optimism(review, risk)}"] if review.in_training else []
     classes = () if binary else zip(review.classes, risk.probabilities, strict=True)

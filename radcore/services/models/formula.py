@@ -9,6 +9,7 @@ import numpy as np
 
 from radcore.domain.concepts import recognise
 from radcore.domain.dataset import Outcome
+from radcore.domain.threshold import read_threshold
 from radcore.domain.variables import Coding, Variable
 from radcore.domain.version import __version__
 from radcore.predict.model_file import model_to_json, with_self_check
@@ -36,13 +37,14 @@ def formula_model(source: Formula | Mapping[str, Any] | bytes, subject: str = "T
         score_weights=np.empty((1, 0)),
     )
     model = Model(
-        card=Card(method=_METHOD, **formula.model_dump(exclude={"intercept", "terms"})),
+        card=Card(method=_METHOD, **formula.model_dump(exclude={"intercept", "terms", "threshold"})),
         outcome=Outcome(formula.event, ("no", "yes")),
         origin=Origin(data="published", radcore=__version__),
         main=CLINICAL,
         inputs=tuple(Input(variable=_variable(entry), kind="clinical", span=entry.range) for entry in formula.terms),
         predictors={CLINICAL: Predictor(regression=regression)},
     )
+    model = model.with_threshold(read_threshold(formula.threshold), "given with the formula")
     return with_self_check(with_possible_ranges(model))
 
 

@@ -1,9 +1,12 @@
 """A study's models, with their training runs and validations."""
 
+from datetime import date
+
 from radcore.domain.columns import split_series
 from radcore.domain.findings import Refusal
 from radcore.domain.names import listed
 from radcore.domain.predictions import Predictions
+from radcore.domain.threshold import threshold_text
 from radcore.predict.model_file import model_from_json, model_to_json, read_model, shipped_models
 from radcore.schemas.model import Model
 from radcore.schemas.plan import Enhancement
@@ -74,6 +77,22 @@ def state_measurement(
     with study.reading() as db:
         same = models.model_with_document(db, model_to_json(new))
     return same or store_version(study, model, new)
+
+
+def choose_threshold(study: Study, key: int | str, threshold: float | None) -> int:
+    """Sets a model's threshold, or with None removes it, and returns its id. A shipped model is copied in first.
+
+    No risk changes, so the version stays. Recorded decisions keep the threshold that was shown.
+    """
+    study.require(Role.EDIT)
+    old = model_of(study, key)
+    new = old.with_threshold(threshold, f"chosen by {study.user.label} on {date.today():%d %b %Y}")
+    number = key if isinstance(key, int) else keep_model(study, old)
+    if threshold != old.threshold:
+        detail = f"{model_entry(study, number).title}: {threshold_text(threshold) if threshold else 'none'}"
+        with study.changing("chose a model's threshold", detail=detail) as db:
+            models.set_threshold(db, number, new)
+    return number
 
 
 def store_model(study: Study, model: Model, name: str | None = None) -> int:

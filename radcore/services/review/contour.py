@@ -9,6 +9,7 @@ from radcore.domain.arrays import Floats
 from radcore.domain.columns import in_series, split_series
 from radcore.domain.images import Mask, Volume
 from radcore.domain.progress import Progress, no_progress
+from radcore.domain.threshold import threshold_text
 from radcore.predict.assess import Assessment
 from radcore.predict.predictor import InputValues
 from radcore.predict.score import score
@@ -37,7 +38,7 @@ class ContourRange:
     @property
     def sentence(self) -> str:
         verdict = f"{self.changed} of them would change" if self.changed else "None changes"
-        return f"{self.span} over {len(self.risks)} redrawings. {verdict} {self.decision}."
+        return f"{self.span} over {len(self.risks)} redrawings." + f" {verdict} {self.decision}." * bool(self.decision)
 
 
 def contour_voxels(case: OpenCase) -> int:
@@ -75,8 +76,10 @@ def _contours(case: OpenCase) -> dict[tuple[int, str], tuple[Volume, Mask]]:
     }
 
 
-def contour_range(assessment: Assessment, redrawn: Mapping[str, Floats], threshold: float) -> ContourRange | None:
-    """With two classes the decision is the side of ``threshold``; with more, the likeliest class."""
+def contour_range(
+    assessment: Assessment, redrawn: Mapping[str, Floats], threshold: float | None
+) -> ContourRange | None:
+    """With two classes the decision is the side of ``threshold``, if there is one; with more, the likeliest class."""
     own, count, risk = assessment.inputs.values, len(assessment.lesions), assessment.risk
     assert risk
     values = {name: np.tile(column, REDRAWINGS) for name, column in own.values.items()}
@@ -91,6 +94,9 @@ def contour_range(assessment: Assessment, redrawn: Mapping[str, Floats], thresho
     risks = probabilities[:, risk.focus]
     if len(risk.probabilities) > 2:
         changed, decision = probabilities.argmax(axis=1) != risk.focus, "the likeliest class"
+    elif threshold:
+        changed = (risks >= threshold) != (risk.value >= threshold)
+        decision = f"the decision at {threshold_text(threshold)}"
     else:
-        changed, decision = (risks >= threshold) != (risk.value >= threshold), f"the decision at {percent(threshold)}"
+        return ContourRange(tuple(risks.tolist()), 0, "")
     return ContourRange(tuple(risks.tolist()), int(changed.sum()), decision)

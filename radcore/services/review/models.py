@@ -3,7 +3,6 @@
 from dataclasses import dataclass
 from functools import cache
 
-from radcore.domain.predictions import threshold_at
 from radcore.domain.variables import Variable
 from radcore.features.catalogue import with_plain_names
 from radcore.predict.model_file import read_model, shipped_models
@@ -18,12 +17,14 @@ class ModelOffer:
 
     key: int | str
     title: str
+    threshold: float | None
 
 
 def offered_models(study: Study | None) -> list[ModelOffer]:
     """The study's newest first."""
-    own = [ModelOffer(entry.id, entry.title) for entry in list_models(study)] if study else []
-    return own + [ModelOffer(name, f"Shipped: {_shipped(name).card.title}") for name in shipped_models()]
+    own = [ModelOffer(entry.id, entry.title, entry.threshold) for entry in list_models(study)] if study else []
+    shipped = {name: _shipped(name) for name in shipped_models()}
+    return own + [ModelOffer(name, f"Shipped: {one.card.title}", one.threshold) for name, one in shipped.items()]
 
 
 def open_model(study: Study | None, key: int | str) -> Model:
@@ -47,9 +48,3 @@ def asked_variables(model: Model) -> list[Variable]:
     if combat := model.predictor.harmonisation:
         variables.append(Variable(combat.context, combat.context.capitalize(), levels=combat.batches))
     return variables
-
-
-def usual_threshold(model: Model) -> float:
-    """The event's share of the training cohort, where a test can add most to acting on all or on none."""
-    counts = model.origin.class_counts
-    return threshold_at(counts[-1] / sum(counts)) if len(counts) == 2 else 0.5

@@ -15,7 +15,9 @@ from radcore.services.review.open_case import OpenCase
 _MOST_PICTURES = 4
 
 
-def case_pdf(study: Study | None, case: OpenCase, shown: Assessment, threshold: float, occasion: Occasion) -> bytes:
+def case_pdf(
+    study: Study | None, case: OpenCase, shown: Assessment, threshold: float | None, occasion: Occasion
+) -> bytes:
     """Every value and risk on it is that of the assessment ``shown``."""
     from radcore.report.pdf import to_pdf
 

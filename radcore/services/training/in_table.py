@@ -13,6 +13,7 @@ from threadpoolctl import threadpool_limits
 from radcore.domain.dataset import Dataset
 from radcore.domain.findings import Finding, Refusal, warn_of
 from radcore.domain.progress import Progress, no_progress
+from radcore.domain.threshold import check_threshold_applies, read_threshold
 from radcore.domain.version import __version__
 from radcore.modelling.tasks import TaskJournal, Tasks
 from radcore.modelling.training import train_and_validate
@@ -75,6 +76,7 @@ def train(
     per_patient: bool | None = None,
     lesions: str | None = None,
     enhancement: str | Sequence[str] | None = None,
+    threshold: str | float | None = None,
     recipe: str | Path | Recipe | None = None,
     seed: int = 0,
     jobs: int | None = None,
@@ -85,7 +87,7 @@ def train(
     **validation: Any,
 ) -> TrainedModel:
     """``radcore train`` for a DataFrame or a file. Other keywords, such as ``permutations``, change the validation."""
-    chosen = load_recipe(recipe).validated_by(**validation)
+    chosen, act_from = load_recipe(recipe).validated_by(**validation), read_threshold(threshold)
     if lesions is not None:
         if per_patient is False:
             message = f"'{lesions}' gives each patient one risk, but the outcome is said to be each lesion's."
@@ -106,11 +108,14 @@ def train(
         per_patient=per_patient,
         enhancement=enhancement,
     )
+    if not chosen.grouping:  # which may yet make two classes of more
+        check_threshold_applies(act_from, dataset.outcome)
     on_findings(findings)
     with drawing_ahead(1 if output is None else jobs) as mapper:
         run = train_dataset(dataset, chosen, seed, jobs, scheduler, progress)
         on_findings(run.findings)
-        run = _with_findings(run, findings)
+        model = run.model.with_threshold(act_from, "given at training")
+        run = _with_findings(run.model_copy(update={"model": model}), findings)
         if output is not None:
             write_run(run, dataset, Path(output), mapper)
     return TrainedModel(run.model, run, dataset)

@@ -59,6 +59,7 @@ def metrics_of(run: TrainingRun) -> dict[str, Any]:
         "classes": list(model.outcome.classes),
         "patients": model.origin.patients,
         "main": model.main,
+        "threshold": model.threshold,
         "models": models,
         "features": list(model.predictor.features),
         **run.model_dump(mode="json", include={*parts, "intercepts", "selection_frequency"}, exclude_none=True),

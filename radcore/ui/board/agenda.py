@@ -9,7 +9,7 @@ import streamlit as st
 
 from radcore.domain.board import AgendaItem, Decision, Meeting
 from radcore.domain.names import counted
-from radcore.predict.wording import percent
+from radcore.domain.threshold import threshold_text
 from radcore.report.minutes import ERASED_NOTE, taken_off_note
 from radcore.services.access import Role, Study
 from radcore.services.board.deck import basis_of
@@ -65,7 +65,8 @@ def _start(study: Study, meeting: Meeting) -> None:
     first = tuple(item.id for item in meeting.agenda[:1])
     st.button("Present", type="primary", icon=icon, disabled=not first, on_click=present, args=first)
     model = next(offer.title for offer in offered_models(study) if offer.key == basis.model)
-    threshold = f" · threshold {percent(basis.threshold)}" if len(deck.model.outcome.classes) == 2 else ""
+    threshold = f" · threshold {threshold_text(basis.threshold)}" if basis.threshold else " · no threshold chosen"
+    threshold *= len(deck.model.outcome.classes) == 2
     st.caption(plain(f"{counted(len(meeting.agenda), 'case')} · {model}{threshold}"), width="stretch")
 
 

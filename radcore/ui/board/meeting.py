@@ -5,17 +5,18 @@ from datetime import date
 import streamlit as st
 
 from radcore.domain.board import Basis, Meeting
+from radcore.domain.threshold import threshold_text
 from radcore.report.minutes import day_text
 from radcore.services.access import Role, Study
 from radcore.services.board.meetings import change_meeting, create_meeting, delete_meeting
 from radcore.services.board.names import Names
-from radcore.services.review.models import offered_models, open_model, usual_threshold
+from radcore.services.review.models import offered_models, open_model
 from radcore.services.scoring.sources import study_series
 from radcore.ui.board.address import identifiers_button, open_meeting
 from radcore.ui.cache import session_cached
 from radcore.ui.drafts import Draft, bound, discard_draft, open_draft
 from radcore.ui.problems import refusals_shown
-from radcore.ui.review.choice import ask_series
+from radcore.ui.review.choice import ask_series, ask_threshold
 from radcore.ui.text import told_apart
 
 _NEW = "new meeting"
@@ -84,18 +85,15 @@ def _ask(study: Study, draft: Draft, title: str, held_on: date, basis: Basis | N
     """The form's answers. A threshold that the meeting has, or that was typed, stays when the model changes."""
     title = st.text_input("Title", **draft.bind("title", title))
     held_on = st.date_input("Date", format="YYYY-MM-DD", **draft.bind("date", held_on))
-    offers = {offer.key: offer.title for offer in offered_models(study)}
+    offers = {offer.key: offer for offer in offered_models(study)}
     usual = basis.model if basis else next(iter(offers))
     chosen = draft.bind_choice("model", offers, usual if usual in offers else None)
-    key = st.selectbox("Model", offers, format_func=offers.__getitem__, **chosen)
+    key = st.selectbox("Model", offers, format_func=lambda key: offers[key].title, **chosen)
     if key is None:
         return title, held_on, None
-    model = session_cached("meeting model", key, lambda: open_model(study, key))
-    threshold = basis.threshold if basis else usual_threshold(model)
-    if len(model.outcome.classes) == 2:
-        hint, tie = "The risk from which the board would act.", draft.bind("threshold", round(100 * threshold))
-        st.number_input("Threshold (%)", 1, 99, help=hint, width=135, **tie)
-    if "threshold" in draft.values:
-        threshold = draft.values["threshold"] / 100
+    model = session_cached("meeting model", offers[key], lambda: open_model(study, key))
+    hint = "The risk from which the board would act. Leave it empty to go by the model's."
+    blank = f"Model's: {threshold_text(model.threshold)}" if model.threshold else "None"
+    threshold = ask_threshold(model, draft, "threshold", basis.threshold if basis else None, hint, blank)
     series = ask_series(model, study_series(study), draft, key, basis.series if basis else None)
     return title, held_on, Basis(key, threshold, series)

@@ -44,7 +44,7 @@ def show_adding(chosen: Chosen) -> None:
 def _ask_formula(draft: Draft) -> dict[str, Any]:
     st.caption("The log-odds of the event are the intercept plus each term's coefficient times its value.")
     formula = ask_fields(Formula, {}, draft, "formula", ("title", "event", "population"))
-    formula |= ask_fields(Formula, {}, draft, "formula", ("intercept", "credit"))
+    formula |= ask_fields(Formula, {}, draft, "formula", ("intercept", "credit", "threshold"))
     formula |= ask_fields(Formula, {}, draft, "formula", ("limits",))
     count = st.number_input("Number of terms", 1, _MOST_TERMS, width=150, **draft.bind("terms", 1))
     return formula | {"terms": [_ask_term(number, draft) for number in range(1, count + 1)]}

@@ -14,6 +14,7 @@ from radcore.ui.blocks import show_blocks
 from radcore.ui.drafts import discard_draft, open_draft
 from radcore.ui.files import download
 from radcore.ui.models.model_picker import CARD, Chosen, turn_to
+from radcore.ui.models.threshold import offer_threshold
 from radcore.ui.navigation import link_to
 from radcore.ui.problems import refusals_shown
 from radcore.ui.text import plain
@@ -25,6 +26,7 @@ def show_card(chosen: Chosen) -> None:
         show_blocks(card_blocks(chosen.model))
     with right:
         _offer_export(chosen)
+        offer_threshold(chosen.study, chosen.key, chosen.model)
         if isinstance(chosen.key, int):
             _show_history(chosen, chosen.key)
             if chosen.model.predictor.features and not chosen.model.plan.settings:

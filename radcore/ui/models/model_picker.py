@@ -8,7 +8,7 @@ import streamlit as st
 from radcore.report.cards import comparison_table
 from radcore.schemas.model import Model
 from radcore.services.access import Role, Study
-from radcore.services.review.models import offered_models, open_model
+from radcore.services.review.models import ModelOffer, offered_models, open_model
 from radcore.ui.address import select_in_address, set_address, show_gone
 from radcore.ui.blocks import show_blocks
 from radcore.ui.cache import session_cached
@@ -46,7 +46,7 @@ def choose_model(study: Study) -> Chosen | None:
     if key is None:
         show_gone("model")
         return None
-    return Chosen(study, offers[key].key, titles[key], _model(study, offers[key].key))
+    return Chosen(study, offers[key].key, titles[key], _model(study, offers[key]))
 
 
 def turn_to(model: int, tab: str, validation: int | None = None) -> NoReturn:
@@ -55,12 +55,13 @@ def turn_to(model: int, tab: str, validation: int | None = None) -> NoReturn:
 
 
 def show_comparison(chosen: Chosen) -> None:
-    titles = told_apart({offer.key: offer.title for offer in offered_models(chosen.study)})
+    offers = {offer.key: offer for offer in offered_models(chosen.study)}
+    titles = told_apart({key: offer.title for key, offer in offers.items()})
     first = list(dict.fromkeys([chosen.key, *titles]))[:_COMPARED_AT_FIRST]
     tie = chosen.draft.bind_choices("compared", titles, first)
     if keys := st.multiselect("Models to compare", titles, format_func=titles.__getitem__, **tie):
-        show_blocks([comparison_table({titles[key]: _model(chosen.study, key) for key in keys})], chosen.study)
+        show_blocks([comparison_table({titles[key]: _model(chosen.study, offers[key]) for key in keys})], chosen.study)
 
 
-def _model(study: Study, key: int | str) -> Model:
-    return session_cached(f"model {key}", key, lambda: open_model(study, key))
+def _model(study: Study, offer: ModelOffer) -> Model:
+    return session_cached(f"model {offer.key}", offer, lambda: open_model(study, offer.key))

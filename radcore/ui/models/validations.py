@@ -60,4 +60,4 @@ def _show_details(study: Study, validation: ExternalValidation, draft: Draft) ->
     elif view == _CURVES:
         show_curves(focus, study)
     else:
-        show_decisions(focus, study, draft)
+        show_decisions(focus, study, draft, validation.model.threshold)

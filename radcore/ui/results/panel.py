@@ -30,19 +30,20 @@ def show_curves(focus: Focus, study: Study) -> None:
     show_blocks(curve_blocks(focus) + limit_blocks(focus), study)
 
 
-def show_decisions(focus: Focus, study: Study, draft: Draft) -> None:
-    _show_at_threshold(focus, study, draft)
+def show_decisions(focus: Focus, study: Study, draft: Draft, own: float | None) -> None:
+    """``own`` is the model's threshold, at which the slider starts."""
+    _show_at_threshold(focus, study, draft, own)
     show_blocks(likeliest_blocks(focus), study)
 
 
 @st.fragment
-def _show_at_threshold(focus: Focus, study: Study, draft: Draft) -> None:
-    percent = st.slider(
-        "Threshold: the risk at which you would act",
-        min_value=1,
-        max_value=99,
-        format="%d%%",
-        help="A threshold of 20% says that finding one event is worth four false alarms.",
-        **draft.bind(("threshold", focus.event), round(100 * focus.usual_threshold)),
+def _show_at_threshold(focus: Focus, study: Study, draft: Draft, own: float | None) -> None:
+    start = round(100 * own, 10) if own else 0
+    percent = st.select_slider(
+        "Threshold to explore",
+        sorted({*range(100), start}),
+        format_func=lambda at: f"{at:g}%" + " (the model's)" * (at == start) if at else "none",
+        help="See what acting from this risk would do. Moving it changes neither the model nor the report.",
+        **draft.bind(("threshold", focus.event, own), start),
     )
-    show_blocks(decision_blocks(focus, percent / 100), study)
+    show_blocks(decision_blocks(focus, round(percent / 100, 12) or None), study)

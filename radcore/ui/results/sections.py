@@ -1,6 +1,7 @@
 """The tabs of the results page. Only the open one is computed."""
 
 from collections.abc import Callable
+from functools import partial
 
 import streamlit as st
 
@@ -15,17 +16,18 @@ from radcore.ui.address import tabs_in_address
 from radcore.ui.blocks import show_blocks
 from radcore.ui.cache import session_cached
 from radcore.ui.drafts import Draft
+from radcore.ui.models.threshold import offer_threshold
 from radcore.ui.navigation import link_to
 from radcore.ui.results.panel import choose_focus, show_curves, show_decisions
 
 Tab = Callable[[Results, Study, Draft], None]
 
 
-def show_sections(results: Results, study: Study, draft: Draft) -> None:
+def show_sections(model: int, results: Results, study: Study, draft: Draft) -> None:
     tabs: dict[str, Tab] = {
         "Summary": _tab_of(summary_blocks),
         "ROC and calibration": _curves,
-        "Decisions": _decisions,
+        "Decisions": partial(_decisions, model),
         "Model": _tab_of(model_blocks),
         "SHAP": _tab_of(shap_blocks),
         **(
@@ -70,8 +72,9 @@ def _curves(results: Results, study: Study, draft: Draft) -> None:
     show_curves(focus, study)
 
 
-def _decisions(results: Results, study: Study, draft: Draft) -> None:
-    show_decisions(choose_focus(results.evaluations, draft), study, draft)
+def _decisions(model: int, results: Results, study: Study, draft: Draft) -> None:
+    offer_threshold(study, model, results.model)
+    show_decisions(choose_focus(results.evaluations, draft), study, draft, results.model.threshold)
 
 
 def _checks(results: Results, study: Study, draft: Draft) -> None:

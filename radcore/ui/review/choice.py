@@ -9,7 +9,7 @@ from streamlit.delta_generator import DeltaGenerator
 from radcore.domain.findings import Refusal
 from radcore.schemas.model import Model
 from radcore.services.access import Study
-from radcore.services.review.models import offered_models, open_model, usual_threshold
+from radcore.services.review.models import ModelOffer, offered_models, open_model
 from radcore.services.review.open_case import OpenCase, open_new, open_patient
 from radcore.services.scoring.case import match_series
 from radcore.services.scoring.sources import study_series
@@ -38,9 +38,10 @@ def choose_case(study: Study | None) -> tuple[ReviewContext, Draft] | None:
                 st.segmented_control("Case", _SOURCES, format_func=_SOURCES.__getitem__, required=True, **bound) or ""
             )
         where = st.container(horizontal=True, vertical_alignment="bottom", width="content")
-        key = _ask_model(study, unfinished.get(LAST_MODEL) if resumes else None)
-        model = session_cached("review model", key, lambda: open_model(study, key))
-        threshold = ask_threshold(model, choices, ("threshold", key), usual_threshold(model))
+        offer = _ask_model(study, unfinished.get(LAST_MODEL) if resumes else None)
+        key, model = offer.key, session_cached("review model", offer, lambda: open_model(study, offer.key))
+        hint = "The risk from which you would act. It starts at the model's, which is chosen on the Models page."
+        threshold = ask_threshold(model, choices, ("threshold", key, model.threshold), model.threshold, hint, "None")
     if study and source != "new":
         unfinished.pop(LAST_MODEL, None)
         with where:
@@ -55,13 +56,19 @@ def choose_case(study: Study | None) -> tuple[ReviewContext, Draft] | None:
     return ReviewContext(study, typed_in(case, draft), f"{draft.token} {key} {case.lesion}", threshold, key), draft
 
 
-def ask_threshold(model: Model, draft: Draft, name: object, start: float) -> float:
-    """A model of more than two classes has none to ask for."""
+def ask_threshold(model: Model, draft: Draft, name: object, start: float | None, hint: str, blank: str) -> float | None:
+    """The threshold in a field that starts at ``start``, and reads ``blank`` while it is empty.
+
+    A model of more than two classes has none to ask for.
+    """
     if len(model.outcome.classes) > 2:
-        return start
-    share = " It starts at the event's share of the training cohort." if model.origin.class_counts else ""
-    hint = f"The risk from which you would act.{share}"
-    return st.number_input("Threshold (%)", 1, 99, help=hint, width=135, **draft.bind(name, round(100 * start))) / 100
+        return None
+    first = start and round(100 * start, 10)
+    least, most, tie = min(first or 1.0, 1.0), max(first or 99.0, 99.0), draft.bind(name, first)
+    typed = st.number_input(
+        "Threshold (%)", least, most, None, 1.0, "%g", help=hint, placeholder=blank, width=170, **tie
+    )
+    return typed and round(typed / 100, 12)
 
 
 def ask_series(
@@ -80,13 +87,13 @@ def ask_series(
     return chosen
 
 
-def _ask_model(study: Study | None, start: str | None) -> int | str:
+def _ask_model(study: Study | None, start: str | None) -> ModelOffer:
     offers = {str(offer.key): offer for offer in offered_models(study)}
     if start in offers and "model" not in st.query_params:
         set_address(model=start)
     if (chosen := select_in_address("Model", "model", {key: offer.title for key, offer in offers.items()})) is None:
         raise Refusal("no-such-model", "The model in this page's address", "It is not in the study.", "Choose another.")
-    return offers[chosen].key
+    return offers[chosen]
 
 
 def _stored_case(study: Study, patients: list[str], model: Model, key: int | str, choices: Draft) -> OpenCase:
@@ -116,7 +123,7 @@ def _new_case(
         return None
     with where:
         chosen = ask_series(model, given.series, draft, key)
-        inputs = given, key, chosen
+        inputs = given, key, model.threshold, chosen
         case = session_cached("open case", inputs, lambda: open_new(study, replace(given, chosen=chosen), model, key))
         if not case.lesions[1:]:
             return case

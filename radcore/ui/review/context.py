@@ -18,7 +18,7 @@ class ReviewContext:
     study: Study | None
     case: OpenCase
     key: str
-    threshold: float
+    threshold: float | None
     model_key: int | str
     worded: Callable[[Assessment], Assessment] | None = None
 

@@ -23,7 +23,7 @@ _STYLE = Path(__file__).with_name("review.css")
 _MOST_REASONS = 5
 
 
-def risk_card(review: Assessment, threshold: float, as_recorded: bool = True) -> None:
+def risk_card(review: Assessment, threshold: float | None, as_recorded: bool = True) -> None:
     st.html(_STYLE)
     parts = _given(review, review.risk, threshold, as_recorded) if review.risk else _withheld(review)
     notes = [str(finding) for finding in review.findings if finding.severity == Severity.NOTE]
@@ -45,7 +45,7 @@ def _withheld(review: Assessment) -> Iterator[str]:
     yield f'<ul role="alert">{"".join(_tag("li", "", reason) for reason in reasons[:_MOST_REASONS] + more)}</ul>'
 
 
-def _given(review: Assessment, risk: Risk, threshold: float, as_recorded: bool) -> Iterator[str]:
+def _given(review: Assessment, risk: Risk, threshold: float | None, as_recorded: bool) -> Iterator[str]:
     is_binary = len(review.classes) == 2
     title = risk_title(review)
     marks = [(IN_TRAINING_SET, review.in_training), ("typed values", not as_recorded)]
@@ -57,7 +57,8 @@ def _given(review: Assessment, risk: Risk, threshold: float, as_recorded: bool) 
         yield _tag("p", "caution", review.card.condition)
     if is_binary:
         yield _gauge(risk, 1, threshold)
-        yield _tag("p", "", against_threshold(risk, threshold))
+        if threshold:
+            yield _tag("p", "", against_threshold(risk, threshold))
     else:
         yield f'<table class="classes">{"".join(_class_row(risk, *each) for each in enumerate(review.classes))}</table>'
     if review.companions:

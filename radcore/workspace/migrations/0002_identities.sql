@@ -124,3 +124,10 @@ CREATE TABLE undo_regions (
 -- An import that format 1 left unfinished was never planned. What it stored is kept.
 DELETE FROM job_parameters WHERE job IN (SELECT id FROM jobs WHERE kind = 'ingest');
 UPDATE jobs SET state = 'cancelled', cancelling = 0 WHERE kind = 'ingest' AND state IN ('queued', 'running');
+
+-- A copy of the threshold in the model's document, for lists of models. Format 1 had none.
+ALTER TABLE models ADD COLUMN threshold REAL;
+
+-- In a training run, a row of repeat, fold and probabilities for each time that the patient was held out.
+-- Format 1 did not keep them.
+ALTER TABLE predictions ADD COLUMN held_out BLOB;
