@@ -89,6 +89,20 @@ class TrainingCohort:
     def classes(self) -> int:
         return len(self.dataset.outcome.classes)
 
+    @cached_property
+    def design_effect(self) -> float:
+        """How many units tell as much as one independent one, since a patient's lesions tend to share an outcome."""
+        rows = self.first_rows
+        if len(rows) == self.patients.max() + 1:
+            return 1.0
+        # A bootstrap sample's copies of a lesion stand for other patients.
+        lesions = self.patients * len(self.patients) + group_indices(self.dataset.lesions)
+        rows = rows[np.unique(lesions[rows], return_index=True)[1]]
+        residuals = (self.labels[rows, None] == np.arange(self.classes)).astype(np.float64)
+        residuals -= residuals.mean(axis=0)
+        totals = np.array([np.bincount(self.patients[rows], column) for column in residuals.T])
+        return max(float((totals**2).sum() / (residuals**2).sum()), 1.0)
+
     def patients_by_class(self, rows: Indices | slice = slice(None)) -> Indices:
         return classes_by_patient(self.labels[rows], self.patients[rows], self.classes).sum(axis=0)
 

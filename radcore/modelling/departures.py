@@ -9,12 +9,16 @@ from radcore.modelling.sample import Notes
 from radcore.modelling.schemes import ValidationPlan
 from radcore.schemas.model import CLINICAL, COMBINED, RADIOMICS, SIZE
 from radcore.schemas.recipe import Recipe
-from radcore.schemas.steps import Combine, Harmonise
+from radcore.schemas.steps import Harmonise, Weights
 
 
 def note_departures(recipe: Recipe, fitted: Mapping[str, FittedPredictor], notes: Notes) -> None:
     role, main = next(iter(fitted.items()))
-    if role in (COMBINED, RADIOMICS) and not main.predictor.signature:
+    if recipe.find(Weights) and RADIOMICS in fitted and fitted[RADIOMICS].regressed is None:
+        message = "It is lower, not higher, with the event in these patients. It is judged as published, not reversed."
+        remedy = "Do not use its risks. Check which class is the event, and the extraction settings."
+        notes.warn("score-reversed", "The given Rad-score", message, remedy)
+    elif role in (COMBINED, RADIOMICS) and not main.predictor.signature:
         left = "the clinical model" if main.predictor.regression.terms else "the same risk for everyone"
         reason = "The selection kept no feature that helps in patients it had not seen"
         if fitted[RADIOMICS].predictor.signature:
@@ -27,7 +31,7 @@ def note_departures(recipe: Recipe, fitted: Mapping[str, FittedPredictor], notes
     if RADIOMICS not in fitted and recipe.validation.audit:
         notes.warn("no-audit", "Leakage audit", "It audits the selection of radiomic features, and this run has none.")
     if main.regressed and role != RADIOMICS:
-        asked, solution = (recipe.find(Combine) or Combine()).penalty, main.regressed[1]
+        asked, solution = recipe.last_penalty, main.regressed[1]
         if solution.ridge and asked != "ridge":
             notes.warn("too-many-terms", "Regression", "It has too many terms for so few rows, so a ridge is used.")
         elif solution.firth and asked == "none":

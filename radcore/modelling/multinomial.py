@@ -7,7 +7,7 @@ import numpy as np
 from radcore.domain.arrays import Floats, Indices
 from radcore.modelling.sample import deviances, indicators
 from radcore.predict.predictor import to_probabilities
-from radcore.stats.newton import independent_columns
+from radcore.stats.newton import Point, independent_columns
 
 _MOST_STEPS = 100
 _JITTER = 1e-9  # keeps constant and repeated columns solvable
@@ -20,28 +20,39 @@ class MultinomialFit(NamedTuple):
     separated: bool
 
 
+def multinomial_likelihood(design: Floats, labels: Indices, classes: int, coefficients: Floats) -> Point:
+    """The log-likelihood at the flattened ``coefficients``: a row of them for each class after the first."""
+    odds = design @ coefficients.reshape(classes - 1, -1).T
+    risks = to_probabilities(odds)[:, 1:]
+    spread, scores = _spread(risks), range(classes - 1)
+    information = np.block([[(design.T * spread[:, j, k]) @ design for k in scores] for j in scores])
+    score = ((indicators(labels, classes)[:, 1:] - risks).T @ design).ravel()
+    return Point(coefficients, -deviances(odds.T, labels).sum() / 2, score, information)
+
+
+def _spread(risks: Floats) -> Floats:
+    return risks[:, :, None] * (np.eye(risks.shape[1]) - risks[:, None])
+
+
 def fit_multinomial(x: Floats, labels: Indices, classes: int, ridge: float = 0, firth: bool = False) -> MultinomialFit:
     """Fits standardised columns. Without a penalty, one that is a combination of earlier ones gets a weight of 0."""
     if not (ridge or firth):
         x = x * independent_columns(x)
     design = np.column_stack([np.ones(len(x)), x])
-    targets, scores, width = indicators(labels, classes)[:, 1:], classes - 1, design.shape[1]
+    scores, width = classes - 1, design.shape[1]
     shrinkage = np.tile(np.r_[0, np.full(width - 1, ridge)], scores)
 
     def at(flat: Floats) -> tuple[float, Floats, Floats]:
-        odds = design @ flat.reshape(scores, width).T
-        risks = to_probabilities(odds)[:, 1:]
-        spread = risks[:, :, None] * (np.eye(scores) - risks[:, None])
-        blocks = [[(design.T * spread[:, j, k]) @ design for k in range(scores)] for j in range(scores)]
-        information = np.block(blocks) + np.diag(shrinkage + _JITTER)
-        covariance, residuals = np.linalg.inv(information), targets - risks
-        value = -(deviances(odds.T, labels).sum() + shrinkage @ flat**2) / 2
+        _, value, score, information = multinomial_likelihood(design, labels, classes, flat)
+        information = information + np.diag(shrinkage + _JITTER)
+        covariance = np.linalg.inv(information)
         if firth:
+            risks = to_probabilities(design @ flat.reshape(scores, width).T)[:, 1:]
             hat = np.einsum("ia,jakb,ib->ijk", design, covariance.reshape(scores, width, scores, width), design)
             lean = np.einsum("ijj->ij", hat) / 2 - np.einsum("ijk,ik->ij", hat, risks)
-            residuals += np.einsum("ijk,ik->ij", spread, lean)
+            score = score + (np.einsum("ijk,ik->ij", _spread(risks), lean).T @ design).ravel()
             value += np.linalg.slogdet(information).logabsdet / 2
-        return value, (residuals.T @ design).ravel() - shrinkage * flat, covariance
+        return value - shrinkage @ flat**2 / 2, score - shrinkage * flat, covariance
 
     flat = np.zeros(scores * width)
     value, score, covariance = at(flat)

@@ -31,8 +31,8 @@ def odds_ratios(fitted: FittedPredictor, dataset: Dataset) -> Iterator[OddsRatio
     if fitted.predictor.signature:
         names += ["Rad-score"] if len(events) == 1 else [f"Rad-score for {event}" for event in events]
     x, _, spread = standardised(sample.x)
-    for event, row in zip(events, _coefficients(x, sample, solution), strict=True):
-        for name, scale, term in zip(names, spread, row[1:], strict=True):
+    for event, row in zip(events, _coefficients(x, spread, sample, solution), strict=True):
+        for name, scale, term in zip(names, spread, row, strict=True):
             estimate = term.log_odds
             yield OddsRatio(
                 term=name,
@@ -44,8 +44,15 @@ def odds_ratios(fitted: FittedPredictor, dataset: Dataset) -> Iterator[OddsRatio
             )
 
 
-def _coefficients(x: Floats, sample: Sample, solution: Solution) -> list[tuple[Coefficient, ...]]:
-    """For each event, the intercept and each column's coefficient."""
+def _coefficients(x: Floats, spread: Floats, sample: Sample, solution: Solution) -> list[tuple[Coefficient, ...]]:
+    """For each event, each standardised column's coefficient."""
+    if solution.sd is not None:
+        rows = zip(solution.weights * spread, solution.sd * spread * x.any(axis=0), strict=True)
+        return [wald_tests(*row, Patients.named(sample.patients)) for row in rows]
+    return [row[1:] for row in _with_intercepts(x, sample, solution)]
+
+
+def _with_intercepts(x: Floats, sample: Sample, solution: Solution) -> list[tuple[Coefficient, ...]]:
     if sample.classes == 2:
         names = sample.patients.astype(np.str_)
         return [coefficient_table(x, sample.labels, names, ridge=solution.ridge, firth=solution.firth)]

@@ -19,7 +19,7 @@ from radcore.predict.predictor import design
 from radcore.schemas.fitted import Predictor, Regression, Signature
 from radcore.schemas.model import CLINICAL, COMBINED, RADIOMICS, SERIES, SIZE
 from radcore.schemas.recipe import Recipe
-from radcore.schemas.steps import Calibrate, Combine, Fixed, Penalty, Screen, Svm, Weights
+from radcore.schemas.steps import Calibrate, Combine, Fixed, LastPenalty, Screen, Svm, Weights
 
 Seed = tuple[int, ...]
 
@@ -54,21 +54,29 @@ class Learner:
     def __init__(self, recipe: Recipe, cohort: TrainingCohort, seed: Seed) -> None:
         self.notes = Notes()
         self._recipe, self._cohort, self._seed = recipe, cohort, seed
-        self._penalty = (recipe.find(Combine) or Combine()).penalty
+        self._penalty = recipe.last_penalty
+        self._lone_penalty: LastPenalty = "prior" if self._penalty == "prior" else "firth"  # of a score or size alone
 
     def fit(self, role: str) -> FittedPredictor:
         if role == CLINICAL:
             return self._clinical
         if role == SIZE:
-            return self._regress(size_terms(_size_of(self._cohort.dataset) or "", self._cohort), None, "firth")
+            size = size_terms(_size_of(self._cohort.dataset) or "", self._cohort)
+            return self._regress(size, None, self._lone_penalty)
         if role == COMBINED:
             return self._with_score(self._terms, self._radiomics, self._penalty) or self._clinical
         found = self._radiomics if role == RADIOMICS else self._rad_score(role.removeprefix(SERIES), Notes())
         if found and not self._needs_calibration:
-            scores = self._cohort.classes - 1
-            plain = Regression(intercepts=np.zeros(scores), weights=np.empty((scores, 0)), score_weights=np.eye(scores))
-            return FittedPredictor(Predictor(signature=found[1], regression=plain, lesions=self._cohort.lesions))
-        return self._with_score((), found, "firth") or self._regress((), None, "none")
+            return self._uncalibrated(found[1])
+        if calibrated := self._with_score((), found, self._lone_penalty):
+            return calibrated
+        # A given score that runs backwards is judged as it was published: calibrating it would turn it round.
+        return self._uncalibrated(found[1]) if found and self._recipe.find(Weights) else self._regress((), None, "none")
+
+    def _uncalibrated(self, signature: Signature) -> FittedPredictor:
+        scores = self._cohort.classes - 1
+        plain = Regression(intercepts=np.zeros(scores), weights=np.empty((scores, 0)), score_weights=np.eye(scores))
+        return FittedPredictor(Predictor(signature=signature, regression=plain))
 
     @property
     def _needs_calibration(self) -> bool:
@@ -78,7 +86,13 @@ class Learner:
         """
         selected = any(not isinstance(step, Fixed) for step in self._recipe.selectors)
         pooled = len(self._cohort.first_rows) < len(self._cohort.units)
-        return selected or pooled or any(isinstance(step, Calibrate | Svm | Weights) for step in self._recipe.steps)
+        shrunk = self._penalty == "prior" and self._recipe.find(Combine) is not None
+        return (
+            selected
+            or pooled
+            or shrunk
+            or any(isinstance(step, Calibrate | Svm | Weights) for step in self._recipe.steps)
+        )
 
     @cached_property
     def _candidate_terms(self) -> dict[str, Terms]:
@@ -114,21 +128,21 @@ class Learner:
         return (score, score.signature(prepared, candidates)) if score else None
 
     def _with_score(
-        self, terms: Terms, found: tuple[RadScore, Signature] | None, penalty: Penalty
+        self, terms: Terms, found: tuple[RadScore, Signature] | None, penalty: LastPenalty
     ) -> FittedPredictor | None:
         """The regression on ``terms`` and the Rad-score, or None if the score misleads in unseen patients."""
         if found is None:
             return None
         fitted = self._regress(terms, found, penalty)
-        return fitted if self._recipe.find(Weights) or fitted.predictor.regression.score_weights.trace() > 0 else None
+        return fitted if fitted.predictor.regression.score_weights.trace() > 0 else None
 
-    def _regress(self, terms: Terms, found: tuple[RadScore, Signature] | None, penalty: Penalty) -> FittedPredictor:
+    def _regress(self, terms: Terms, found: tuple[RadScore, Signature] | None, penalty: LastPenalty) -> FittedPredictor:
         cohort, columns = self._cohort, design(terms, self._cohort.cases)
 
         def fit(x: Floats) -> tuple[Sample, Solution]:
             patients, random = cohort.patients[cohort.first_rows], np.random.default_rng(self._seed)
             sample = Sample(x, np.full(x.shape[1], ""), cohort.unit_labels, patients, cohort.classes, random, Notes())
-            return sample, regress(sample, penalty)
+            return sample, regress(sample, penalty, (cohort.classes - 1) * bool(found), cohort.design_effect)
 
         sample, solution = regress_on_units(columns, found[0].cross_fitted if found else None, cohort, fit)
         weights, score_weights = np.hsplit(solution.weights, [len(terms)])

@@ -1,26 +1,32 @@
 """Logistic regression with any number of classes and any of the recipes' penalties."""
 
 from dataclasses import dataclass, replace
+from functools import partial
 
 import numpy as np
 
 from radcore.domain.arrays import Floats, Indices
-from radcore.modelling.multinomial import fit_multinomial
+from radcore.modelling.multinomial import fit_multinomial, multinomial_likelihood
 from radcore.modelling.ridge import principal_axes, tuned_ridge
 from radcore.modelling.sample import Sample
-from radcore.schemas.steps import Penalty
+from radcore.modelling.shrinkage import Layout, Posterior, posterior
+from radcore.schemas.steps import LastPenalty
 from radcore.stats.logistic import fit_logistic
 
 
 @dataclass(frozen=True, eq=False)
 class Solution:
-    """A fitted regression. ``weights`` is log-odds by columns; ``ridge`` and ``firth`` are the penalty used."""
+    """A fitted regression. ``weights`` is log-odds by columns; ``ridge`` and ``firth`` are the penalty used.
+
+    A fit under the prior has the posterior ``sd`` of each weight.
+    """
 
     intercepts: Floats
     weights: Floats
     ridge: float
     firth: bool
     held_out: Floats | None = None
+    sd: Floats | None = None
 
 
 def standardised(x: Floats) -> tuple[Floats, Floats, Floats]:
@@ -37,11 +43,17 @@ def log_likelihood(x: Floats, labels: Indices, classes: int) -> float:
     return fit_multinomial(standardised(x)[0], labels, classes).log_likelihood
 
 
-def regress(sample: Sample, penalty: Penalty) -> Solution:
-    """Fits the regression. Where the penalty asked for has no solution, Firth's is used, and then the ridge."""
+def regress(sample: Sample, penalty: LastPenalty, scores: int = 0, design_effect: float = 1.0) -> Solution:
+    """Fits the regression. Where the penalty asked for has no solution, Firth's is used, and then the ridge.
+
+    The prior takes the last ``scores`` columns as Rad-scores, and ``design_effect`` rows as one.
+    """
     x, centre, spread = standardised(sample.x)
     rows, columns = x.shape
-    if x.any() and (penalty == "ridge" or 2 * columns * (sample.classes - 1) >= rows):
+    if penalty == "prior" and 0 < columns <= rows:
+        mean, sd = _under_prior(x, sample, scores, design_effect)
+        fit = Solution(mean[:, 0], mean[:, 1:] * x.any(axis=0), 0.0, False, sd=sd[:, 1:] / spread)
+    elif x.any() and (penalty == "ridge" or 2 * columns * (sample.classes - 1) >= rows):
         axes = principal_axes(x)
         ridge, held_out = tuned_ridge(sample, x @ axes)
         fit = _solve(x @ axes, sample, ridge, firth=False)
@@ -50,6 +62,11 @@ def regress(sample: Sample, penalty: Penalty) -> Solution:
         fit = _solve(x, sample, 0.0, firth=penalty == "firth" and columns > 0)
     weights = fit.weights / spread
     return replace(fit, intercepts=fit.intercepts - weights @ centre, weights=weights)
+
+
+def _under_prior(x: Floats, sample: Sample, scores: int, design_effect: float) -> Posterior:
+    likelihood = partial(multinomial_likelihood, np.column_stack([np.ones(len(x)), x]), sample.labels, sample.classes)
+    return posterior(likelihood, Layout(sample.classes - 1, 1, x.shape[1] - scores, scores), design_effect)
 
 
 def _solve(x: Floats, sample: Sample, ridge: float, firth: bool) -> Solution:

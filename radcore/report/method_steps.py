@@ -10,6 +10,10 @@ from radcore.schemas.settings import Settings
 
 _STANDARDS = {"pyradiomics": "pyradiomics", "ibsi": "the Image Biomarker Standardisation Initiative"}
 _PENALTIES = {"none": "unpenalised", "ridge": "cross-validated ridge", "firth": "Firth's penalised"}
+_PRIOR = (
+    "Its standardised coefficients were shrunk by normal priors with log-normal standard deviations, and are "
+    "posterior means by Laplace's approximation."
+)
 _SCALES = {"absolute": "", "relative": " of the region's maximum", "sigma": " standard deviations from the mean"}
 
 
@@ -80,6 +84,8 @@ def step_sentence(step: steps.AnyStep, radiomics: bool, logged: Sequence[str]) -
             )
         case steps.Combine():
             terms = "the clinical variables" + (" and the cross-fitted Rad-score" if radiomics else "")
+            if step.penalty == "prior":
+                return f"The last step was logistic regression on {terms}. {_PRIOR}"
             return f"The last step was {_PENALTIES[step.penalty]} logistic regression on {terms}."
     return _selection(step) if isinstance(step, steps.Selector) else _classifier(step)
 

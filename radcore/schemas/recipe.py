@@ -12,7 +12,18 @@ from radcore.domain.resources import MODELS_FOLDER
 from radcore.schemas.arrays import require
 from radcore.schemas.base import Schema, SchemaT, parse
 from radcore.schemas.fitted import LesionRuleName
-from radcore.schemas.steps import CLASSIFY, SELECT, AnyStep, Blend, Classifier, Combine, Selector, Step
+from radcore.schemas.steps import (
+    CLASSIFY,
+    SELECT,
+    AnyStep,
+    Blend,
+    Calibrate,
+    Classifier,
+    Combine,
+    LastPenalty,
+    Selector,
+    Step,
+)
 
 DEFAULT_RECIPE = "standard"
 Scheme = Literal["cross-validation", "temporal", "centre", "optimism"]
@@ -100,6 +111,13 @@ class Recipe(Schema):
     @property
     def classifiers(self) -> list[Classifier]:
         return [step for step in self.steps if isinstance(step, Classifier)]
+
+    @property
+    def last_penalty(self) -> LastPenalty:
+        """The penalty of the regression that gives the risk. A ``calibrate`` step alone is Firth's."""
+        if combine := self.find(Combine):
+            return combine.penalty
+        return "firth" if self.find(Calibrate) else "prior"
 
     def validated_by(self, **changes: object) -> Self:
         """With these fields of its validation changed. None changes nothing."""

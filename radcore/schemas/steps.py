@@ -10,6 +10,7 @@ from radcore.schemas.base import Schema
 RELIABILITY, IMPUTE, TRANSFORM, HARMONISE, SELECT, CLASSIFY, BLEND, CALIBRATE, SCREEN, COMBINE = range(10)
 
 Penalty = Literal["none", "ridge", "firth"]
+LastPenalty = Literal["prior", "none", "ridge", "firth"]
 Positive = Annotated[float, Field(gt=0, le=1e6)]
 _PENALTIES = "None is maximum likelihood; ridge shrinks by cross-validation; Firth removes small-sample bias."
 
@@ -228,7 +229,7 @@ class Combine(Schema):
     model_config = ConfigDict(title="Combine with clinical variables")
     stage: ClassVar[int] = COMBINE
     step: Literal["combine"] = "combine"
-    penalty: Penalty = _option("firth", "Penalty", _PENALTIES)
+    penalty: LastPenalty = _option("prior", "Penalty", f"Prior shrinks as far as the evidence is weak. {_PENALTIES}")
 
 
 Selector = Fixed | Prune | Mrmr | LassoSelection | RepeatedLasso | Undersample

@@ -1,0 +1,77 @@
+"""Shrinks a regression's coefficients by normal priors whose widths are themselves uncertain.
+
+A fixed prior shrinks a strong signal too much, and one tuned by cross-validation is unstable with few events. So the
+posterior is averaged over a grid of widths, each weighed by its own prior and by Laplace's evidence.
+"""
+
+from collections.abc import Callable
+from typing import NamedTuple
+
+import numpy as np
+
+from radcore.domain.arrays import Floats
+from radcore.stats.newton import Point
+
+# The median prior SD of a standardised column's coefficient. Many clinical terms share what a few would have.
+_SCORE_SD, _TERM_SD, _ALL_TERMS_SD = 0.45, 0.45, 0.8
+_LOG_SD, _CORRELATION = 1.25, 0.5  # of the two widths' logarithms
+_LOG_GRID = 0.55 * np.arange(-3, 6)
+_MOST_STEPS, _SETTLED = 50, 1e-8
+_LONGEST_STEP = 2.0
+
+
+class Layout(NamedTuple):
+    """The coefficients: for each of ``predictors`` linear predictors, any intercept, the terms and the Rad-scores."""
+
+    predictors: int
+    intercepts: int
+    terms: int
+    scores: int
+
+
+class Posterior(NamedTuple):
+    mean: Floats  # linear predictors x columns
+    sd: Floats
+
+
+def posterior(likelihood: Callable[[Floats], Point], layout: Layout, design_effect: float = 1.0) -> Posterior:
+    """The posterior of standardised columns' coefficients. So many rows count as one as ``design_effect`` says.
+
+    The likelihood is taken as normal about the posterior mean, so a width costs no pass over the rows.
+    """
+    precisions, centres, log_priors = _priors(layout)
+    pulls = np.einsum("gij,gj->gi", precisions, centres)
+    log_priors = log_priors - (pulls * centres).sum(axis=1) / 2
+    mean = np.zeros(centres.shape[1])
+    for _ in range(_MOST_STEPS):
+        point = likelihood(mean)
+        information = point.information / design_effect + precisions
+        pull = (point.information @ mean + point.score) / design_effect + pulls
+        peaks = np.linalg.solve(information, pull[..., None])[..., 0]
+        evidence = log_priors + ((peaks * pull).sum(axis=1) - np.linalg.slogdet(information).logabsdet) / 2
+        weights = np.exp(evidence - np.logaddexp.reduce(evidence))
+        step = weights @ peaks - mean
+        mean = mean + step / max(np.abs(step).max() / _LONGEST_STEP, 1)
+        if step @ step < _SETTLED:
+            break
+    variance = weights @ (np.linalg.inv(information).diagonal(axis1=1, axis2=2) + (peaks - mean) ** 2)
+    return Posterior(mean.reshape(layout.predictors, -1), np.sqrt(variance).reshape(layout.predictors, -1))
+
+
+def _priors(layout: Layout) -> tuple[Floats, Floats, Floats]:
+    """For each pair of widths: the precision matrix, the centre, and the log prior with the normal's constant."""
+    count, intercepts, terms, scores = layout
+    pairs = np.meshgrid(*(_LOG_GRID if columns else np.zeros(1) for columns in (terms, scores)))
+    logs = np.reshape(pairs, (2, -1)).T
+    rho = _CORRELATION if terms and scores else 0
+    log_priors = -((logs**2).sum(axis=1) - 2 * rho * logs.prod(axis=1)) / (2 * _LOG_SD**2 * (1 - rho**2))
+    medians = min(_TERM_SD, _ALL_TERMS_SD / np.sqrt(max(terms, 1))), _SCORE_SD
+    widths = np.repeat(medians * np.exp(logs), [terms, scores], axis=1)
+    by_column = np.pad(widths**-2.0, ((0, 0), (intercepts, 0)))
+    # Every pair of classes differs by the same width, so it does not matter which class is the first.
+    between = 2 * (np.eye(count) - 1 / (count + 1))
+    precisions = np.kron(between, by_column[:, :, None] * np.eye(by_column.shape[1]))
+    # A Rad-score was made to rise with its own class, so its weight is expected one SD above 0.
+    own = np.pad(np.eye(count, scores), ((0, 0), (intercepts + terms, 0)))
+    centres = (own * widths[:, -1, None, None]).reshape(len(widths), -1)
+    return precisions, centres, log_priors - count * np.log(widths).sum(axis=1)
