@@ -34,9 +34,7 @@ class Causes(NamedTuple):
 
 
 def _mixed(z: Causes) -> Floats:
-    return (
-        z.clinical[:, 0] + 0.8 * z.clinical[:, 2] + 1.2 * (z.clinical[:, 4] > 0) + z.groups[:, 0] + z.groups[:, 1] / 2
-    )
+    return z.clinical[:, [0, 2]] @ [1, 0.8] + 1.2 * (z.clinical[:, 4] > 0) + z.groups[:, :2] @ [1, 0.5]
 
 
 TRUTHS: dict[str, Callable[[Causes], Floats]] = {

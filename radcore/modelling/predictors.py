@@ -86,13 +86,8 @@ class Learner:
         """
         selected = any(not isinstance(step, Fixed) for step in self._recipe.selectors)
         pooled = len(self._cohort.first_rows) < len(self._cohort.units)
-        shrunk = self._penalty == "prior" and self._recipe.find(Combine) is not None
-        return (
-            selected
-            or pooled
-            or shrunk
-            or any(isinstance(step, Calibrate | Svm | Weights) for step in self._recipe.steps)
-        )
+        asked = self._recipe.find(Calibrate) or (self._recipe.find(Combine) and self._penalty == "prior")
+        return bool(selected or pooled or asked or self._recipe.find(Svm) or self._recipe.find(Weights))
 
     @cached_property
     def _candidate_terms(self) -> dict[str, Terms]:
