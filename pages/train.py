@@ -1,18 +1,22 @@
 """Choosing what to predict and how, and training it."""
 
+from dataclasses import replace
+
 import streamlit as st
 
+from radcore.domain.target import Target
 from radcore.services.access import Study
+from radcore.services.studies.cohort import Cohort, for_target
 from radcore.services.training.plan import cohort_in_a_line, possible_outcomes
 from radcore.ui.cache import session_cached
 from radcore.ui.cached_study import cohort_of
 from radcore.ui.page import empty_state, study_page
-from radcore.ui.problems import show_note
+from radcore.ui.problems import refusals_shown, show_note
 from radcore.ui.text import plain
 from radcore.ui.train.editor import edit_steps, edit_toml
 from radcore.ui.train.launch import offer_training, show_latest
 from radcore.ui.train.recipe import ask_validation, choose_recipe
-from radcore.ui.train.target import ask_outcome, ask_variables
+from radcore.ui.train.target import ask_conditions, ask_outcome, ask_variables
 
 
 def render(study: Study) -> None:
@@ -20,16 +24,18 @@ def render(study: Study) -> None:
         empty_state("There is no outcome to predict yet. Upload a clinical table that has one.", "upload")
         return
     show_latest(study)
-    line = st.container()
+    line, everyone = st.container(), cohort_of(study)
     left, right = st.columns(2, gap="large")
     with left:
-        has_outcome = ask_outcome(study)
-        variables = ask_variables(study)
+        target = ask_outcome(study)
+        variables = ask_variables(study, target.outcome if target else None)
+        where = ask_conditions(study, everyone)
         form = choose_recipe(study)
-    cohort = cohort_of(study)
-    line.markdown(plain(session_cached("cohort line", cohort, lambda: cohort_in_a_line(cohort))))
+    target = replace(target, where=where) if target else None
+    with line:
+        cohort = _show_cohort(study, everyone, target)
     with right:
-        ask_validation(form, cohort)
+        ask_validation(form, cohort or everyone)
     launch = st.container()
     with st.expander("Change the recipe's steps", icon=":material/tune:"):
         steps, toml = st.tabs(["Form", "TOML"])
@@ -38,12 +44,25 @@ def render(study: Study) -> None:
         with toml:
             readable = edit_toml(form)
     with launch:
-        if not has_outcome:
+        if target is None:
             show_note("Choose the outcome and its event.")
         elif not readable:
             st.error("The recipe's TOML cannot be read. Correct it below.", icon=":material/block:")
-        else:
-            offer_training(study, cohort, form, variables)
+        elif cohort:
+            offer_training(study, cohort, target, form, variables)
+
+
+def _show_cohort(study: Study, everyone: Cohort, target: Target | None) -> Cohort | None:
+    """The patients who would be trained on, in a line. None where the conditions cannot be met, as it then says."""
+    with refusals_shown():
+        cohort = session_cached(
+            "training cohort",
+            (everyone, target),
+            lambda: for_target(study.info, everyone, target) if target else everyone,
+        )
+        st.markdown(plain(session_cached("cohort line", cohort, lambda: cohort_in_a_line(cohort))))
+        return cohort
+    return None
 
 
 study_page("Train", render)

@@ -17,6 +17,10 @@ Several = list[str] | None
 JoinOption = Annotated[
     list[Path] | None, typer.Option(metavar="FILE", help="A table to join by patient. Repeat it for more.")
 ]
+WhereOption = Annotated[
+    Several,
+    typer.Option(metavar="COL=VALUE", help="Only these rows: sex=male, stage=I,II, site!=A, 'age>=60'. Repeat it."),
+]
 StatedEnhancement = Annotated[
     str | None, typer.Option(metavar="A,B", help="Where it is not recorded: enhancement is series B less series A.")
 ]

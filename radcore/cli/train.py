@@ -5,7 +5,7 @@ from typing import TYPE_CHECKING, Annotated
 
 import typer
 
-from radcore.cli.arguments import JoinOption, StatedEnhancement
+from radcore.cli.arguments import JoinOption, StatedEnhancement, WhereOption
 from radcore.cli.console import print_aligned, print_heading, progress_bar, say, say_findings
 
 if TYPE_CHECKING:
@@ -19,6 +19,8 @@ def train(
     outcome: Annotated[str, typer.Option(metavar="COL", help="The column to predict.")],
     output: Annotated[Path, typer.Option("-o", "--output", metavar="DIR", help="For the model and its report.")],
     positive: Annotated[Text, typer.Option(metavar="VALUE", help="The event. Default: 1 or yes.")] = None,
+    event_name: Annotated[Text, typer.Option(metavar="TEXT", help="The words after 'Risk of'.")] = None,
+    where: WhereOption = None,
     patient: Annotated[Text, typer.Option(metavar="COL", help="The column of patients' ids.")] = None,
     clinical: Annotated[list[str] | None, typer.Option(metavar="COL,COL", help="The clinical variables.")] = None,
     features: Annotated[Text, typer.Option(metavar="PATTERN", help="The features, such as 'original_*'.")] = None,
@@ -35,9 +37,14 @@ def train(
     enhancement: StatedEnhancement = None,
     threshold: Annotated[Text, typer.Option(metavar="P", help="The risk from which to act: 20% or 0.2.")] = None,
     recipe: Annotated[str, typer.Option(metavar="NAME|FILE", help="`radcore recipe` lists them.")] = "standard",
-    scheme: Annotated[Text, typer.Option(metavar="NAME", help="cross-validation, temporal, centre, optimism.")] = None,
+    scheme: Annotated[
+        Text, typer.Option(metavar="NAME", help="cross-validation, split, temporal, centre, optimism.")
+    ] = None,
     folds: Annotated[int | None, typer.Option(metavar="N", help="Of the cross-validation.")] = None,
     repeats: Annotated[int | None, typer.Option(metavar="N", help="Of the cross-validation.")] = None,
+    test_share: Annotated[
+        float | None, typer.Option(metavar="SHARE", help="Test on this share of the patients, such as 0.3.")
+    ] = None,
     test_from: Annotated[Text, typer.Option(metavar="DATE", help="Test on the patients from this date.")] = None,
     test_centres: Annotated[
         list[str] | None, typer.Option("--test-centre", metavar="NAME", help="Test on this centre.")

@@ -5,7 +5,7 @@ from typing import Annotated
 
 import typer
 
-from radcore.cli.arguments import JoinOption, ModelArgument, Several
+from radcore.cli.arguments import JoinOption, ModelArgument, Several, WhereOption
 from radcore.cli.console import print_aligned, print_heading, say, say_findings
 from radcore.domain.findings import Refusal
 
@@ -18,6 +18,7 @@ def validate(
     positive: Annotated[Several, typer.Option(metavar="VALUE", help="The event. Default: the model's.")] = None,
     patient: Annotated[str | None, typer.Option(metavar="COL", help="The column of patients' ids.")] = None,
     join: JoinOption = None,
+    where: WhereOption = None,
     centre: Annotated[Several, typer.Option(metavar="NAME", help="Only this centre. Repeat it for more.")] = None,
     recalibrate: Annotated[bool, typer.Option("--recalibrate", help="Also refit intercept and slope.")] = False,
     intercept: Annotated[bool, typer.Option("--recalibrate-intercept", help="Also refit the intercept.")] = False,
@@ -41,7 +42,7 @@ def validate(
         raise Refusal("bad-argument", "", "Only one change can be made at a time.", "Run again on the new version.")
     check_folder(output, in_table.VALIDATION_FILES, Path(model), table, *(join or ()))
     loaded = read_model(model)
-    case, labels = in_table.table_cohort(loaded, table, outcome, positive or (), patient, join)
+    case, labels = in_table.table_cohort(loaded, table, outcome, positive or (), patient, join, where)
     rows = cohort.of_centres(in_table.with_training_marked(case, labels, loaded, Path(model)), labels, centre or ())
     found, version = validation.validate(loaded.card.title, loaded, *rows, change, fill_missing)
     scoring = loaded if found.predictions or version is None else version

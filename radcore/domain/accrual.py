@@ -2,7 +2,29 @@
 
 from collections.abc import Mapping
 from dataclasses import dataclass
+from enum import StrEnum
 from typing import NamedTuple
+
+
+class Absence(StrEnum):
+    EXCLUDED = "excluded"
+    NO_IMAGE = "no image"
+    IMPORT_FAILED = "import failed"
+    NOT_EXTRACTED = "not extracted yet"
+    EXTRACTION_FAILED = "extraction failed"
+    NO_FEATURES = "no features"
+    NOT_CHOSEN = "not chosen"
+    NO_OUTCOME = "no outcome"
+
+
+@dataclass(frozen=True)
+class LeftOut:
+    """A lesion, or a patient without any, that no model learns from. ``reason`` is the user's, if any."""
+
+    patient: str
+    lesion: str
+    absence: Absence
+    reason: str = ""
 
 
 class Count(NamedTuple):

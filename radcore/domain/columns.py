@@ -1,6 +1,7 @@
 """The names of the columns in a feature table."""
 
 import re
+from collections.abc import Sequence
 from functools import lru_cache
 
 from radcore.domain.names import name_key, words
@@ -39,6 +40,25 @@ _IBSI_TAG = re.compile(
     r"|cov|qcod|energy|rms|entropy|unif)"
     r"|(?:cm|rlm|szm|dzm|ngt|ngl) .*\b(?:2|2 5|3) ?d\b)"
 )
+# The words by which CERR, MaZda, CaPTk, IBEX, A.K. and older versions of LIFEx name features.
+_FEATURE_WORDS = re.compile(
+    r"gl[cd]m|glrlm|glszm|glzlm|gldzm|ngtdm|ngldm|haralick|first ?order|radiomic|rad ?score|wavelet"
+    r"|(?:gr[ae]y ?level|run ?length|(?:short|long) ?run|zone ?(?:size|entropy|variance|percent))"
+    r"|\b(?:skewness|kurtosis|entropy|sphericity|compactness|compacity|elongation|flatness|coarseness|busyness"
+    r"|dissimilarity|autocorrelation|cluster (?:shade|prominence|tendency)|inverse difference|gabor|haar|zernike|hog"
+    r"|sobel|prewitt|laws|lbp|histogram|suv ?(?:max|mean|peak|min|std)"
+    r"|tlg|mtv|(?:adc|hu) ?(?:mean|min|max|median)|(?:shape|rlm|szm|ivh|har|peak valley) (?:s|feat)"
+    r"|conventional (?:hu|suv)\w*|discreti[sz]ed|shape (?:volume|surface)|feat(?:ure)? ?(?=\d))(?![a-z])"
+)
+_MAZDA_NAME = re.compile(
+    r"S\(-?\d+, ?-?\d+(?:, ?-?\d+)?\) ?[A-Z]|(?:Horzl|Vertl|45dgr|135dr)_"
+    r"|Gr(?:Mean|Variance|Skewness|Kurtosis|NonZeros)"
+    r"|WavEn[LH]{2}|\bTeta[1-4]|Perc\.\d\d%|\b[A-Z][DSMN]\d(?:Glcm|Grlm|Hist|Grad|Arm|Gab|Dwt|Hog|Lbp)"
+)
+_STATISTIC = re.compile(
+    r"\b(?:mean|median|mode|min|max|minimum|maximum|sd|std|stddev|variance|rms|range|energy|uniformity|contrast"
+    r"|correlation|homogeneity|deviation|sigma|\d*percentile\d*)(?: \d+)?$|\b(?:intensity|morphologic|stats)\b"
+)
 _SIZE = re.compile(
     r"(?:mesh|voxel|pixel)?(?:volume|surface)|surfacearea|perimeter|maximum(?:[23]d)?diameter\w*"
     r"|(?:major|minor|least)axis(?:length)?|volapprox|approximatevolume|areamesh|diam|pca(?:maj|min|least)axis"
@@ -75,6 +95,19 @@ def is_radiomic(column: str) -> bool:
     return bool(
         _PYRADIOMICS_NAME.search(name) or _IBSI_TAG.search(name) or is_lifex_feature(column)
     ) and not is_diagnostic(column)
+
+
+def named_as_features(columns: Sequence[str]) -> list[str]:
+    """The columns that any tool names as features. A bare statistic such as ``T2_Mean`` counts only beside such."""
+    spellings = {column: " ".join(words(column)) for column in columns if not is_diagnostic(column)}
+    sure = {
+        column
+        for column, name in spellings.items()
+        if is_radiomic(column) or _FEATURE_WORDS.search(name) or _MAZDA_NAME.search(column)
+    }
+    # Tools that spell out each feature's family leave no doubt about the other columns.
+    is_loose = not all(map(is_radiomic, sure))
+    return [column for column, name in spellings.items() if column in sure or (is_loose and _STATISTIC.search(name))]
 
 
 def measures_size(column: str) -> bool:

@@ -14,7 +14,8 @@ from radcore.domain.variables import Variable
 @dataclass(frozen=True)
 class Concept:
     """``factors`` take each accepted unit to ``unit``. A value outside ``possible`` is refused, and one outside
-    ``plausible`` queried. A serum marker has a ``normal`` value, which stands in for a negative result.
+    ``plausible`` queried. A serum marker has a ``normal`` value, which stands in for a negative result, and for
+    one below a limit of at most ``upper_normal``.
     """
 
     key: str
@@ -25,6 +26,7 @@ class Concept:
     possible: tuple[float, float] = (-math.inf, math.inf)
     plausible: tuple[float, float] = (-math.inf, math.inf)
     normal: float | None = None
+    upper_normal: float = 0.0
 
     @property
     def is_marker(self) -> bool:
@@ -65,6 +67,7 @@ _CONCEPTS = (
         possible=(0, 1e7),
         plausible=(0, 2e5),
         normal=3.0,
+        upper_normal=10.0,
     ),
     Concept(
         "bhcg",
@@ -75,6 +78,7 @@ _CONCEPTS = (
         possible=(0, 2e7),
         plausible=(0, 1e6),
         normal=1.0,
+        upper_normal=5.0,
     ),
     Concept(
         "bmi", "BMI", r"bmi|bodymassindex|imc", "kg/m²", _units((1, "kg/m²")), possible=(7, 150), plausible=(14, 60)

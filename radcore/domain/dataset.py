@@ -7,9 +7,15 @@ from typing import Any, Self
 import numpy as np
 from numpy.typing import NDArray
 
+from radcore.domain.accrual import LeftOut
 from radcore.domain.follow_up import FollowUp, Timing
 from radcore.domain.image_units import ImageUnits, series_units
+from radcore.domain.levels import NO, YES, level_key
+from radcore.domain.names import name_key
 from radcore.domain.variables import Variable
+
+_BARE_NAMES = frozenset({"y", "label", "target", "class", "group", "status", "outcome", "result"})
+_QUALIFIERS = frozenset({"positive", "negative", "present", "absent", "high", "medium", "low", "good", "poor", "iii"})
 
 
 @dataclass(frozen=True)
@@ -20,6 +26,30 @@ class Outcome:
     classes: tuple[str, ...]
     per_patient: bool = False
     timing: Timing | None = None
+    event_name: str = ""  # the user's own words for the event, or for the outcome if it has more than two classes
+
+    @property
+    def event(self) -> str:
+        """The words that follow "Risk of"."""
+        if len(self.classes) > 2:
+            return f"{self.event_name or self._spoken_name} ({', '.join(self.classes)})"
+        return self.class_name(1)
+
+    def class_name(self, label: int) -> str:
+        """A class in words that stand alone: a code such as 0 or "high" comes with the outcome's name."""
+        level, name = self.classes[label], self._spoken_name
+        key, is_binary = level_key(level), len(self.classes) == 2
+        if self.event_name and is_binary:
+            return self.event_name if label else f"no {self.event_name}"
+        name = self.event_name or name
+        if is_binary and key in (YES, NO, "present", "absent") and name_key(name) not in _BARE_NAMES:
+            return name if key in (YES, "present") else f"no {name}"
+        is_code = len(key) < 3 or not key[0].isalpha() or key in _QUALIFIERS
+        return f"{name} = {level}" if is_code else level
+
+    @property
+    def _spoken_name(self) -> str:
+        return self.name.replace("_", " ").strip()
 
 
 @dataclass(frozen=True)
@@ -30,8 +60,9 @@ class Provenance:
     population: str = ""
     plan: str = "{}"
     modalities: Mapping[str, str] = field(default_factory=dict)  # by series; the only series is ""
-    condition: str = ""  # a sentence, where the rows of some classes were left out
+    condition: str = ""  # a sentence, where only some patients or classes were chosen
     units: ImageUnits = field(default_factory=dict)
+    left_out: tuple[LeftOut, ...] = ()
 
 
 @dataclass(frozen=True, eq=False)

@@ -55,6 +55,10 @@ class Numeral:
         return bool(self.bound)
 
     @property
+    def is_below(self) -> bool:
+        return self.bound.startswith(("<", "≤"))
+
+    @property
     def unit_may_be_flag(self) -> bool:
         """Only the variable can tell whether ``2.4 L`` is litres or low."""
         return self.unit in FLAG_LETTERS
@@ -71,6 +75,12 @@ class Numeral:
 
 def is_missing(text: str) -> bool:
     return text.strip().lower() in MISSING
+
+
+def is_limit(text: str) -> bool:
+    """Whether a text is a number after a sign such as ``<``."""
+    numeral = None if text[:1].isalnum() else read_numeral(text)
+    return bool(numeral and numeral.is_limit)
 
 
 def is_measured(text: str) -> bool:
@@ -114,3 +124,8 @@ def unambiguous_text(value: float) -> str:
     text = number_text(value)
     numeral = read_numeral(text)
     return f"{text}0" if numeral and numeral.is_ambiguous else text
+
+
+def limit_text(bound: str, limit: float) -> str:
+    """A result such as ``<5``, without the last digits that a change of unit leaves."""
+    return bound + unambiguous_text(float(f"{limit:.12g}"))

@@ -45,7 +45,7 @@ def coded_variable(variable: Variable) -> Variable:
     assert coding, "only a variable with a coding has such a column"
     low, high = (coding.encoded(end) for end in possible_range(variable))
     minimum, maximum = (end if math.isfinite(end) else None for end in (low, high))
-    return Variable(coding.name, coding.name, minimum=minimum, maximum=maximum)
+    return Variable(coding.name, coding.name, minimum=minimum, maximum=maximum, limits=variable.limits)
 
 
 def _name(variable: Variable) -> str:

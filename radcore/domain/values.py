@@ -16,9 +16,9 @@ from radcore.domain.concepts import CONCEPTS
 from radcore.domain.findings import Finding, Refusal, Severity
 from radcore.domain.levels import NEGATIVE, level_key
 from radcore.domain.names import listed, name_key
-from radcore.domain.numerals import Numeral, is_missing, number_text, read_numeral, unambiguous_text
+from radcore.domain.numerals import Numeral, is_missing, limit_text, number_text, read_numeral, unambiguous_text
 from radcore.domain.possible import is_change, possible_range
-from radcore.domain.units import convertible_units, is_spatial, is_time, unit_key
+from radcore.domain.units import convertible_units, is_percent, is_spatial, is_time, unit_key
 from radcore.domain.variables import Variable
 
 NEGATIVE_RESULTS = frozenset({"neg", "negative", "negativ", "negativo", "normal", "undetectable", "notdetected", "wnl"})
@@ -29,10 +29,14 @@ _ANY = (-math.inf, math.inf)
 
 @dataclass(frozen=True)
 class ParsedValue:
-    """A number in the variable's unit or the index of a level; NaN if missing. ``query`` asks the user to check it."""
+    """A number in the variable's unit or the index of a level; NaN if missing. ``query`` asks the user to check it.
+
+    For a result such as ``<5``, ``value`` stands in for it, and ``limit`` is the result in the variable's unit.
+    """
 
     value: float
     query: Finding | None = None
+    limit: str = ""
 
 
 @dataclass(frozen=True)
@@ -43,6 +47,9 @@ class NumberRules:
     possible: tuple[float, float]
     plausible: tuple[float, float]
     normal: float | None  # of a serum marker: what stands in for a result reported as negative
+    upper_normal: float  # a result below a limit of at most this is negative
+    beyond: tuple[float, float] | None  # the factors that take a limit to a result below and above it, if any do
+    ceiling: float  # what a result above a lower limit stays under, such as 100%
     takes_flags: bool  # an arrow beside a change would be its direction
     flag_needs_unit: bool  # beside a size or a time, L and H would be litres and hours
     messages: Mapping[str, tuple[str, str]]  # by code, the message and the remedy, with gaps such as {text}
@@ -68,9 +75,24 @@ def parse_value(
     rules = number_rules(variable)
     if math.isinf(value) or not _within(value, rules.possible):
         raise Refusal.of(impossible_value(variable, text))
-    if _within(value, rules.plausible):
-        return ParsedValue(value)
-    return ParsedValue(value, _finding(variable, "implausible-value", Severity.WARNING, text=text))
+    is_usual = _within(value, rules.plausible)
+    query = None if is_usual else _finding(variable, "implausible-value", Severity.WARNING, text=text)
+    if not numeral.is_limit:
+        return ParsedValue(value, query)
+    return ParsedValue(_beyond_limit(rules, value, numeral.is_below), query, limit_text(numeral.bound, value))
+
+
+def _beyond_limit(rules: NumberRules, limit: float, is_below: bool) -> float:
+    """The number that stands in for a result below or above a limit. It goes at most halfway to the usual end."""
+    if rules.beyond is None:
+        return limit
+    value = limit * rules.beyond[is_below != (limit > 0)]
+    if is_below:
+        floor = max((end for end in (rules.plausible[0], rules.possible[0]) if end <= limit), default=-math.inf)
+        value = max(value, (limit + floor) / 2)
+        return min(value, rules.normal) if rules.normal and limit <= rules.upper_normal else value
+    ends = rules.plausible[1], rules.possible[1], rules.ceiling
+    return min(value, (limit + min((end for end in ends if end >= limit), default=math.inf)) / 2)
 
 
 def impossible_rows(variable: Variable, values: Floats) -> NDArray[np.bool_]:
@@ -110,16 +132,20 @@ def number_rules(variable: Variable) -> NumberRules:
     for table in (convertible_units(unit), concept.factors_by_key if concept else {}):
         if own := table.get(unit_key(unit)):
             factors |= {key: factor / own for key, factor in table.items()}
-    possible, plausible, normal = possible_range(variable), _ANY, None
+    possible, plausible, normal, upper_normal = possible_range(variable), _ANY, None, 0.0
     if concept and (scale := factors.get(unit_key(concept.unit))):
         possible = max(possible[0], concept.possible[0] * scale), min(possible[1], concept.possible[1] * scale)
         plausible = concept.plausible[0] * scale, concept.plausible[1] * scale
-        normal = concept.normal and concept.normal * scale
+        normal, upper_normal = concept.normal and concept.normal * scale, concept.upper_normal * scale
     return NumberRules(
         factors,
         possible,
         plausible,
         normal,
+        upper_normal,
+        # A marker spans decades, so it doubles as it halves. An eGFR of ">90" is nowhere near 180.
+        beyond=(0.5, 2.0 if normal else 1.1) if variable.limits == "beyond" else None,
+        ceiling=100.0 if is_percent(unit) else 0.0,
         takes_flags=not is_change(variable),
         flag_needs_unit=is_spatial(unit) or is_time(unit),
         messages=_messages(variable, unit, possible, plausible, normal or 0),

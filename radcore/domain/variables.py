@@ -8,6 +8,7 @@ from typing import Any, Literal
 import numpy as np
 
 Transform = Literal["linear", "log", "sqrt"]
+LimitRule = Literal["beyond", "at"]
 
 
 @dataclass(frozen=True)
@@ -37,7 +38,8 @@ class Variable:
     """A clinical variable: a number in ``unit``, or a category if it has ``levels`` (the first is the reference).
 
     ``concept`` names what radcore knows it to be (``age``, ``afp``), which gives it units and plausible ranges.
-    A number below ``minimum`` or above ``maximum`` is impossible.
+    A number below ``minimum`` or above ``maximum`` is impossible. ``limits`` says whether a result such as ``<5`` is
+    read beyond its limit or at it.
     """
 
     name: str
@@ -49,6 +51,7 @@ class Variable:
     coding: Coding | None = None
     minimum: float | None = None
     maximum: float | None = None
+    limits: LimitRule = "beyond"
 
 
 def enhancement_among(variables: Iterable[Variable]) -> Variable | None:

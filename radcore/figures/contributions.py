@@ -26,7 +26,7 @@ def shap_summary_chart(model: Model, cases: InputValues, contributions: Contribu
     span = float(values.min()), float(values.max())
     y = [row + _swarm(values[:, column], span) for row, column in enumerate(order)]
     shades = np.concatenate([_rank(column) for column in inputs.T])
-    event = f"{model.outcome.name} = {model.outcome.classes[label]}"
+    event = model.outcome.class_name(label)
     return Chart(
         f"SHAP summary: {event}",
         Axis("SHAP value (log odds)"),

@@ -54,7 +54,9 @@ class Focus:
     def event(self) -> str:
         outcome = self.predictions.outcome
         name = outcome.classes[self.label]
-        return f"{outcome.name} = {name}" if len(outcome.classes) == 2 else f"{name} against the rest"
+        if len(outcome.classes) > 2:
+            return f"{outcome.class_name(self.label)} against the rest"
+        return outcome.event_name or f"{outcome.name} = {name}"
 
     @property
     def unit(self) -> str:

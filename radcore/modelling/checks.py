@@ -61,7 +61,7 @@ def regrouped(grouping: Grouping, dataset: Dataset, notes: Notes) -> Dataset:
     message = f"{listed(classes[event])} count as {grouping.event_name}, against {listed(classes[other])}."
     if len(kept) < len(dataset):
         message += f" Left out {counted(len(dataset) - len(kept), 'row')} of {listed(classes[~(event | other)])}."
-        condition = grouping.condition(" or ".join(classes[event | other]))
+        condition = f"{kept.provenance.condition} {grouping.condition(' or '.join(classes[event | other]))}".strip()
         kept = replace(kept, provenance=replace(kept.provenance, condition=condition))
     notes.tell("regrouped", dataset.outcome.name, message)
     outcome = replace(dataset.outcome, classes=(grouping.other_name, grouping.event_name))

@@ -5,7 +5,6 @@ from collections.abc import Sequence
 import numpy as np
 
 from radcore.domain.arrays import Floats
-from radcore.domain.findings import Refusal
 from radcore.modelling.cohort import Split
 from radcore.modelling.lasso import tuned_lasso
 from radcore.modelling.regression import regress
@@ -71,9 +70,6 @@ def _discriminant(sample: Sample) -> LinearScorer:
 
 
 def _given(step: Weights, sample: Sample) -> LinearScorer:
-    if sample.classes > 2:
-        message = f"One weighted sum can tell two classes apart, and the outcome has {sample.classes}."
-        raise Refusal("weights-need-two-classes", "Given weights", message, "Name the event.")
     weights = np.zeros((1, len(sample.names)))
     for columns, weight in zip(sample.matching(tuple(step.weights)), step.weights.values(), strict=True):
         weights[0, columns] += weight / max(len(columns), 1)

@@ -5,8 +5,6 @@ from collections.abc import Mapping, Sequence
 import numpy as np
 
 from radcore.domain.arrays import Floats
-from radcore.domain.dataset import Outcome
-from radcore.domain.levels import YES, level_key
 from radcore.domain.variables import Variable
 from radcore.domain.version import __version__
 from radcore.modelling.cohort import TrainingCohort
@@ -68,14 +66,8 @@ def describe(
     return with_self_check(with_possible_ranges(model))
 
 
-def event_of(outcome: Outcome) -> str:
-    if len(outcome.classes) > 2:
-        return f"{outcome.name} ({', '.join(outcome.classes)})"
-    return outcome.name if level_key(outcome.classes[1]) == YES else outcome.classes[1]
-
-
 def _card(recipe: Recipe, cohort: TrainingCohort) -> Card:
-    source, event = cohort.dataset.provenance, event_of(cohort.dataset.outcome)
+    source, event = cohort.dataset.provenance, cohort.dataset.outcome.event
     return Card(
         title=f"{event[:1].upper()}{event[1:60]}, {recipe.name} recipe",
         event=event,

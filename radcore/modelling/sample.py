@@ -1,5 +1,6 @@
 """The training rows that selectors and classifiers learn from, and the notes and results that they leave."""
 
+from collections.abc import Sequence
 from dataclasses import dataclass, field, replace
 from fnmatch import fnmatchcase
 from typing import Any, NamedTuple, Self
@@ -72,18 +73,23 @@ class Sample:
 
     def matching(self, patterns: tuple[str, ...]) -> list[Indices]:
         """The columns that each pattern names, with or without their series."""
-        spellings = [(name.lower(), split_series(name)[1].lower()) for name in self.names.tolist()]
-        found = [
-            np.flatnonzero([fnmatchcase(whole, key) or fnmatchcase(bare, key) for whole, bare in spellings])
-            for key in map(str.lower, patterns)
-        ]
-        if not any(map(len, found)):
-            message = f"The table has none of the recipe's features, such as '{patterns[0]}'."
-            raise Refusal("features-absent", "Recipe", message, "Extract with the settings that go with the recipe.")
-        for pattern, columns in zip(patterns, found, strict=True):
-            if not len(columns):
-                self.notes.warn("feature-absent", pattern, "No usable feature has this name, so it is left out.")
-        return found
+        return columns_matching(self.names.tolist(), patterns, self.notes)
+
+
+def columns_matching(names: Sequence[str], patterns: Sequence[str], notes: Notes) -> list[Indices]:
+    """The positions of the names that match each pattern. It refuses if no pattern matches any."""
+    spellings = [(name.lower(), split_series(name)[1].lower()) for name in names]
+    found = [
+        np.flatnonzero([fnmatchcase(whole, key) or fnmatchcase(bare, key) for whole, bare in spellings])
+        for key in map(str.lower, patterns)
+    ]
+    if not any(map(len, found)):
+        message = f"The cohort has none of the recipe's features, such as '{patterns[0]}'."
+        raise Refusal("features-absent", "Recipe", message, "Extract with the settings that go with the recipe.")
+    for pattern, columns in zip(patterns, found, strict=True):
+        if not len(columns):
+            notes.warn("feature-absent", pattern, "No usable feature has this name, so it is left out.")
+    return found
 
 
 class FittedClassifier(NamedTuple):

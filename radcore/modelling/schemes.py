@@ -12,7 +12,7 @@ from radcore.domain.findings import Refusal
 from radcore.domain.names import counted, listed, name_key
 from radcore.domain.predictions import PredictionKind
 from radcore.modelling.checks import LEAST_IN_CLASS
-from radcore.modelling.cohort import Split, TrainingCohort, held_out, patient_folds
+from radcore.modelling.cohort import Split, TrainingCohort, classes_by_patient, held_out, patient_folds
 from radcore.modelling.sample import Notes
 from radcore.schemas.recipe import Validation
 
@@ -55,11 +55,16 @@ def plan_validation(validation: Validation, cohort: TrainingCohort, random: Gene
             [], f"bootstrap optimism over {count} samples of patients, with out-of-bag risks", bootstraps=count
         )
     try:
+        if validation.scheme == "split":
+            return _at_random(validation, cohort, random)
         if validation.scheme == "temporal":
             return _by_date(validation, cohort, notes)
         if validation.scheme == "centre":
             return _by_centre(validation, cohort)
     except _CannotSplit as reason:
+        # A paper's recipe tests on the latest patients, and must still run on a table that has no dates.
+        if validation.scheme != "temporal" or validation.test_from:
+            raise Refusal("cannot-split", "Validation", str(reason), "Choose another test set or scheme.") from None
         notes.warn("scheme-replaced", "Validation", f"{reason} Cross-validation is used instead.")
     repeats = [
         patient_folds(cohort.labels, cohort.patients, validation.folds, random) for _ in range(validation.repeats)
@@ -75,9 +80,19 @@ def _of_patients(cohort: TrainingCohort, context: str) -> NDArray[np.str_]:
     """Each patient's first date or centre in alphabetical order, or nothing."""
     of_row = cohort.dataset.context.get(context)
     if of_row is None:
-        raise _CannotSplit(f"The table has no {context} column.")
+        raise _CannotSplit(f"No patient has a {context}.")
     order = np.lexsort((of_row, of_row == "", cohort.patients))
     return of_row[order[np.unique(cohort.patients[order], return_index=True)[1]]]
+
+
+def _at_random(validation: Validation, cohort: TrainingCohort, random: Generator) -> ValidationPlan:
+    """The same share of each class. A patient whose lesions differ in outcome goes with the rarest of them."""
+    held = classes_by_patient(cohort.labels, cohort.patients, cohort.classes)
+    strata, tested = np.where(held, held.sum(axis=0), np.inf).argmin(axis=1), np.zeros(len(held), bool)
+    for stratum in np.unique(strata):
+        members = random.permutation(np.flatnonzero(strata == stratum))
+        tested[members[: max(1, round(validation.test_share * len(members)))]] = True
+    return _test_set(cohort, tested, f"a random test set of {tested.sum()} patients, stratified by outcome")
 
 
 def _by_date(validation: Validation, cohort: TrainingCohort, notes: Notes) -> ValidationPlan:

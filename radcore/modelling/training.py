@@ -17,6 +17,7 @@ from radcore.modelling.odds import odds_ratios
 from radcore.modelling.performance import with_performance
 from radcore.modelling.permutation import permutation_test
 from radcore.modelling.predictors import Learner, roles_of
+from radcore.modelling.requirements import check_requirements
 from radcore.modelling.sample import Notes
 from radcore.modelling.schemes import ValidationPlan, plan_validation
 from radcore.modelling.tasks import Tasks
@@ -33,6 +34,7 @@ def train_and_validate(recipe: Recipe, dataset: Dataset, seed: int, tasks: Tasks
     cohort = check_cohort(recipe, dataset, notes)
     experiment = Experiment(recipe, cohort, roles_of(recipe, cohort.dataset), seed)
     plan = plan_validation(validation, cohort, np.random.default_rng((seed, Stream.SPLITS)), notes)
+    check_requirements(recipe, cohort, plan, cohort.dataset.feature_names, Notes())  # the fit repeats its warnings
     audited = validation.audit and RADIOMICS in experiment.roles
     extras = (SHUFFLES + 1) * audited + validation.permutations + bool(validation.permutations)
     tasks.begin(len(plan.splits) * (not plan.tested_apart) + (plan.bootstraps or validation.refits) + extras)

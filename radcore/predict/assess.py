@@ -139,7 +139,8 @@ class Assessment:
 
     @property
     def event(self) -> str:
-        return self.classes[self.risk.focus] if self.risk and len(self.classes) > 2 else self.card.event
+        outcome = self.model.outcome
+        return outcome.class_name(self.risk.focus) if self.risk and len(outcome.classes) > 2 else self.card.event
 
     @property
     def lesions(self) -> tuple[str, ...]:
@@ -171,7 +172,8 @@ class Assessment:
 
         def in_words(name: str, row: int, value: float) -> str:
             typed = self.inputs.typed[name][row] if name in self.inputs.typed else None
-            return typed.strip() if typed and np.isnan(value) and typed.strip() else amount(clinical[name], value)
+            read = amount(clinical[name], value, self.inputs.values.limit(name, row))
+            return typed.strip() if typed and np.isnan(value) and typed.strip() else read
 
         clinical = {entry.name: entry.variable for entry in self.model.inputs if entry.kind == "clinical"}
         texts = {

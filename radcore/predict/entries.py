@@ -55,6 +55,7 @@ def typed_entries(model: Model, entries: Mapping[str, Entry]) -> tuple[dict[str,
             if coding := coding_named(name, variable):
                 entry, unit = float(coding.decoded(parse_value(coded_variable(variable), entry).value)), ""
             unit = unit if variable.unit and (concept or name != variable.name) else ""
-            value = parse_value(variable, entry, unit=unit).value
-            texts[variable.name] = entry if isinstance(entry, str) and not unit else format_value(variable, value)
+            parsed = parse_value(variable, entry, unit=unit)
+            converted = parsed.limit or format_value(variable, parsed.value)
+            texts[variable.name] = entry if isinstance(entry, str) and not unit else converted
     return texts, findings

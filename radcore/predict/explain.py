@@ -68,7 +68,7 @@ def explain(model: Model, cases: InputValues, label: int) -> Explanation:
     """Why the lesions behind one risk have their log-odds of the class ``label``."""
     explained = shapley(model, cases)
     contributions = (
-        _contribution(model, entry, cases.matrix([entry.name])[:, 0], float(effect))
+        _contribution(model, entry, cases, float(effect))
         for entry, effect in zip(explained.inputs, explained.values[..., label].mean(axis=0), strict=True)
     )
     largest_first = tuple(sorted(contributions, key=lambda one: -abs(one.log_odds)))
@@ -146,8 +146,9 @@ def _against_the_rest(odds: Floats) -> Floats:
     return logits - (logits.sum(axis=-1, keepdims=True) - logits) / odds.shape[-1]
 
 
-def _contribution(model: Model, entry: Input, values: Floats, log_odds: float) -> Contribution:
-    variable, distinct = entry.variable, list(dict.fromkeys(amount(entry.variable, value) for value in values))
+def _contribution(model: Model, entry: Input, cases: InputValues, log_odds: float) -> Contribution:
+    variable, values = entry.variable, cases.matrix([entry.name])[:, 0]
+    distinct = list(dict.fromkeys(amount(variable, x, cases.limit(entry.name, row)) for row, x in enumerate(values)))
     places = (percentile(entry, float(value)) for value in np.unique(values))
     compared_with = "" if entry.shares else _reference_text(model, entry)
     if entry.shares and len(distinct) == 1 and not np.isnan(values[0]):

@@ -105,7 +105,8 @@ def read_off(
         else:
             values = np.nan_to_num(cases.matrix([axis.variable.name])[:, 0], nan=fills[axis.variable.name])
         points.append(float(np.mean([axis.points(value) for value in values])))
-        texts.append(_value_text(axis, values, points[-1]))
+        limit = "" if np.ptp(values) else cases.limit(axis.variable.name, 0)
+        texts.append(limit or _value_text(axis, values, points[-1]))
     return PatientPoints(tuple(points), tuple(texts), interval)
 
 

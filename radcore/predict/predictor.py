@@ -19,12 +19,17 @@ _BLOCK_CELLS = 2_000_000  # rows are scored in blocks, to bound the memory of ro
 class InputValues:
     """``count`` lesions' values by input name. A missing value is NaN, and so is all of an absent name.
 
-    ``context`` may hold each row's ``scanner`` or ``centre``, for a harmonised model.
+    ``context`` may hold each row's ``scanner`` or ``centre``, for a harmonised model. ``limits`` holds, by name and
+    row, the results such as ``<5`` that a value stands in for.
     """
 
     count: int
     values: Mapping[str, Floats]
     context: Mapping[str, NDArray[np.str_]] = field(default_factory=dict)
+    limits: Mapping[str, Mapping[int, str]] = field(default_factory=dict)
+
+    def limit(self, name: str, row: int) -> str:
+        return self.limits.get(name, {}).get(row, "")
 
     def matrix(self, names: Sequence[str]) -> Floats:
         absent = np.full(self.count, np.nan)

@@ -29,5 +29,7 @@ def with_inferred_scope(model: Model) -> Model:
     condition = ""
     if grouping and grouping.among and model.outcome.classes == (grouping.other_name, grouping.event_name):
         condition = grouping.condition(grouping.among)
-    card = model.card.model_copy(update={"condition": condition})
+    is_bare_class = model.card.event == model.outcome.classes[1]  # which gave "Risk of 0"
+    event = model.outcome.event if is_bare_class else model.card.event
+    card = model.card.model_copy(update={"condition": condition, "event": event})
     return with_possible_ranges(model.model_copy(update={"card": card}))

@@ -31,12 +31,13 @@ def short_number(value: float) -> str:
     return f"{value:.0f}" if 999.5 <= abs(value) < 1e7 else f"{value + 0.0:.3g}"
 
 
-def amount(variable: Variable, value: float) -> str:
+def amount(variable: Variable, value: float, limit: str = "") -> str:
+    """A value with its unit, or the result such as ``<5`` that it stands in for."""
     if math.isnan(value):
         return "not known"
     if variable.levels:
         return variable.levels[int(value)]
-    return f"{short_number(value)}{'' if variable.unit in ('', '%') else ' '}{variable.unit}"
+    return f"{limit or short_number(value)}{'' if variable.unit in ('', '%') else ' '}{variable.unit}"
 
 
 def scans_in_words(modalities: Mapping[str, str]) -> str:

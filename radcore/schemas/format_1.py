@@ -10,7 +10,16 @@ def upgraded_model(model: dict[str, Any]) -> dict[str, Any]:
         return model  # the schema says what is wrong
     origin = dict(model["origin"])
     plan = upgraded_plan(origin.pop("fingerprint", None), origin.pop("settings", None))
+    if isinstance(model.get("inputs"), list):
+        model = model | {"inputs": list(map(_read_at_limits, model["inputs"]))}
     return model | {"format": 2, "origin": origin, "plan": plan}
+
+
+def _read_at_limits(entry: Any) -> Any:
+    """Format 1 read ``<5`` as 5."""
+    if not (isinstance(entry, dict) and isinstance(entry.get("variable"), dict)):
+        return entry
+    return entry | {"variable": entry["variable"] | {"limits": "at"}}
 
 
 def upgraded_plan(fingerprint: str | None, settings: str | None, engine: str = "native") -> dict[str, Any]:

@@ -26,7 +26,7 @@ from radcore.schemas.steps import (
 )
 
 DEFAULT_RECIPE = "standard"
-Scheme = Literal["cross-validation", "temporal", "centre", "optimism"]
+Scheme = Literal["cross-validation", "split", "temporal", "centre", "optimism"]
 StepT = TypeVar("StepT", bound=AnyStep)
 
 
@@ -36,12 +36,12 @@ class Validation(Schema):
     scheme: Scheme = Field(
         "cross-validation",
         title="Scheme",
-        description="Repeated nested cross-validation, a later test set, test centres, or bootstrap optimism.",
+        description="Repeated nested cross-validation, a random or later test set, test centres, or optimism.",
     )
     folds: int = Field(5, ge=2, le=50, title="Folds", description="Fewer if a class is too small.")
     repeats: int = Field(5, ge=1, le=100, title="Repeats", description="Of the cross-validation, on new folds.")
     test_from: str = Field("", title="Test from", description="The test set's first date. Empty means by share.")
-    test_share: float = Field(0.3, gt=0, lt=1, title="Test share", description="The latest patients' share.")
+    test_share: float = Field(0.3, gt=0, lt=1, title="Test share", description="Of the patients, such as 0.3.")
     test_centres: tuple[str, ...] = Field((), title="Test centres", description="None means each in turn.")
     refits: int = Field(
         100, ge=0, le=2000, title="Bootstrap refits", description="For each risk's interval, and for optimism."
@@ -125,6 +125,8 @@ class Recipe(Schema):
         for key, scheme in (("test_from", "temporal"), ("test_centres", "centre")):
             if given.get(key):
                 given.setdefault("scheme", scheme)
+        if "test_share" in given and self.validation.scheme != "temporal":
+            given.setdefault("scheme", "split")
         validation = parse(Validation, self.validation.model_dump() | given, "validation")
         return self.model_copy(update={"validation": validation})
 

@@ -10,6 +10,7 @@ from pydantic import Field
 
 from radcore.domain.findings import Finding
 from radcore.domain.predictions import PredictionKind, Predictions
+from radcore.domain.target import Target
 from radcore.schemas.arrays import ArraySchema, IndexVector, Matrix, Vector
 from radcore.schemas.base import Schema
 from radcore.schemas.model import Model
@@ -110,6 +111,7 @@ class TrainingRun(ArraySchema):
     model: Model
     recipe: Recipe
     seed: int
+    target: Target | None = None  # of a run in a study
     libraries: dict[str, str] = Field(default_factory=dict)  # the versions that it was made with
     features: tuple[str, ...]
     variables: tuple[str, ...]

@@ -11,7 +11,7 @@ from radcore.domain.concepts import CONCEPTS, Concept, is_other_scale, recognise
 from radcore.domain.findings import ChoiceNeeded, Finding, Refusal
 from radcore.domain.levels import NO, YES, level_key, levels_of
 from radcore.domain.names import listed, name_key, split_brackets
-from radcore.domain.numerals import FLAG_LETTERS, is_measured, is_missing, read_numeral
+from radcore.domain.numerals import FLAG_LETTERS, is_limit, is_measured, is_missing, limit_text, read_numeral
 from radcore.domain.variables import Variable
 from radcore.tables.numeric import are_groups, is_numeric, parse_column
 from radcore.tables.table import Table
@@ -94,6 +94,20 @@ def read_variable(
     ratios = Table(table.name, {derived: weight / (height / 100) ** 2}, table.lines, origins=origins)
     values, queries = parse_column(ratios, derived, variable, by_line=by_line)
     return values, [*height_queries, *weight_queries, *queries]
+
+
+def read_limits(table: Table, variable: Variable, column: str | None = None) -> dict[int, str]:
+    """By row, the results such as ``<5``, in the variable's unit."""
+    columns = (column,) if column else columns_for(table, variable)
+    if variable.levels or len(columns) != 1 or isinstance(table.columns[columns[0]], np.ndarray):
+        return {}
+    texts = table.text(columns[0])
+    bounds = {text: numeral.bound for text in set(texts) if is_limit(text) and (numeral := read_numeral(text))}
+    if not bounds:
+        return {}
+    limits, _ = read_variable(table, replace(variable, limits="at"), columns[0], by_line={})
+    rows = (row for row, text in enumerate(texts) if text in bounds and not np.isnan(limits[row]))
+    return {row: limit_text(bounds[texts[row]], limits[row]) for row in rows}
 
 
 def _in_stated_units(

@@ -1,22 +1,27 @@
 """From a table to what a recipe learns from."""
 
-from collections.abc import Collection, Sequence
+import re
+from collections.abc import Collection, Iterator, Sequence
 from dataclasses import replace
 
 import numpy as np
 from numpy.typing import NDArray
 
+from radcore.domain.accrual import Absence, LeftOut
+from radcore.domain.arrays import Indices
 from radcore.domain.columns import split_series
 from radcore.domain.dataset import Dataset, Outcome
 from radcore.domain.findings import Finding, Refusal, Severity
+from radcore.domain.follow_up import is_follow_up
 from radcore.domain.levels import levels_of
 from radcore.domain.names import counted, listed
 from radcore.domain.regions import RoiKey
 from radcore.domain.variables import Variable
 from radcore.schemas.plan import MeasurementPlan, enhancement_between
 from radcore.tables.clinical import columns_for, read_variable, variable_named
+from radcore.tables.conditions import Choice, Where, choose_rows, read_conditions
 from radcore.tables.dates import read_dates
-from radcore.tables.features import choose_features
+from radcore.tables.features import choose_features, unused_columns
 from radcore.tables.lesions import Lesions, gather_lesions
 from radcore.tables.numeric import parse_column, read_matrix
 from radcore.tables.outcomes import NO_OUTCOME, read_outcome
@@ -38,11 +43,15 @@ def build_dataset(
     join: Joined = None,
     per_patient: bool | None = None,
     enhancement: str | Sequence[str] | None = None,
+    where: Where = None,
+    event_name: str | None = None,
+    needs_features: bool = True,
 ) -> tuple[Dataset, list[Finding]]:
     """The dataset that ``radcore train`` learns from, and what was taken and left out.
 
     Unless ``per_patient`` says, the outcome is the patient's when some have several lesions and these always agree.
     ``enhancement`` states, as "A,B", that the table's is the mean in series B less that in series A.
+    Rows without any feature are left out, unless there are clinical variables and the model never ``needs_features``.
     """
     table = read_joined(source, join, patient)
     outcome = table.require(outcome)
@@ -52,15 +61,22 @@ def build_dataset(
         remedy = "Take it out of the clinical variables."
         raise Refusal("outcome-as-predictor", table.place(outcome), "The outcome cannot predict itself.", remedy)
     ignored = {table.require(name) for name in column_names(table, ignore)}
-    lesions = gather_lesions(table, patient, {outcome, *clinical_columns})
-    classes, labels = read_outcome(lesions.table, outcome, positive)
-    known = np.flatnonzero(labels != NO_OUTCOME).tolist()
-    rows = lesions.table if len(known) == len(labels) else lesions.table.take(known)
+    conditions = read_conditions(table, where)
+    lesions = gather_lesions(table, patient, {outcome, *clinical_columns, *(one.column for one in conditions)})
+    choice = choose_rows(lesions.table, conditions)
+    known = np.flatnonzero(choice.kept)
+    classes, labels = read_outcome(_rows(lesions.table, known), outcome, positive)
+    unlabelled, known, labels = known[labels == NO_OUTCOME], known[labels != NO_OUTCOME], labels[labels != NO_OUTCOME]
+    rows = _rows(lesions.table, known)
 
     roles = {role: column for role in Role if role != Role.OUTCOME and (column := find_role(table, role))}
     taken = {outcome, *clinical_columns, *roles.values(), *([table.require(patient)] if patient else [])}
     taken |= {column for column in rows.header if column in ignored or split_series(column)[1] in ignored}
-    feature_names, matrix, feature_findings = _features(rows, taken, features)
+    feature_names, matrix, feature_findings = _features(rows, taken, features, by_name=bool(names))
+    measured = ~np.isnan(matrix).all(axis=1) | (not feature_names or bool(names and not needs_features))
+    unmeasured, known, labels = known[~measured], known[measured], labels[measured]
+    if len(unmeasured):
+        rows, matrix = _rows(lesions.table, known), matrix[measured]
     variables = tuple(dict.fromkeys(variable_named(rows, name) for name in names))
     if not feature_names and not variables:
         remedy = "Name the clinical variables with --clinical."
@@ -68,8 +84,10 @@ def build_dataset(
     values = [read_variable(rows, variable) for variable in variables]
     heeded: dict[Role, str] = {role: column for role, column in roles.items() if column not in ignored}
     context, context_findings = _context(rows, heeded)
-    patients, labels = np.array(lesions.patients)[known], labels[known]
+    patients = np.array(lesions.patients)[known]
     plan = MeasurementPlan.model_validate_json(lesions.provenance.plan).completed({}, enhancement_between(enhancement))
+    per_patient = _is_per_patient(table.place(outcome), patients, labels, per_patient)
+    left_out = (*_left_out(lesions, choice, unlabelled, unmeasured), *_never_listed(table, lesions))
     dataset = Dataset(
         patients=patients,
         lesions=np.array(lesions.lesions)[known],
@@ -78,14 +96,49 @@ def build_dataset(
         clinical=np.column_stack([np.empty((len(rows), 0)), *(column for column, _ in values)]),
         variables=variables,
         labels=labels,
-        outcome=Outcome(outcome, classes, _is_per_patient(table.place(outcome), patients, labels, per_patient)),
+        outcome=Outcome(outcome, classes, per_patient, event_name=event_words(event_name)),
         context=context,
-        repeats=_repeats(lesions, feature_names, known),
-        provenance=replace(lesions.provenance, plan=plan.model_dump_json()),
+        repeats=_repeats(lesions, feature_names, known.tolist()),
+        provenance=replace(
+            lesions.provenance, plan=plan.model_dump_json(), condition=choice.sentence, left_out=left_out
+        ),
     )
     queries = [query for _, found in values for query in found]
-    unlabelled = without_outcome(lesions, outcome, known)
-    return dataset, [*lesions.findings, *unlabelled, *feature_findings, *queries, *context_findings]
+    losses = [
+        *choice.findings(table.name),
+        *_lacking(lesions, outcome, unlabelled.tolist(), Absence.NO_OUTCOME),
+        *_lacking(lesions, feature_names[0] if feature_names else "", unmeasured.tolist(), Absence.NO_FEATURES),
+    ]
+    return dataset, [*lesions.findings, *losses, *feature_findings, *queries, *context_findings]
+
+
+def event_words(name: str | None) -> str:
+    """A user's name for the event, as it follows "Risk of"."""
+    return re.sub(r"(?i)^risk of ", "", " ".join((name or "").split()))
+
+
+def follow_up_findings(variables: Sequence[Variable]) -> list[Finding]:
+    """A user may choose follow-up as a clinical variable, but not unawares."""
+    message, remedy = "It is named as follow-up, which is not known when a risk is needed.", "If it is, leave it out."
+    later = (variable for variable in variables if is_follow_up(variable.name))
+    return [Finding("follow-up-variable", Severity.WARNING, one.label, message, remedy) for one in later]
+
+
+def _rows(table: Table, rows: Indices) -> Table:
+    return table if len(rows) == len(table) else table.take(rows.tolist())
+
+
+def _left_out(lesions: Lesions, choice: Choice, unlabelled: Indices, unmeasured: Indices) -> Iterator[LeftOut]:
+    yield from choice.left_out(list(zip(lesions.patients, lesions.lesions, strict=True)))
+    yield from (LeftOut(lesions.patients[row], lesions.lesions[row], Absence.NO_OUTCOME) for row in unlabelled)
+    yield from (LeftOut(lesions.patients[row], lesions.lesions[row], Absence.NO_FEATURES) for row in unmeasured)
+
+
+def _never_listed(table: Table, lesions: Lesions) -> Iterator[LeftOut]:
+    """The lesions whose extraction failed, and the patients whom only a joined table has."""
+    failed = {key.place for key in lesions.failed} - set(zip(lesions.patients, lesions.lesions, strict=True))
+    yield from (LeftOut(*place, Absence.EXTRACTION_FAILED) for place in sorted(failed))
+    yield from (LeftOut(one, "", Absence.NO_FEATURES, f"No row in {table.name}") for one in table.unmatched)
 
 
 def column_names(table: Table, names: str | Sequence[str]) -> list[str]:
@@ -101,9 +154,10 @@ def column_names(table: Table, names: str | Sequence[str]) -> list[str]:
 
 
 def _features(
-    table: Table, taken: Collection[str], pattern: str | None
+    table: Table, taken: Collection[str], pattern: str | None, by_name: bool
 ) -> tuple[list[str], NDArray[np.float64], list[Finding]]:
-    names = choose_features(table, taken, pattern)
+    names = choose_features(table, taken, pattern, by_name=by_name)
+    unused = unused_columns(table, {*taken, *names})
     matrix = read_matrix(table, names)
     findings = []
     infinite = np.isinf(matrix)
@@ -116,8 +170,10 @@ def _features(
         message = f"Features with no value in any row are left out: {listed(np.array(names)[empty])}."
         findings.append(Finding("empty-features", Severity.NOTE, table.name, message))
         names, matrix = np.array(names)[~empty].tolist(), np.ascontiguousarray(matrix[:, ~empty])
-    message = f"Took {counted(len(names), 'column')} as features" + (f": {listed(names, 30)}." if names else ".")
-    return names, matrix, [*findings, Finding("features-taken", Severity.NOTE, table.name, message)]
+    message = f"Took {counted(len(names), 'column')} as features: {listed(names, 30)}."
+    if not names:
+        message = "No column is named as a radiomic feature, so the model is clinical alone."
+    return names, matrix, [*findings, Finding("features-taken", Severity.NOTE, table.name, message), *unused]
 
 
 def read_context(table: Table, role: Role, column: str) -> list[str]:
@@ -147,14 +203,18 @@ def _repeats(lesions: Lesions, names: Sequence[str], rows: list[int]) -> dict[st
 
 
 def without_outcome(lesions: Lesions, outcome: str, known: Sequence[int]) -> list[Finding]:
-    rows = sorted(set(range(len(lesions.patients))) - set(known))
-    lines = {row: lesions.table.source(outcome, row)[1] for row in rows}
+    return _lacking(lesions, outcome, sorted(set(range(len(lesions.patients))) - set(known)), Absence.NO_OUTCOME)
+
+
+def _lacking(lesions: Lesions, column: str, rows: Sequence[int], absence: Absence) -> list[Finding]:
+    lines = {row: lesions.table.source(column, row)[1] for row in rows}
     keys = (
         f"{RoiKey(lesions.patients[row], lesions.lesions[row])} ({f'row {line}' if line else 'not listed'})"
         for row, line in lines.items()
     )
-    message = f"Left out {counted(len(rows), 'row')} with no outcome: {listed(keys, LISTED_ROWS)}."
-    return [Finding("no-outcome", Severity.WARNING, lesions.table.place(outcome), message)] if rows else []
+    message = f"Left out {counted(len(rows), 'row')} with {absence}: {listed(keys, LISTED_ROWS)}."
+    subject = lesions.table.place(column) if absence is Absence.NO_OUTCOME else lesions.table.source(column)[0]
+    return [Finding(absence.replace(" ", "-"), Severity.WARNING, subject, message)] if rows else []
 
 
 def _is_per_patient(subject: str, patients: NDArray[np.str_], labels: NDArray[np.intp], stated: bool | None) -> bool:

@@ -58,10 +58,11 @@ def join_tables(table: Table, other: Table, patient: str | None = None) -> Table
             origin = _through(direct, other.origins[name]) if name in other.origins else direct
             columns[twin or name] = _merged(table, twin, origin, joined) if twin else joined
             origins[twin or name] = _with_gaps_filled(table, twin, origin) if twin else origin
+    unmatched = [other_ids[row] for row in sorted(set(row_of.values()) - set(rows))]
     findings = [
         *_shortened(table, key, matches),
         *_unmatched(table.name, other.name, [text for text, row in zip(ids, rows, strict=True) if row == len(other)]),
-        *_unmatched(other.name, table.name, [other_ids[row] for row in sorted(set(row_of.values()) - set(rows))]),
+        *_unmatched(other.name, table.name, unmatched),
         *_repeated(other, other_ids, row_of.values()),
     ]
     return replace(
@@ -71,6 +72,7 @@ def join_tables(table: Table, other: Table, patient: str | None = None) -> Table
         origins=origins,
         coded=table.coded | other.coded,
         unformatted=table.unformatted | other.unformatted,
+        unmatched=tuple(sorted({*table.unmatched, *unmatched} - {*patients, ""})),
     )
 
 

@@ -14,7 +14,7 @@ from radcore.domain.names import counted, listed
 from radcore.domain.numerals import is_measured, is_missing, read_numeral
 from radcore.domain.units import is_percent
 from radcore.domain.values import UNSETTLED, ParsedValue, impossible_rows, is_negative_result, parse_value
-from radcore.domain.variables import Variable
+from radcore.domain.variables import LimitRule, Variable
 from radcore.tables.table import Table
 
 _THREE_DECIMALS = re.compile(r"[.,]\d{3}(?![\d.,])")
@@ -25,13 +25,13 @@ _WHICH_SCALE = "This variable has no unit, so write 60% as 60 or as 0.6, whichev
 _RANGE = re.compile(r"[<>≤≥]?=?\s*\d[\d.,]*\s*%?\s*(?:[-‐–—~]|to)\s*[<≤]?=?\s*\d[\d.,]*\s*\S*|\d[\d.,]*\s*\+")
 
 
-def read_numbers(table: Table, column: str) -> NDArray[np.float64]:
+def read_numbers(table: Table, column: str, limits: LimitRule = "beyond") -> NDArray[np.float64]:
     """A column of plain numbers, NaN where one is missing. Any other cell is refused with its row."""
     numbers = _plain_numbers(table, column)
     if numbers is not None:
         return numbers
     unit = "%" if any(text.endswith("%") for text in table.text(column)) else ""
-    return parse_column(table, column, Variable(column, column, unit))[0]
+    return parse_column(table, column, Variable(column, column, unit, limits=limits))[0]
 
 
 def read_matrix(table: Table, columns: Sequence[str]) -> NDArray[np.float64]:
@@ -126,13 +126,13 @@ def parse_column(
 
 def _groups_among_numbers(variable: Variable, parsed: dict[str | float, ParsedValue]) -> dict[str | float, Finding]:
     """No assay reports both ``<400`` and ``≥400``, so such cells are not limits that can stand in for a value."""
-    limits = [cell for cell in parsed if isinstance(cell, str) and cell.startswith(tuple("<≤>≥"))]
-    below = [cell for cell in limits if cell[0] in "<≤"]
-    above = [cell for cell in limits if cell[0] in ">≥"]
+    limits = {cell: float(one.limit.lstrip("<≤>≥=")) for cell, one in parsed.items() if one.limit}
+    below = [cell for cell in limits if parsed[cell].limit[0] in "<≤"]
+    above = [cell for cell in limits if parsed[cell].limit[0] in ">≥"]
     if not (below and above):
         return {}
-    low, high = max(below, key=lambda cell: parsed[cell].value), min(above, key=lambda cell: parsed[cell].value)
-    if parsed[low].value < parsed[high].value:
+    low, high = max(below, key=limits.__getitem__), min(above, key=limits.__getitem__)
+    if limits[low] < limits[high]:
         return {}
     message = f'"{low}" and "{high}" are groups, and a number is needed.'
     return dict.fromkeys(

@@ -41,3 +41,11 @@ def read_outcome(table: Table, column: str, positive: str | None = None) -> tupl
     event = keys.index(key)
     other = classes[1 - event] if len(classes) == 2 else f"not {classes[event]}"
     return (other, classes[event]), np.where(labels == NO_OUTCOME, NO_OUTCOME, labels == event)
+
+
+def outcome_classes(variable: Variable, positive: str | None) -> tuple[str, ...]:
+    """The classes of a study's category as an outcome."""
+    if not variable.levels:
+        raise Refusal("not-an-outcome", variable.name, "It is a number, not a category.", "Choose another column.")
+    levels = Table("The study", {variable.name: list(variable.levels)}, range(len(variable.levels)))
+    return read_outcome(levels, variable.name, positive)[0]

@@ -6,6 +6,7 @@ from dataclasses import dataclass
 
 from radcore.domain.concepts import CONCEPTS
 from radcore.domain.findings import Refusal
+from radcore.domain.follow_up import is_follow_up
 from radcore.domain.levels import levels_of
 from radcore.domain.numerals import is_missing
 from radcore.domain.variables import Variable
@@ -35,7 +36,7 @@ def propose_columns(table: Table) -> Proposal:
     bmi = CONCEPTS["bmi"].variable()
     if all(variable.concept != "bmi" for variable in described) and len(columns_for(table, bmi)) == 2:
         described.append(bmi)
-    first = {variable.concept: variable for variable in reversed(described)}
+    first = {variable.concept: variable for variable in reversed(described) if not is_follow_up(variable.name)}
     known = tuple(first[key] for key in CONCEPTS if key in first and key not in ("height", "weight"))
     return Proposal(roles, known, tuple(variable for variable in described if variable not in known))
 

@@ -46,6 +46,7 @@ class Table:
     origins: Mapping[str, ColumnOrigin] = field(default_factory=dict)  # of the columns that were joined to it
     coded: frozenset[str] = frozenset()  # the columns whose numbers the file declares to be codes
     unformatted: frozenset[str] = frozenset()  # the columns of an .xls workbook, where 60% cannot be told from 0.6
+    unmatched: tuple[str, ...] = ()  # the patients whom only a joined table lists
 
     def __len__(self) -> int:
         return len(self.lines)

@@ -5,8 +5,9 @@ from collections.abc import Collection, Mapping
 from dataclasses import dataclass, field
 from typing import Any
 
-from radcore.domain.dataset import Outcome
+from radcore.domain.numerals import is_limit
 from radcore.domain.regions import Place
+from radcore.domain.values import parse_value
 from radcore.domain.variables import Variable
 from radcore.schemas.plan import MeasurementPlan
 from radcore.workspace import patients, regions
@@ -21,9 +22,9 @@ Cell = float | str
 
 @dataclass(frozen=True)
 class Clinical:
-    """``values`` holds a number in its variable's unit, a category's level or a text; a missing one has no entry.
+    """``values`` holds a number in its variable's unit, a result such as ``<5``, a category's level or a text.
 
-    ``context`` holds the scanner, centre and date.
+    A missing value has no entry. ``context`` holds the scanner, centre and date.
     """
 
     values: Mapping[str, Cell] = field(default_factory=dict)
@@ -48,23 +49,23 @@ class Clinical:
         A number that was first seen as only 0 and 1 was a category then, and those cells are still text.
         """
         cell = self.values.get(variable.name, math.nan)
-        return float(variable.levels.index(cell) if isinstance(cell, str) and variable.levels else cell)
+        if not isinstance(cell, str):
+            return float(cell)
+        return float(variable.levels.index(cell)) if variable.levels else parse_value(variable, cell).value
 
-    def outcome(self, outcome: Outcome | None) -> str | None:
-        """The class that it falls in. Where one level was set against the rest, any other is the first class."""
-        level = self.values.get(outcome.name) if outcome else None
-        if outcome is None or level is None:
-            return None
-        return str(level) if level in outcome.classes else outcome.classes[0]
+    def limit(self, variable: Variable) -> str:
+        """The result as it was given, if it is one such as ``<5``."""
+        cell = self.values.get(variable.name)
+        return cell if isinstance(cell, str) and not variable.levels and is_limit(cell) else ""
 
 
 _NOTHING = Clinical()
 
 
-def as_cell(variable: Variable, number: float) -> Cell | None:
+def as_cell(variable: Variable, number: float, limit: str = "") -> Cell | None:
     if math.isnan(number):
         return None
-    return variable.levels[int(number)] if variable.levels else number
+    return variable.levels[int(number)] if variable.levels else limit or number
 
 
 def read_clinical(db: Db, patient: str | None = None) -> dict[Place, Clinical]:

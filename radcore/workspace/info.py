@@ -9,6 +9,7 @@ from pydantic import AwareDatetime
 from radcore.domain.dataset import Outcome
 from radcore.domain.findings import Refusal
 from radcore.domain.names import listed
+from radcore.domain.target import Target
 from radcore.domain.variables import Variable, enhancement_among
 from radcore.schemas.plan import MeasurementPlan
 from radcore.workspace.codec import decode, encode
@@ -37,6 +38,7 @@ class StudyInfo:
     others: tuple[Variable, ...] = ()  # the rest, with the one that the outcome comes from
     texts: tuple[str, ...] = ()  # the columns of dates and free text, which are shown and exported but not modelled
     outcome: Outcome | None = None
+    event_names: Mapping[str, str] = field(default_factory=dict)  # by ``event_key``
     per_lesion: tuple[str, ...] = ()  # the variables that are recorded for each lesion
     modalities: Mapping[str, str] = field(default_factory=dict)  # by series; the only series is ""
     table_units: Mapping[str, str] = field(default_factory=dict)  # by series, of the images behind a table's features
@@ -57,11 +59,25 @@ class StudyInfo:
             raise Refusal("unknown-variable", name, "The study has no such variable.", remedy)
         return known[name]
 
+    @property
+    def target(self) -> Target | None:
+        """The study's own outcome, in all its patients."""
+        if self.outcome is None:
+            return None
+        name, positive = self.outcome.name, self.outcome.classes[1] if len(self.outcome.classes) == 2 else None
+        return Target(name, positive, self.event_names.get(event_key(name, positive), ""))
+
     def predictors(self, names: Collection[str] | None) -> tuple[Variable, ...]:
         if names and self.outcome and self.outcome.name in names:
             remedy = "Take it out of the clinical variables."
             raise Refusal("outcome-as-predictor", self.outcome.name, "The outcome cannot predict itself.", remedy)
-        return self.variables if names is None else tuple(map(self.variable, dict.fromkeys(names)))
+        usual = tuple(one for one in self.variables if not self.outcome or one.name != self.outcome.name)
+        return usual if names is None else tuple(map(self.variable, dict.fromkeys(names)))
+
+
+def event_key(outcome: str, positive: str | None) -> str:
+    """A name belongs to one class of one outcome."""
+    return f"{outcome} = {positive or ''}"
 
 
 def start_info(db: Db, info: StudyInfo) -> None:

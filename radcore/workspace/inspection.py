@@ -5,6 +5,7 @@ import sqlite3
 import numpy as np
 
 from radcore.domain.findings import Refusal
+from radcore.domain.numerals import is_limit
 from radcore.imaging.limits import check_size
 from radcore.predict.model_file import model_from_json
 from radcore.workspace import audit, board, clinical, database, features, info, jobs, models, regions, runs, undo
@@ -90,7 +91,7 @@ def _check_clinical(db: Db) -> None:
                 fits = isinstance(cell, str)
             else:
                 levels = about.variable(name).levels
-                fits = cell in levels if levels else isinstance(cell, float)
+                fits = cell in levels if levels else isinstance(cell, float) or is_limit(cell)
             if not fits:
                 raise Unsound("a clinical value does not fit its variable")
 

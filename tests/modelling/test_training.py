@@ -133,7 +133,8 @@ def test_each_centre_in_turn_and_named_centres():
     assert len(train(dataset, scheme="centre").compared["combined"].fold_aucs) == 3
     run = train(dataset, test_centres=["North"])
     assert run.kind == "held-out" and set(run.patients) == set(dataset.patients[dataset.context["centre"] == "north"])
-    assert "scheme-replaced" in codes(train(replace(dataset, context={}), scheme="centre"))
+    with pytest.raises(Refusal, match="No patient has a centre"):
+        train(replace(dataset, context={}), scheme="centre")
 
 
 def test_optimism_is_taken_from_the_apparent_auc():

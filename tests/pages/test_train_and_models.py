@@ -13,7 +13,8 @@ from radcore.schemas.steps import STEPS, Svm
 from radcore.services.access import Role
 from radcore.services.applying.validation import Change
 from radcore.services.models import library
-from radcore.services.studies.clinical import choose_outcome
+from radcore.services.reports.results import study_results
+from radcore.services.studies.clinical import choose_variables
 from radcore.services.studies.cohort import study_dataset
 from radcore.services.studies.lifecycle import set_member
 from radcore.services.training.in_table import train_dataset
@@ -95,14 +96,47 @@ def test_the_training_form_is_kept_for_its_study_until_it_is_reset(open_app):
     assert shown(page.press("Reset the form")) == blank
 
 
-def test_an_outcome_is_stored_once_its_event_is_chosen_and_a_colleagues_choice_is_not_undone(open_app):
+def test_a_glance_at_another_outcome_changes_neither_the_study_nor_the_form(open_app):
     study = study_of_centres(centres_table(60).assign(side=["left", "right"] * 30), "relapse")
-    page = open_app("train").enter("Outcome", "side")
-    assert (study.info.outcome.name, page.widgets("Train the model")) == ("relapse", [])
-    page.enter("Event", "left")
+    choose_variables(study, ["age", "side"])
+    revision, page = study.revision, open_app("train").enter("Seed", 3).enter("Risk of", "early relapse")
+    assert not page.enter("Outcome", "side").widgets("Train the model")
+    assert page.enter("Event", "left").widget("Clinical variables").value == ["age"]
+    page = page.enter("Clinical variables", []).open("summary").open("train").enter("Outcome", "relapse")
+    assert [page.widget(label).value for label in ("Clinical variables", "Seed", "Risk of")] == [
+        ["side"],
+        3,
+        "early relapse",
+    ]
+    assert study.revision == revision
+    page.enter("Outcome", "side").press("Use this one everywhere")
     assert (study.info.outcome.name, study.info.outcome.classes[1]) == ("side", "left")
-    choose_outcome(study, "relapse", "1")
-    assert page.enter("Seed", 3).widget("Outcome").value == study.info.outcome.name == "relapse"
+
+
+def test_chosen_patients_and_classes_of_another_outcome_are_trained_on_a_random_split(open_app):
+    table = centres_table(120).assign(kind=["a", "b", "c"] * 40)
+    study, page = study_of_centres(table, "relapse"), open_app("train").enter("Outcome", "kind")
+    page.enter("Choose patients by", ["kind", "age (years)"]).enter("Kind is", ["a", "b"]).enter("Event", "b")
+    assert "is not a number" in page.enter("Age (years), at least", "old").text
+    assert not page.widgets("Train the model")
+    chosen = table[(table.kind != "c") & (table.age >= 45)]
+    assert f"{len(chosen)} patients: kind is a in" in page.enter("Age (years), at least", "45").text
+    train(page.enter("Risk of", "type B").enter("Validate on", "split").enter("Bootstrap refits", 2), study)
+    run = library.training_run(study, 1)
+    assert {*run.patients, *run.training_patients} == set(chosen.patient)
+    assert run.model.card.event == "type B"
+    assert run.model.card.condition == "It holds only where kind is a or b and age (years) ≥ 45."
+    assert study.info.outcome.name == "relapse"
+    stages = study_results(study, library.list_models(study)[0]).accrual.stages
+    assert [(stage.loss, stage.lost.patients) for stage in stages[1:]] == [("Not chosen", 120 - len(chosen))]
+    assert open_app("train").enter("Outcome", "kind").enter("Event", "b").widget("Risk of").value == "type B"
+
+
+def test_a_recipe_that_cannot_run_is_stopped_on_the_page(open_app):
+    study_of_centres(centres_table(60), "relapse")
+    page = open_app("train").enter("Recipe", "testis-mri-seminoma-published")
+    assert "none of the recipe's features" in page.text
+    assert page.widget("Train the model").disabled
 
 
 def test_models_are_exported_deleted_imported_and_entered_as_a_formula(open_app):

@@ -102,7 +102,7 @@ def test_a_doubtful_value_gives_no_risk(page, typed, reason):
     expect(page.locator(".notes")).to_contain_text(reason)
 
 
-@pytest.mark.parametrize(("typed", "plain"), [("<0.5", "0.5"), ("10 kU/L", "12.1"), ("2.4 H", "2.4"), ("neg", "3")])
+@pytest.mark.parametrize(("typed", "plain"), [("<0.5", "0.25"), ("10 kU/L", "12.1"), ("2.4 H", "2.4"), ("neg", "3")])
 def test_it_reads_what_the_form_reads(page, typed, plain):
     fill(page, plain)
     risk = models_risk(page)

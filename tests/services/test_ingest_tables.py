@@ -2,6 +2,7 @@ import numpy as np
 import pandas as pd
 import pytest
 
+from radcore.domain.accrual import Absence
 from radcore.domain.findings import ChoiceNeeded, Refusal
 from radcore.domain.regions import RoiKey
 from radcore.services.ingest.plan import apply_import, plan_import
@@ -9,7 +10,7 @@ from radcore.services.ingest.sources import ImportSources
 from radcore.services.ingest.undoing import last_import, undo_import
 from radcore.services.studies import case_changes, cases
 from radcore.services.studies.clinical import choose_outcome, choose_variables, measure_enhancement
-from radcore.services.studies.cohort import Absence, study_cohort, study_dataset
+from radcore.services.studies.cohort import study_cohort, study_dataset
 from radcore.services.studies.lifecycle import create_study
 from radcore.tables.dataset import build_dataset
 from radcore.tables.proposals import Proposal
@@ -39,7 +40,7 @@ def test_a_feature_table_gives_the_dataset_that_the_command_line_builds():
     study, table = create_study("Table"), feature_table()
     import_features(study, table)
     import_features(study, table)
-    ours, (theirs, _) = study_dataset(study), build_dataset(table, "relapse", clinical="age")
+    ours, (theirs, _) = study_dataset(study), build_dataset(table, "relapse", clinical="age", features="*")
     assert (ours.feature_names, ours.variables, ours.outcome) == (
         theirs.feature_names,
         theirs.variables,

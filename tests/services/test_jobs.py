@@ -4,6 +4,7 @@ import time
 import numpy as np
 import pytest
 
+from radcore.domain.accrual import Absence
 from radcore.domain.findings import Refusal
 from radcore.features.extraction import extract_features
 from radcore.schemas.settings_files import load_settings
@@ -16,7 +17,7 @@ from radcore.services.pools.workers import Workers
 from radcore.services.studies import cases
 from radcore.services.studies.archive import export_study, import_study
 from radcore.services.studies.case_changes import delete_patient
-from radcore.services.studies.cohort import Absence, study_cohort, study_dataset
+from radcore.services.studies.cohort import study_cohort, study_dataset
 from radcore.services.training.in_study import run_training, train_study
 from tests.support.studies import patient_id, quick_recipe, small_scan, small_study
 

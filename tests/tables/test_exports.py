@@ -124,7 +124,7 @@ def test_spellings_of_one_group_are_one_level():
 
 def test_limits_of_an_assay_stay_numbers_and_groups_never_stand_in_for_them():
     table = column_of("hCG", ["<0.5", "<1", "<2", "5", ">10000"])
-    assert read_variable(table, describe_column(table, "hCG"))[0].tolist() == [0.5, 1, 2, 5, 10000]
+    assert read_variable(table, describe_column(table, "hCG"))[0].tolist() == [0.25, 0.5, 1, 5, 20000]
     assert refusal(read_variable, column_of("AFP", ["<400", "≥400"]), CONCEPTS["afp"].variable()).code == (
         "groups-not-numbers"
     )

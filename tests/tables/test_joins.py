@@ -16,7 +16,9 @@ OUTCOMES = "patient,relapse\nC,1\nB,0\nA,1\n"
 
 def joined(*others, clinical=""):
     tables = [read_table(text.encode(), f"other{number}.csv") for number, text in enumerate(others, 1)]
-    return build_dataset(read_table(FEATURES.encode(), "features.csv"), "relapse", join=tables, clinical=clinical)
+    return build_dataset(
+        read_table(FEATURES.encode(), "features.csv"), "relapse", join=tables, clinical=clinical, features="*"
+    )
 
 
 @pytest.mark.parametrize(

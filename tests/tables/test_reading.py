@@ -82,7 +82,7 @@ AS_SAVED = {
 def test_every_way_of_saving_gives_the_same_dataset(saved):
     content = AS_SAVED[saved]
     content = content.encode() if isinstance(content, str) else content
-    dataset, _ = build_dataset(content, "relapse", clinical="age,afp,city")
+    dataset, _ = build_dataset(content, "relapse", clinical="age,afp,city", features="*")
     assert dataset.patients.tolist() == ["007", "7", "P3", "P4"]
     assert dataset.labels.tolist() == [1, 0, 0, 1]
     assert dataset.features.T.tolist() == [[-1234.5, 0.125, -7.25, 3]]

@@ -38,9 +38,9 @@ class TestAlike:
     @pytest.mark.parametrize(
         ("concept", "text", "value"),
         [
-            ("afp", "<0.5", 0.5),
+            ("afp", "<0.5", 0.25),
             ("afp", "2,7", 2.7),
-            ("bhcg", "> 60500", 60500),
+            ("bhcg", "> 60500", 121000),
             ("bhcg", "1 200", 1200),
             ("bhcg", "1.234,5", 1234.5),
             ("afp", "10 kU/L", 12.1),
@@ -177,7 +177,7 @@ AFP = CONCEPTS["afp"].variable()
         (Variable("z", "Slice position", "mm"), "-80", -80),
         (Variable("size", "Size", "mm", minimum=-10), "-5", -5),
         *((AFP, f"2.4{flag}", 2.4) for flag in (" H", "L", " HH", "*", " ↑↑", " (H)", " [L]", " H*", " µg/L H")),
-        (AFP, "<10 kU/L (L)", 12.1),
+        (AFP, "<10 kU/L (L)", 6.05),
         (AFP, "10 kU/ L", 12.1),
         (AFP, "10 kU/L*", 12.1),
         (Variable("ldh", "LDH"), "250 H", 250),

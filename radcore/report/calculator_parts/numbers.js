@@ -34,7 +34,21 @@ class NumberReader {
       value = readings["."] * factor;
     }
     if (!within(value, rules.possible)) return found("impossible-value");
-    return within(value, rules.plausible) ? { value } : found("implausible-value", {}, value);
+    const result = numeral.bound ? this.beyondLimit(value, /^[<≤]/.test(numeral.bound), rules) : value;
+    return within(value, rules.plausible) ? { value: result } : found("implausible-value", {}, result);
+  }
+
+  // The number that stands in for a result below or above a limit.
+  beyondLimit(limit, isBelow, { beyond, plausible, possible, ceiling, normal, upper_normal }) {
+    if (!beyond) return limit;
+    const value = limit * beyond[Number(isBelow !== limit > 0)];
+    if (!isBelow) {
+      const ends = [plausible[1], possible[1], ceiling].filter((end) => end !== null && end >= limit);
+      return Math.min(value, (limit + Math.min(...ends)) / 2);
+    }
+    const ends = [plausible[0], possible[0]].filter((end) => end !== null && end <= limit);
+    const below = Math.max(value, (limit + Math.max(...ends)) / 2);
+    return normal && limit <= upper_normal ? Math.min(below, normal) : below;
   }
 
   // Text that reads back as the value.
@@ -50,7 +64,7 @@ class NumberReader {
     const negative = whole(patterns.accountants_negative, text);
     const match = whole(patterns.numeral, negative ? `-${negative[1] ?? negative[2]}` : text);
     if (!match) return null;
-    const { sign, exponent = "", unit = "", flag } = match.groups;
+    const { bound, sign, exponent = "", unit = "", flag } = match.groups;
     const digits = match.groups.digits.replace(this.group_separator, "");
     const readings = {};
     for (const [mark, other] of [".,", ",."]) {
@@ -59,7 +73,7 @@ class NumberReader {
       }
     }
     const values = Object.values(readings);
-    return values.length && values.every(Number.isFinite) ? { readings, unit, flag: flag.trim() } : null;
+    return values.length && values.every(Number.isFinite) ? { readings, unit, bound, flag: flag.trim() } : null;
   }
 
   key(text, spellings = []) {

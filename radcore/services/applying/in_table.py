@@ -21,6 +21,7 @@ from radcore.services.scoring.case import Case
 from radcore.services.scoring.sources import table_case
 from radcore.services.training.run_files import RUN_FILES
 from radcore.stats.confusion import confusion_at
+from radcore.tables.conditions import Where, choose_rows, read_conditions
 from radcore.tables.outcomes import NO_OUTCOME, read_groups
 from radcore.tables.outputs import replacing_together
 from radcore.tables.read import Joined, TableSource, read_joined, read_table
@@ -37,11 +38,17 @@ def table_cohort(
     events: Sequence[str] = (),
     patient: str | None = None,
     join: Joined = None,
+    where: Where = None,
 ) -> tuple[Case, Indices]:
     """The table's lesions, and their outcomes among the model's classes."""
     table = read_joined(source, join, patient)
     column = outcome and table.require(outcome)
-    case = table_case(table, patient, [column] if column else ())
+    conditions = read_conditions(table, where)
+    case = table_case(table, patient, [*([column] if column else ()), *(one.column for one in conditions)])
+    if conditions:
+        choice = choose_rows(case.table, conditions)
+        case = replace(case, findings=(*case.findings, *choice.findings(table.name)))
+        case = case.take(np.flatnonzero(choice.kept).tolist())
     category = Variable(column, column, levels=read_groups(case.table, column)[0]) if column else None
     return case, outcome_labels(model.outcome, case, category, events)
 

@@ -14,7 +14,7 @@ from radcore.domain.regions import Place, RoiKey
 from radcore.domain.variables import Variable
 from radcore.services.ingest.sources import ConfirmedTable
 from radcore.services.studies.clinical import set_outcome, set_variables
-from radcore.tables.clinical import columns_for, read_variable
+from radcore.tables.clinical import columns_for, read_limits, read_variable
 from radcore.tables.dataset import read_context
 from radcore.tables.proposals import Proposal
 from radcore.tables.remaining import read_texts, remaining_columns
@@ -53,8 +53,10 @@ class ClinicalWriter:
             sources = columns_for(table, offered)
             variable = _as_stored(info, offered, table.text(sources[0]) if sources else [])
             try:
-                numbers, queries = read_variable(table, variable, sources[0] if len(sources) == 1 else None)
-                cells = [clinical.as_cell(variable, number) for number in numbers.tolist()]
+                source = sources[0] if len(sources) == 1 else None
+                numbers, queries = read_variable(table, variable, source)
+                limits = read_limits(table, variable, source)
+                cells = [clinical.as_cell(variable, x, limits.get(row, "")) for row, x in enumerate(numbers.tolist())]
                 values[variable] = self._column(table, variable.name, places, cells)
             except Refusal as refusal:
                 if offered not in columns.others or offered.name == outcome:

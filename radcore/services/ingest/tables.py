@@ -83,7 +83,9 @@ def _store_feature_table(
     info = read_info(db)
     clinical = (*info.variables, *(one for one in info.others if one.concept or one.levels))
     taken |= {name for known in clinical for name in columns_for(table, known)}
-    names = choose_features(rows.table, taken, None)
+    # The user has said that the table holds features, so where none is named as one, any number is.
+    names = choose_features(rows.table, taken, by_name=True) if columns.variables else []
+    names = names or choose_features(rows.table, taken)
     if not names:
         raise Refusal("no-features", table.name, "It has no column of features.", "Import it as a clinical table.")
     _adopt_provenance(db, rows)

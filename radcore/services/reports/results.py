@@ -1,5 +1,6 @@
 """A training run beside the rows that it was made from, whether of a table or of a study."""
 
+from contextlib import suppress
 from dataclasses import replace
 
 import numpy as np
@@ -7,6 +8,7 @@ from numpy.typing import NDArray
 
 from radcore.domain.accrual import Accrual
 from radcore.domain.dataset import Dataset
+from radcore.domain.findings import Refusal
 from radcore.features.catalogue import with_plain_names
 from radcore.modelling.checks import regrouped
 from radcore.modelling.sample import Notes
@@ -14,7 +16,7 @@ from radcore.report.results import Results
 from radcore.schemas.run import TrainingRun
 from radcore.services.access import Study
 from radcore.services.models.library import list_models, training_run
-from radcore.services.studies.cohort import Cohort, study_cohort
+from radcore.services.studies.cohort import Cohort, for_target, study_cohort
 from radcore.services.summary.accrual import accrual_of
 from radcore.workspace.models import ModelOrigin, StoredModel
 
@@ -36,12 +38,17 @@ def study_results(study: Study, entry: StoredModel) -> Results:
     assert run, "only a trained model has results"
     own, held = run.model.plan, study.info
     plan = held.plan if held.from_table else own.changed(enhancement=own.enhancement or held.plan.enhancement)
-    results = _results(entry.title, run, study_cohort(study, plan))
+    cohort = study_cohort(study, plan)
+    with suppress(Refusal):  # the results then say that the study no longer has the outcome
+        cohort = for_target(held, cohort, run.target) if run.target else cohort
+    results = _results(entry.title, run, cohort)
     return replace(results, caveats=[_ERASED, *results.caveats]) if entry.erased_patients else results
 
 
 def table_results(run: TrainingRun, dataset: Dataset) -> Results:
-    return _results(run.model.card.title, run, Cohort(dataset, np.ones(len(dataset), bool), ()))
+    return _results(
+        run.model.card.title, run, Cohort(dataset, np.ones(len(dataset), bool), dataset.provenance.left_out)
+    )
 
 
 def _results(title: str, run: TrainingRun, cohort: Cohort) -> Results:

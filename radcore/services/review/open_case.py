@@ -98,7 +98,10 @@ class OpenCase:
         for variable in (entry.variable for entry in self.model.inputs if entry.kind == "clinical"):
             digits = 4 if variable == self.model.enhancement_variable else 7  # a measured mean has endless digits
             values = read.matrix([variable.name])[:, 0].tolist()
-            texts[variable.name] = [format_value(variable, float(f"{value:.{digits}g}")) for value in values]
+            texts[variable.name] = [
+                read.limit(variable.name, row) or format_value(variable, float(f"{value:.{digits}g}"))
+                for row, value in enumerate(values)
+            ]
         return {name: dict(zip(self.lesions, own, strict=True)) for name, own in texts.items()}
 
     @property
@@ -108,7 +111,7 @@ class OpenCase:
         wanted = set(_ALWAYS_SHOWN) - {entry.variable.concept for entry in self.model.inputs}
         outcome, values = self.info.outcome and self.info.outcome.name, self.record.clinical_of(self.lesion)
         shown = (one for one in self.info.all_variables if one.concept in wanted and one.name != outcome)
-        return tuple((one.label, amount(one, values.number(one))) for one in shown)
+        return tuple((one.label, amount(one, values.number(one), values.limit(one))) for one in shown)
 
     @property
     def _masks(self) -> tuple[str, ...]:

@@ -72,7 +72,8 @@ def _for_the_study(case: OpenCase, info: StudyInfo, typed: Mapping[str, str]) ->
     stored, entries = stored_variables(case.model, info), {}
     for variable in (entry.variable for entry in case.model.inputs if entry.name in typed and entry.name in stored):
         text, own = typed[variable.name], info.variable(stored[variable.name])
-        if (read := format_value(variable, parse_value(variable, text).value)) and own.unit != variable.unit:
+        parsed = parse_value(variable, text)
+        if (read := parsed.limit or format_value(variable, parsed.value)) and own.unit != variable.unit:
             text = f"{read} {variable.unit if own.unit else ''}"
         parse_value(own, text)
         entries[own.name] = text

@@ -36,7 +36,10 @@ def similar_patients(study: Study, case: OpenCase, assessment: Assessment, count
     found, info = [], study.info
     for row in most_similar(model, assessment.inputs.values, others.values, others.patients, count):
         record, lesion = open_case(study, str(others.patients[row])), str(others.lesions[row])
-        facts = (f"{one.label} {amount(one, others.values.values[one.name][row])}" for one in model.needed_variables)
+        facts = (
+            f"{one.label} {amount(one, others.values.values[one.name][row], others.values.limit(one.name, row))}"
+            for one in model.needed_variables
+        )
         imaged = (region for region in record.regions_of(lesion).values() if region.image)
         picture = next((thumbnail(*load_voxels(study, region), 240) for region in imaged), None)
         found.append(SimilarPatient(record.patient.id, lesion, outcome_of(info, record, lesion), tuple(facts), picture))

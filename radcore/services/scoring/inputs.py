@@ -11,7 +11,7 @@ from radcore.domain.columns import in_series, is_radiomic, split_series
 from radcore.domain.findings import Finding, Refusal, Severity, raise_first_error
 from radcore.domain.names import listed, name_key
 from radcore.domain.possible import coded_variable
-from radcore.domain.values import parse_value
+from radcore.domain.values import ParsedValue, parse_value
 from radcore.domain.variables import Variable
 from radcore.predict.assess import ModelInputs
 from radcore.predict.predictor import InputValues
@@ -19,7 +19,7 @@ from radcore.predict.trust import check_enhancement, check_modalities, check_set
 from radcore.predict.wording import amount
 from radcore.schemas.model import Input, Model
 from radcore.services.scoring.case import Case, match_series
-from radcore.tables.clinical import columns_for, read_variable
+from radcore.tables.clinical import columns_for, read_limits, read_variable
 from radcore.tables.numeric import read_numbers
 
 UNKNOWN_PHASES = "unknown-phases"
@@ -30,18 +30,21 @@ def model_inputs(model: Model, case: Case) -> ModelInputs:
     matched, needed = match_series(model, case.series, case.chosen), set(model.predictor.inputs)
     typed, enhancement = {name: _typed(case, name) for name, _ in case.typed}, model.enhancement_variable
     values, findings, by_row = dict[str, Floats](), list(case.findings), defaultdict[int, list[Finding]](list)
+    limits = dict[str, dict[int, str]]()
     for entry in model.inputs:
         texts, column, found = typed.get(entry.name, ()), None, dict[int, Finding]()
         try:
             if not texts or None in texts:
                 column, found, queries = _recorded(case, entry, matched)
                 findings += queries
+                if entry.kind == "clinical":
+                    limits[entry.name] = read_limits(case.table, entry.variable)
                 if entry.variable is enhancement:
                     column = _with_enhancement(model, case, entry.variable, column, found)
         except Refusal as refusal:
             findings += [refusal.finding] if case.is_file or entry.name in needed else []
         if texts:
-            column = _with_typed(entry.variable, column, texts, found)
+            column = _with_typed(entry.variable, column, texts, found, limits.setdefault(entry.name, {}))
         if column is not None:
             values[entry.name] = column
         # A value that only a companion or the interval reads cannot stop the risk.
@@ -49,7 +52,7 @@ def model_inputs(model: Model, case: Case) -> ModelInputs:
             by_row[row].append(finding)
     other_units = _other_units(model, case, matched, values)
     values = _without_features(model, values, list(other_units)) if other_units else values
-    read = InputValues(len(case.patients), values, _context(model, case, typed))
+    read = InputValues(len(case.patients), values, _context(model, case, typed), limits)
     findings += _check_source(model, case, matched, read)
     if other_units and len(other_units) == len(case.patients):
         findings, other_units = [*findings, other_units[0]], {}
@@ -89,7 +92,7 @@ def _recorded(
     table, variable, by_line = case.table, entry.variable, dict[int, Finding]()
     if entry.kind == "feature":
         column = table.find(_column_name(entry.name, matched)) or table.find(entry.name)
-        return read_numbers(table, column) if column else None, {}, []
+        return read_numbers(table, column, variable.limits) if column else None, {}, []
     coding = None if columns_for(table, variable) else variable.coding
     if not columns_for(table, held := coded_variable(variable) if coding else variable):
         return None, {}, []
@@ -115,24 +118,27 @@ def _with_enhancement(
 
 
 def _with_typed(
-    variable: Variable, column: Floats | None, texts: Sequence[str | None], found: dict[int, Finding]
+    variable: Variable,
+    column: Floats | None,
+    texts: Sequence[str | None],
+    found: dict[int, Finding],
+    limits: dict[int, str],
 ) -> Floats:
     column = np.full(len(texts), np.nan) if column is None else column.copy()
     read = {text: _parsed(variable, text) for text in set(texts) if text is not None}
     for row, text in enumerate(texts):
         if text is not None:
             found.pop(row, None)
-            column[row], finding = read[text]
+            column[row], finding, limits[row] = read[text].value, read[text].query, read[text].limit
             found |= {row: finding} if finding else {}
     return column
 
 
-def _parsed(variable: Variable, text: str) -> tuple[float, Finding | None]:
+def _parsed(variable: Variable, text: str) -> ParsedValue:
     try:
-        parsed = parse_value(variable, text)
+        return parse_value(variable, text)
     except Refusal as refusal:
-        return np.nan, refusal.finding
-    return parsed.value, parsed.query
+        return ParsedValue(np.nan, refusal.finding)
 
 
 def _context(model: Model, case: Case, typed: Mapping[str, Sequence[str | None]]) -> dict[str, Texts]:

@@ -20,7 +20,6 @@ from radcore.services.extraction.in_study import usable_plan
 from radcore.services.scoring.case import Case, measure, plan_for, with_images
 from radcore.services.studies.cases import with_findings
 from radcore.services.studies.cohort import read_cohort
-from radcore.tables.clinical import header_of
 from radcore.tables.dataset import read_context
 from radcore.tables.lesions import gather_lesions
 from radcore.tables.roles import Role, find_role
@@ -117,7 +116,7 @@ def study_case(
     plan = study_plan(study, model, chosen, patient)
     plan = plan if study.info.from_table else usable_plan(study, plan, patient)
     with study.reading() as db:
-        info, rows = read_info(db), read_cohort(db, plan.changed(enhancement=None), patient).rows
+        info, cohort = read_info(db), read_cohort(db, plan.changed(enhancement=None), patient)
         held = with_findings(db, overview.bare_regions(db, patient), {}, plan)
         undefined = features.undefined_features(db, plan.method, {region.key: region.content for region in held})
         means, units = regions.mean_intensities(db, patient), overview.image_units(db, patient)
@@ -131,11 +130,9 @@ def study_case(
         )
         findings[place][:0] = worth_saying
         reasons[place] |= {in_series(series, name): why for name, why in undefined.get(region.key, {}).items()}
+    rows = cohort.rows
     columns: dict[str, Cells] = dict(zip(rows.feature_names, rows.features.T, strict=True))
-    for variable, values in zip(rows.variables, rows.clinical.T, strict=True):
-        levels = [*variable.levels, ""]
-        texts = [levels[index] for index in np.nan_to_num(values, nan=-1).astype(int)] if variable.levels else None
-        columns[header_of(variable)] = values if texts is None else texts
+    columns |= cohort.clinical_columns()
     return Case(
         Table("The study", columns, range(len(rows))),
         rows.patients,

@@ -36,7 +36,7 @@ def correct_values(
             if name in info.per_lesion and lesion:
                 _hand_to_lesions(db, case, name)
             place = patient, lesion if name in info.per_lesion else WHOLE_PATIENT
-            clinical.put_cell(db, place, name, clinical.as_cell(variable, parsed.value))
+            clinical.put_cell(db, place, name, clinical.as_cell(variable, parsed.value, parsed.limit))
     return queries
 
 

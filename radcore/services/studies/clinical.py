@@ -12,17 +12,24 @@ from radcore.domain.variables import Variable
 from radcore.schemas.base import parse
 from radcore.schemas.plan import Enhancement
 from radcore.services.access import Study
-from radcore.tables.outcomes import read_outcome
-from radcore.tables.table import Table
+from radcore.tables.dataset import event_words
+from radcore.tables.outcomes import outcome_classes
 from radcore.workspace import overview, patients, regions
 from radcore.workspace.database import Db
-from radcore.workspace.info import change_info, read_info
+from radcore.workspace.info import change_info, event_key, read_info
 
 
 def choose_outcome(study: Study, name: str, positive: str | None = None) -> None:
     """Makes one of the study's categories its outcome. ``positive`` sets one class against all the others."""
     with study.changing("chose the outcome", detail=name) as db:
         set_outcome(db, read_info(db).variable(name), positive)
+
+
+def name_event(study: Study, outcome: str, positive: str | None, name: str) -> None:
+    """The words after "Risk of" in the models that are trained from now on. An empty name takes them away."""
+    with study.changing("named the event", detail=name) as db:
+        names = {**read_info(db).event_names, event_key(outcome, positive): event_words(name)}
+        change_info(db, event_names={key: words for key, words in names.items() if words})
 
 
 def choose_variables(study: Study, names: Collection[str]) -> None:
@@ -85,9 +92,5 @@ def set_variables(db: Db, variables: Sequence[Variable], used: Collection[str]) 
 
 def set_outcome(db: Db, variable: Variable, positive: str | None) -> None:
     info = read_info(db)
-    if not variable.levels:
-        raise Refusal("not-an-outcome", variable.name, "It is a number, not a category.", "Choose another column.")
-    levels = Table("The study", {variable.name: list(variable.levels)}, list(range(len(variable.levels))))
-    classes, _ = read_outcome(levels, variable.name, positive)
-    change_info(db, outcome=Outcome(variable.name, classes))
+    change_info(db, outcome=Outcome(variable.name, outcome_classes(variable, positive)))
     set_variables(db, info.all_variables, [used.name for used in info.variables])

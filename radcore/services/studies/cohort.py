@@ -1,20 +1,25 @@
 """A study as a Dataset, and who is not in it."""
 
-from collections.abc import Collection, Mapping, Sequence
-from dataclasses import dataclass, replace
-from enum import StrEnum
+from collections.abc import Collection, Iterable, Iterator, Mapping, Sequence
+from dataclasses import dataclass, field, replace
 
 import numpy as np
 from numpy.typing import NDArray
 
+from radcore.domain.accrual import Absence, LeftOut
 from radcore.domain.dataset import Dataset, Outcome, Provenance
 from radcore.domain.findings import Refusal
+from radcore.domain.follow_up import is_follow_up
 from radcore.domain.regions import Place, RoiKey
+from radcore.domain.target import Target
 from radcore.schemas.plan import MeasurementPlan
 from radcore.services.access import Study
 from radcore.tables.arrangement import MAIN_READER
-from radcore.tables.outcomes import NO_OUTCOME
+from radcore.tables.clinical import header_of
+from radcore.tables.conditions import choose_rows
+from radcore.tables.outcomes import NO_OUTCOME, outcome_classes
 from radcore.tables.roles import CONTEXT_ROLES, Role
+from radcore.tables.table import Cells, Table
 from radcore.workspace import clinical, features, overview, patients, regions
 from radcore.workspace.clinical import Clinical
 from radcore.workspace.database import Db
@@ -23,35 +28,31 @@ from radcore.workspace.info import StudyInfo, read_info
 _NONE_CHOSEN = Outcome("", ())
 
 
-class Absence(StrEnum):
-    EXCLUDED = "excluded"
-    NO_IMAGE = "no image"
-    IMPORT_FAILED = "import failed"
-    NOT_EXTRACTED = "not extracted yet"
-    EXTRACTION_FAILED = "extraction failed"
-    NO_OUTCOME = "no outcome"
-
-
-@dataclass(frozen=True)
-class LeftOut:
-    """A lesion, or a patient without any, that no model learns from. ``reason`` is the one given for an exclusion."""
-
-    patient: str
-    lesion: str
-    absence: Absence
-    reason: str = ""
-
-
 @dataclass(frozen=True, eq=False)
 class Cohort:
     """``rows`` has every lesion of every included patient, and every stored variable.
 
     A label is ``NO_OUTCOME`` where there is none. A row that is not ``measured`` has NaN for every feature.
+    ``limits`` holds, by variable and row, the results such as ``<5`` that a value stands in for.
     """
 
     rows: Dataset
     measured: NDArray[np.bool_]
     left_out: tuple[LeftOut, ...]
+    limits: Mapping[tuple[str, int], str] = field(default_factory=dict)
+
+    def clinical_columns(self) -> dict[str, Cells]:
+        """The variables as a table would hold them."""
+        columns: dict[str, Cells] = {}
+        for variable, values in zip(self.rows.variables, self.rows.clinical.T, strict=True):
+            cells: Cells = values
+            if variable.levels:
+                levels = [*variable.levels, ""]
+                cells = [levels[index] for index in np.nan_to_num(values, nan=-1).astype(int)]
+            elif any(name == variable.name for name, _ in self.limits):
+                cells = [self.limits.get((variable.name, row), value) for row, value in enumerate(values.tolist())]
+            columns[header_of(variable)] = cells
+        return columns
 
 
 def study_cohort(study: Study, plan: MeasurementPlan | None = None) -> Cohort:
@@ -60,25 +61,51 @@ def study_cohort(study: Study, plan: MeasurementPlan | None = None) -> Cohort:
         return read_cohort(db, plan or read_info(db).plan)
 
 
-def study_dataset(study: Study, variables: Collection[str] | None = None) -> Dataset:
-    """What a recipe learns from: the lesions that have an outcome, and the clinical ``variables`` chosen."""
+def study_dataset(study: Study, variables: Collection[str] | None = None, target: Target | None = None) -> Dataset:
+    """What a recipe learns from: the lesions that have an outcome, and the clinical ``variables`` chosen.
+
+    Without a ``target``, the outcome is the study's.
+    """
     with study.reading() as db:
         info = read_info(db)
-        return learnable(info, read_cohort(db, info.plan), variables)
+        cohort = read_cohort(db, info.plan)
+    return learnable(info, for_target(info, cohort, target) if target else cohort, variables)
+
+
+def for_target(info: StudyInfo, cohort: Cohort, target: Target) -> Cohort:
+    """The cohort with the target's outcome, and only the patients who meet its conditions."""
+    rows, variable = cohort.rows, info.variable(target.outcome)
+    places = list(zip(rows.patients.tolist(), rows.lesions.tolist(), strict=True))
+    columns: dict[str, Cells] = {name: texts.tolist() for name, texts in rows.context.items()}
+    choice = choose_rows(Table("The study", columns | cohort.clinical_columns(), range(len(rows))), target.where)
+    if target.where:
+        rows = replace(rows.take(choice.kept), provenance=replace(rows.provenance, condition=choice.sentence))
+    codes = np.nan_to_num(rows.clinical[:, rows.variables.index(variable)], nan=-1).astype(int)
+    levels = [[*variable.levels, None][code] for code in codes] if variable.levels else []
+    present = tuple(level for level in variable.levels if not target.where or level in levels)
+    classes = outcome_classes(replace(variable, levels=present) if present else variable, target.positive)
+    outcome, labels = _labelled(Outcome(variable.name, classes, event_name=target.event_name), rows.patients, levels)
+    rows, measured = replace(rows, outcome=outcome, labels=labels), cohort.measured[choice.kept]
+    unchosen = choice.left_out(places)
+    gone = {(one.patient, one.lesion) for one in unchosen}
+    others = (one for one in cohort.left_out if one.absence is not Absence.NO_OUTCOME)
+    left_out = (one for one in others if (one.patient, one.lesion) not in gone)
+    return Cohort(rows, measured, (*left_out, *unchosen, *_unlabelled(rows, measured)))
 
 
 def learnable(info: StudyInfo, cohort: Cohort, variables: Collection[str] | None) -> Dataset:
     """As ``study_dataset``, of a cohort that is at hand."""
-    rows = cohort.rows
-    if info.outcome is None:
+    rows, outcome = cohort.rows, cohort.rows.outcome
+    if not outcome.classes:
         raise Refusal("no-outcome", "The study", "It has no outcome.", "Import a clinical table that has one.")
     if not (known := cohort.measured & (rows.labels != NO_OUTCOME)).any():
-        message = f"No included lesion has both features and a value of {info.outcome.name}."
+        message = f"No included lesion has both features and a value of {outcome.name}."
         raise Refusal("no-rows", "The study", message, "Extract the features, and check the clinical table's ids.")
-    rows, chosen = rows if known.all() else rows.take(known), info.predictors(variables)
+    rows, chosen = rows if known.all() else rows.take(known), replace(info, outcome=outcome).predictors(variables)
     rows = replace(rows, variables=chosen, clinical=rows.clinical[:, [rows.variables.index(one) for one in chosen]])
-    # An earlier table may have brought the outcome's column in as a feature, before it was named the outcome.
-    filled = ~np.isnan(rows.features).all(axis=0) & (np.array(rows.feature_names, np.str_) != info.outcome.name)
+    # An earlier table may have brought the outcome or follow-up in as a feature.
+    usable = [name != outcome.name and not is_follow_up(name) for name in rows.feature_names]
+    filled = ~np.isnan(rows.features).all(axis=0) & np.array(usable, bool)
     return rows if filled.all() else rows.take_features(np.flatnonzero(filled).tolist())
 
 
@@ -94,7 +121,8 @@ def read_cohort(db: Db, plan: MeasurementPlan, patient: str | None = None) -> Co
     records = [clinical.of_lesion(stored, *place) for place in places]
     variables = info.all_variables
     values = [[record.number(variable) for variable in variables] for record in records]
-    outcome, labels = _outcome(info, arranged.patients, records)
+    outcome = replace(info.outcome, event_name=info.target.event_name) if info.outcome and info.target else _NONE_CHOSEN
+    outcome, labels = _labelled(outcome, arranged.patients, [record.values.get(outcome.name) for record in records])
     modalities = {series: modality for series, modality in info.modalities.items() if series in arranged.series}
     units = {key: unit for key, unit in overview.image_units(db, patient).items() if key in usable}
     rows = Dataset(
@@ -112,10 +140,13 @@ def read_cohort(db: Db, plan: MeasurementPlan, patient: str | None = None) -> Co
     )
     unmeasured = {key.place for key in blank}
     measured = np.array([place not in unmeasured for place in places], bool)
-    unlabelled = (
-        LeftOut(*places[row], Absence.NO_OUTCOME) for row in np.flatnonzero(measured & (labels == NO_OUTCOME))
-    )
-    return Cohort(rows, measured, (*left_out, *unlabelled))
+    empty = measured & np.isnan(rows.features).all(axis=1)
+    if empty.any() and (measured & ~empty).any():
+        measured &= ~empty
+        left_out += tuple(LeftOut(*places[row], Absence.NO_FEATURES) for row in np.flatnonzero(empty))
+    numbers = [one for one in variables if not one.levels]
+    limits = {(one.name, row): text for row, own in enumerate(records) for one in numbers if (text := own.limit(one))}
+    return Cohort(rows, measured, (*left_out, *_unlabelled(rows, measured)), limits)
 
 
 def _sort_out(
@@ -145,14 +176,20 @@ def _sort_out(
     return usable, tuple(LeftOut(*place, absent[place], excluded.get(place[0], "")) for place in gone)
 
 
-def _outcome(info: StudyInfo, owners: Sequence[str], records: Sequence[Clinical]) -> tuple[Outcome, NDArray[np.intp]]:
-    """It is the patient's where some have several lesions and these always agree."""
-    outcome = info.outcome or _NONE_CHOSEN
-    classes = [record.outcome(info.outcome) for record in records]
-    known = [pair for pair in zip(owners, classes, strict=True) if pair[1] is not None]
-    per_patient = len(set(known)) == len(dict(known)) < len(known)
-    labels = [NO_OUTCOME if name is None else outcome.classes.index(name) for name in classes]
-    return replace(outcome, per_patient=per_patient), np.array(labels, np.intp)
+def _labelled(outcome: Outcome, owners: Iterable[str], levels: Sequence[object]) -> tuple[Outcome, NDArray[np.intp]]:
+    """Each row's class, and the outcome as the patient's if some have several lesions and these always agree.
+
+    Where one level is set against the rest, any other is in the first class.
+    """
+    label_of: dict[object, int] = {None: NO_OUTCOME, **{name: at for at, name in enumerate(outcome.classes)}}
+    labels = [label_of.get(level, 0) for level in levels]
+    known = [pair for pair in zip(owners, labels, strict=True) if pair[1] != NO_OUTCOME]
+    return replace(outcome, per_patient=len(set(known)) == len(dict(known)) < len(known)), np.array(labels, np.intp)
+
+
+def _unlabelled(rows: Dataset, measured: NDArray[np.bool_]) -> Iterator[LeftOut]:
+    for row in np.flatnonzero(measured & (rows.labels == NO_OUTCOME)):
+        yield LeftOut(str(rows.patients[row]), str(rows.lesions[row]), Absence.NO_OUTCOME)
 
 
 def _context(

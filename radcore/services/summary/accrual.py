@@ -6,17 +6,19 @@ from collections.abc import Iterator, Sequence
 import numpy as np
 from numpy.typing import NDArray
 
-from radcore.domain.accrual import Accrual, Count, Departure, Stage
-from radcore.services.studies.cohort import Absence, Cohort, LeftOut
+from radcore.domain.accrual import Absence, Accrual, Count, Departure, LeftOut, Stage
+from radcore.services.studies.cohort import Cohort
 
 # What each step takes away, and what it leaves.
 _STEPS = {
     ("Excluded", "Included"): (Absence.EXCLUDED,),
+    ("Not chosen", "Chosen"): (Absence.NOT_CHOSEN,),
     ("Not measured", "With features"): (
         Absence.NO_IMAGE,
         Absence.IMPORT_FAILED,
         Absence.NOT_EXTRACTED,
         Absence.EXTRACTION_FAILED,
+        Absence.NO_FEATURES,
     ),
     ("No outcome", "With an outcome"): (Absence.NO_OUTCOME,),
 }

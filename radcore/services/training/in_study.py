@@ -1,9 +1,14 @@
 """Training on a study, with the permutation test and the leakage audit where the recipe asks for them."""
 
 from collections.abc import Mapping, Sequence
+from dataclasses import asdict, replace
 from typing import Any
 
+from pydantic import TypeAdapter
+
+from radcore.domain.dataset import Outcome
 from radcore.domain.progress import Progress, no_progress
+from radcore.domain.target import Target
 from radcore.schemas.recipe import Recipe, load_recipe
 from radcore.schemas.run import TrainingRun
 from radcore.services.access import Role, Study
@@ -13,8 +18,10 @@ from radcore.services.jobs.queue import submit_job
 from radcore.services.jobs.running import RunningJob
 from radcore.services.models.library import add_trained, store_run
 from radcore.services.pools.workers import Workers
+from radcore.services.studies.clinical import choose_outcome, name_event
 from radcore.services.studies.cohort import study_dataset
 from radcore.services.studies.lifecycle import checked_name
+from radcore.workspace.info import event_key
 
 
 def start_training(
@@ -24,14 +31,25 @@ def start_training(
     variables: Sequence[str] | None = None,
     seed: int = 0,
     name: str | None = None,
+    target: Target | None = None,
 ) -> int:
-    """A job that extracts what is missing and then trains. Its result is ``{"model": id}``."""
+    """A job that extracts what is missing and then trains. Its result is ``{"model": id}``.
+
+    A ``target`` leaves the study's own outcome as it is, if it has one. The study keeps its name for the event.
+    """
     study.require(Role.EDIT)
-    study.info.predictors(variables)
+    if target and study.info.outcome is None:
+        choose_outcome(study, target.outcome, target.positive)
+    info = study.info
+    if target and target.event_name != info.event_names.get(event_key(target.outcome, target.positive), ""):
+        name_event(study, target.outcome, target.positive, target.event_name)
+    target = target or info.target
+    replace(info, outcome=Outcome(target.outcome, ()) if target else None).predictors(variables)
     parameters = {
         "recipe": load_recipe(recipe).model_dump(mode="json"),
         "variables": None if variables is None else list(variables),
         "seed": seed,
+        "target": target and asdict(target),
         "name": name and checked_name(name, "The model's name"),
     }
     return submit_job(study, "train", parameters)
@@ -42,10 +60,11 @@ def run_training(job: RunningJob) -> Mapping[str, Any]:
         return job.checkpoint
     asked = job.parameters
     recipe = Recipe.model_validate(asked["recipe"])
+    target: Target | None = TypeAdapter(Target | None).validate_python(asked.get("target"))
     # Among the staged files, because those are erased with any patient, and it holds their risks.
     finished_fits = job.study.folder.staging / f"fits-{job.id}"
     with job.workers(isolated=True) as workers, journal_at(finished_fits) as journal:
-        run = _train(job.study, recipe, asked["variables"], asked["seed"], workers, job.progress, journal)
+        run = _train(job.study, recipe, asked["variables"], target, asked["seed"], workers, job.progress, journal)
         with job.study.writing() as db:  # before the journal goes, or a full disk here would cost every fit
             result = {"model": add_trained(db, job.study, run, asked["name"])}
             job.save(db, result)
@@ -63,13 +82,15 @@ def train_study(
     name: str | None = None,
 ) -> int:
     """Extracts what is missing, trains, stores the run, and returns the id of its model."""
-    return store_run(study, _train(study, load_recipe(recipe), variables, seed, workers, progress), name)
+    run = _train(study, load_recipe(recipe), variables, study.info.target, seed, workers, progress)
+    return store_run(study, run, name)
 
 
 def _train(
     study: Study,
     recipe: Recipe,
     variables: Sequence[str] | None,
+    target: Target | None,
     seed: int,
     workers: Workers,
     progress: Progress,
@@ -79,7 +100,8 @@ def _train(
 
     with workers:  # ends their processes, which would otherwise idle beside those that train
         extract_missing(study, workers, progress)
-    dataset = study_dataset(study, variables)
-    return train_dataset(
+    dataset = study_dataset(study, variables, target)
+    run = train_dataset(
         dataset, recipe, seed=seed, jobs=workers.count, scheduler=workers.scheduler, progress=progress, journal=journal
     )
+    return run.model_copy(update={"target": target})

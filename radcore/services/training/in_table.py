@@ -25,7 +25,8 @@ from radcore.services.reports.drawing import drawing_ahead
 from radcore.services.scoring.loaded import LoadedModel
 from radcore.services.training.run_files import RUN_FILES, metrics_of, prediction_columns, write_run
 from radcore.stats.confounding import confounding_findings
-from radcore.tables.dataset import build_dataset
+from radcore.tables.conditions import Where
+from radcore.tables.dataset import build_dataset, follow_up_findings
 from radcore.tables.outputs import check_folder
 from radcore.tables.read import Joined, TableSource, joined_sources
 
@@ -68,6 +69,8 @@ def train(
     outcome: str,
     *,
     positive: str | int | None = None,
+    event_name: str | None = None,
+    where: Where = None,
     patient: str | None = None,
     clinical: str | Sequence[str] | None = None,
     features: str | None = None,
@@ -107,6 +110,9 @@ def train(
         join=join,
         per_patient=per_patient,
         enhancement=enhancement,
+        where=where,
+        event_name=event_name,
+        needs_features=bool(chosen.classifiers),
     )
     if not chosen.grouping:  # which may yet make two classes of more
         check_threshold_applies(act_from, dataset.outcome)
@@ -139,7 +145,7 @@ def train_dataset(
     with Workers(jobs, scheduler) as workers, threadpool_limits(1):
         run = train_and_validate(recipe, dataset, seed, Tasks(workers.map, progress, journal, name))
     libraries = {"Python": platform.python_version()} | {library: version(library) for library in LIBRARIES}
-    confounded = confounding_findings(dataset)
+    confounded = [*follow_up_findings(dataset.variables), *confounding_findings(dataset)]
     return _with_findings(run.model_copy(update={"libraries": libraries}), confounded)
 
 

@@ -6,18 +6,27 @@ from functools import cache
 
 import numpy as np
 
+from radcore.domain.accrual import Absence
+from radcore.domain.columns import in_series
+from radcore.domain.dataset import Outcome
 from radcore.domain.findings import Finding, Refusal, Severity
 from radcore.domain.levels import plain_event
 from radcore.domain.names import counted, listed
 from radcore.domain.variables import Variable
+from radcore.features.plan import column_names
 from radcore.modelling.checks import check_cohort
+from radcore.modelling.requirements import check_requirements
 from radcore.modelling.sample import Notes
 from radcore.modelling.schemes import plan_validation
 from radcore.schemas.recipe import Recipe, builtin_recipes, load_recipe
-from radcore.services.studies.cohort import Absence, Cohort, learnable
+from radcore.schemas.settings_files import load_by_series
+from radcore.services.studies.cohort import Cohort, learnable
 from radcore.stats.confounding import confounding_findings
-from radcore.tables.outcomes import MAX_CLASSES, NO_OUTCOME
-from radcore.workspace.info import StudyInfo
+from radcore.tables.clinical import header_of
+from radcore.tables.dataset import follow_up_findings
+from radcore.tables.outcomes import MAX_CLASSES, NO_OUTCOME, outcome_classes
+from radcore.tables.roles import Role
+from radcore.workspace.info import StudyInfo, event_key
 
 _MOST_REASONS = 5
 _CHANGED = "Steps chosen by the user, which the run's report lists."
@@ -36,9 +45,10 @@ class TrainingPlan:
 
 
 def plan_training(info: StudyInfo, cohort: Cohort, recipe: Recipe, variables: Collection[str]) -> TrainingPlan:
-    """Features that are still to be extracted are checked once the job has them."""
-    notes, waiting = Notes(), _waiting(cohort)
+    """Of features that are still to be extracted, only the names are checked."""
+    notes, waiting, planned = Notes(), _waiting(cohort), list[str]()
     if waiting.any():
+        planned = _planned_features(info)
         cohort = replace(cohort, rows=cohort.rows.without_features(), measured=cohort.measured | waiting)
         notes.tell("not-extracted", "", f"The features of {counted(int(waiting.sum()), 'lesion')} are extracted first.")
     try:
@@ -46,10 +56,12 @@ def plan_training(info: StudyInfo, cohort: Cohort, recipe: Recipe, variables: Co
         if not (dataset.variables or dataset.feature_names or waiting.any()):
             raise Refusal("no-predictors", "", "There is nothing to learn from.", "Choose some clinical variables.")
         patients = check_cohort(recipe, dataset, notes)
-        scheme = plan_validation(recipe.validation, patients, np.random.default_rng(0), notes).description
+        splits = plan_validation(recipe.validation, patients, np.random.default_rng(0), notes)
+        check_requirements(recipe, patients, splits, planned or patients.dataset.feature_names, notes)
     except Refusal as refusal:
         return TrainingPlan([refusal.finding])
-    return TrainingPlan([*notes.findings, *confounding_findings(dataset)], scheme)
+    findings = [*notes.findings, *follow_up_findings(dataset.variables), *confounding_findings(dataset)]
+    return TrainingPlan(findings, splits.description)
 
 
 def cohort_in_a_line(cohort: Cohort) -> str:
@@ -73,7 +85,7 @@ def _who_is_left_out(cohort: Cohort, kept: Collection[str]) -> str:
         none_chosen_yet = one.absence is Absence.NO_OUTCOME and not cohort.rows.outcome.classes
         if one.absence is Absence.NOT_EXTRACTED or none_chosen_yet:
             continue
-        reason = f"{one.absence}: {one.reason}" if one.reason else one.absence
+        reason = f"{one.absence}: {one.reason}" if one.reason and one.absence is Absence.EXCLUDED else one.absence
         gone.setdefault(reason, set()).add(f"{one.patient} {one.lesion}" if one.patient in kept else one.patient)
     if not gone:
         return "Nobody is left out."
@@ -88,9 +100,24 @@ def possible_outcomes(info: StudyInfo) -> dict[str, Variable]:
 
 def usual_event(info: StudyInfo, variable: Variable) -> str | None:
     """The study's own, or else yes. None where each class stands for itself, or where only the user can say."""
-    if info.outcome and info.outcome.name == variable.name:
-        return info.outcome.classes[1] if len(info.outcome.classes) == 2 else None
-    return plain_event(variable.levels)
+    own = info.target
+    return own.positive if own and own.outcome == variable.name else plain_event(variable.levels)
+
+
+def event_name_of(info: StudyInfo, variable: Variable, positive: str | None) -> tuple[str, str]:
+    """The name that the study keeps for the event, if any, and the words that stand in without one."""
+    usual = Outcome(variable.name, outcome_classes(variable, positive)).event
+    return info.event_names.get(event_key(variable.name, positive), ""), usual
+
+
+def condition_options(cohort: Cohort) -> dict[str, Variable]:
+    """What patients can be chosen by, under the names that a ``Condition`` gives them."""
+    context = {name: texts for name, texts in cohort.rows.context.items() if name != Role.DATE}
+    sites = {
+        name: Variable(name, name.capitalize(), levels=tuple(sorted(set(texts.tolist()) - {""})))
+        for name, texts in context.items()
+    }
+    return sites | {header_of(variable): variable for variable in cohort.rows.variables}
 
 
 @cache
@@ -106,6 +133,12 @@ def named_truly(recipe: Recipe, shipped: Mapping[str, Recipe]) -> Recipe:
     description = _CHANGED if recipe.description == original.description else recipe.description
     update = {"name": f"changed {recipe.name}", "title": f"{recipe.title} (changed)", "description": description}
     return recipe.model_copy(update=update)
+
+
+def _planned_features(info: StudyInfo) -> list[str]:
+    plan = info.plan if info.plan.series else info.plan.with_settings(load_by_series(None))
+    settings = {series: plan.settings_for(series) for series in info.modalities or plan.series}
+    return [in_series(series, name) for series, own in settings.items() if own for name in column_names(own)]
 
 
 def _waiting(cohort: Cohort) -> np.ndarray:

@@ -5,7 +5,7 @@ from dataclasses import dataclass, replace
 from functools import cached_property
 from pathlib import Path
 
-from radcore.domain.columns import is_diagnostic, is_radiomic
+from radcore.domain.columns import is_diagnostic, is_radiomic, named_as_features
 from radcore.domain.concepts import CONCEPTS, Concept, recognise
 from radcore.domain.findings import ChoiceNeeded, Finding, Refusal, Severity
 from radcore.domain.levels import plain_event
@@ -42,7 +42,8 @@ class ProposedTable:
 
     @cached_property
     def holds_features(self) -> bool:
-        return bool(extracted_columns(self.table))
+        header = self.table.header
+        return bool(extracted_columns(self.table)) or len(named_as_features(header)) > len(header) / 2
 
     @cached_property
     def columns(self) -> list[str]:

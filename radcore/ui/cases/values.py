@@ -50,7 +50,7 @@ def show_values(study: Study, case: PatientRecord, lesion: str) -> None:
 
 def _recorded(case: PatientRecord, lesion: str, variables: Sequence[Variable]) -> dict[str, str]:
     record = case.clinical_of(lesion)
-    return {variable.name: format_value(variable, record.number(variable)) for variable in variables}
+    return {one.name: record.limit(one) or format_value(one, record.number(one)) for one in variables}
 
 
 def _ask(variables: Sequence[Variable], recorded: Mapping[str, str], draft: Draft, may_edit: bool) -> None:

@@ -2,6 +2,7 @@
 
 import streamlit as st
 
+from radcore.domain.target import Target
 from radcore.figures.numbers import with_interval
 from radcore.schemas.run import TrainingRun
 from radcore.services.access import Role, Study
@@ -19,10 +20,11 @@ from radcore.ui.navigation import link_to
 from radcore.ui.problems import refusals_shown, show_findings
 from radcore.ui.text import plain
 from radcore.ui.train.recipe import RECIPE, RecipeForm
+from radcore.ui.train.target import TRAINING
 
 
-def offer_training(study: Study, cohort: Cohort, form: RecipeForm, variables: list[str]) -> None:
-    draft = open_draft(study, "training")
+def offer_training(study: Study, cohort: Cohort, target: Target, form: RecipeForm, variables: list[str]) -> None:
+    draft = open_draft(study, TRAINING)
     with refusals_shown():
         recipe = named_truly(form.recipe(), shipped_recipes())
         inputs = cohort, recipe, variables
@@ -44,12 +46,12 @@ def offer_training(study: Study, cohort: Cohort, form: RecipeForm, variables: li
         elif plan.scheme:
             st.caption(plain(f"To be validated by {plan.scheme}."))
         if pressed:
-            start_training(study, recipe, variables=variables, seed=seed, name=name.strip() or None)
+            start_training(study, recipe, variables=variables, seed=seed, name=name.strip() or None, target=target)
             st.rerun()
 
 
 def _reset_form(study: Study) -> None:
-    for name in ("training", RECIPE):
+    for name in (TRAINING, RECIPE):
         discard_draft(study, name)
 
 

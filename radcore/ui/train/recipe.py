@@ -18,6 +18,7 @@ from radcore.ui.text import plain
 RECIPE = "recipe"  # the name of its draft
 _SCHEMES = {
     "cross-validation": ("Nested cross-validation", ("folds", "repeats")),
+    "split": ("A random test set", ("test_share",)),
     "temporal": ("The latest patients", ("test_share", "test_from")),
     "centre": ("Other centres", ()),
     "optimism": ("Bootstrap optimism", ()),
