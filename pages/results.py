@@ -8,6 +8,7 @@ import streamlit as st
 from radcore.report.results import Results
 from radcore.services.access import Study
 from radcore.services.reports.results import study_results, trained_models
+from radcore.services.training.run_files import NO_FOLDS, export_rows, fold_columns, prediction_columns
 from radcore.ui.address import select_in_address, show_gone
 from radcore.ui.cache import session_cached
 from radcore.ui.drafts import open_draft
@@ -31,8 +32,18 @@ def render(study: Study) -> None:
     with toolbar:
         download_written("Report (HTML)", "report.html", partial(write_report, study, results), key)
         download_written("Report (PDF)", "report.pdf", partial(write_report, study, results), key)
+        offer_rows(study, results, key)
         link_to("review", "Review a case", model=key)
     show_sections(entries[key].id, results, study, open_draft(study, f"results {key}"))
+
+
+def offer_rows(study: Study, results: Results, key: str) -> None:
+    run = results.run
+    download_written("Predictions (CSV)", "predictions.csv", partial(export_rows, study, run, prediction_columns), key)
+    if run.held_out:
+        download_written("Folds (CSV)", "folds.csv", partial(export_rows, study, run, fold_columns), key)
+    else:
+        st.caption(f"This run has no folds to download. {NO_FOLDS}")
 
 
 def write_report(study: Study, results: Results, path: Path) -> None:

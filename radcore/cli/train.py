@@ -69,6 +69,7 @@ def train(
 
 def _print_summary(run: "TrainingRun") -> None:
     from radcore.schemas.model import role_title
+    from radcore.stats.estimates import p_phrase
 
     print_heading(f"Risk of {run.model.card.event}, validated by {run.scheme}.", run.model.synthetic)
     rows = [("Model", f"AUC, {run.kind}", "95% CI")]
@@ -78,6 +79,6 @@ def _print_summary(run: "TrainingRun") -> None:
     print_aligned(rows)
     print(run.verdict, run.sample_size.sentence, sep="\n")
     if test := run.permutation:
-        print(f"Permutation test of {test.statistic} over {len(test.shuffled):,} shuffles: p = {test.p:.3g}.")
+        print(f"Permutation test of {test.statistic} over {len(test.shuffled):,} shuffles: {p_phrase(test.p)}.")
     if run.audit:
         print(f"Leakage audit. {run.audit.sentence}")

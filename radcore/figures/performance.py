@@ -2,6 +2,7 @@
 
 import numpy as np
 
+from radcore.domain.predictions import PredictionKind
 from radcore.domain.threshold import threshold_text
 from radcore.figures.chart import Axis, Band, Bars, Chart, Heatmap, Line, Mark, Points, Rule, Shading
 from radcore.figures.focus import Focus
@@ -9,6 +10,7 @@ from radcore.figures.numbers import decimal, with_interval
 from radcore.figures.palette import Colour
 from radcore.stats.confusion import Confusion
 from radcore.stats.decision import THRESHOLDS
+from radcore.stats.evaluation import Evaluation
 
 _WHOLE = (-0.01, 1.01)
 _MOST_CORNERS = 600
@@ -19,16 +21,29 @@ def roc_chart(focus: Focus) -> Chart:
     for judged in focus.models():
         curve = judged.result.roc
         kept = np.unique(np.linspace(0, len(curve.sensitivity) - 1, _MOST_CORNERS).round().astype(int))
-        area = f"AUC {with_interval(judged.result.auc.estimate)}"
+        area = f"AUC {with_interval(judged.result.reported_auc, 3)}"
         marks.append(judged.line(curve.false_positive_rate[kept], curve.sensitivity[kept], area))
     return focus.chart(
         f"ROC curves: {focus.event}",
         Axis("1 − specificity (%)", _WHOLE, percent=True),
         Axis("Sensitivity (%)", _WHOLE, percent=True),
         marks,
-        caption="Each AUC is that of all the risks together, with its 95% interval. The diagonal is chance.",
+        caption=" ".join([*dict.fromkeys(map(_roc_meaning, focus.evaluations.values())), "The diagonal is chance."]),
         height=_with_legend(focus),
     )
+
+
+def _roc_meaning(evaluation: Evaluation) -> str:
+    validation = evaluation.validation
+    if validation is None or evaluation.predictions.kind is PredictionKind.HELD_OUT:
+        return "Each AUC is the area under its curve, with its 95% interval."
+    if not validation.rocs:
+        return (
+            "A run made by radcore 0.1 did not record its folds, so its curves are of the pooled risks, and their "
+            "areas differ from the validated AUCs."
+        )
+    curve = "the mean of the test sets' curves" if validation.optimism is None else "the apparent one less its optimism"
+    return f"Each curve is {curve}, and its area is the validated AUC (95% interval)."
 
 
 def calibration_chart(focus: Focus) -> Chart:

@@ -12,6 +12,7 @@ from radcore.figures.numbers import decimal
 from radcore.figures.palette import Colour, series_colour
 from radcore.schemas.model import role_title
 from radcore.schemas.run import Audit, LassoPath, PermutationTest, TrainingRun
+from radcore.stats.estimates import p_phrase
 
 MOST_ROWS = 15
 _NAMED_PATHS = 7
@@ -141,6 +142,8 @@ def odds_ratio_chart(run: TrainingRun) -> Chart:
 
 def permutation_chart(run: TrainingRun, test: PermutationTest) -> Chart:
     counts, edges = np.histogram(test.shuffled, min(30, max(5, len(test.shuffled) // 5)))
+    is_validated = test.statistic != "auc" or test.observed == run.auc
+    observed = f"observed {decimal(test.observed, 3)}" if is_validated else "observed, in one cross-validation"
     name, ends = test.statistic.replace("auc", "AUC"), np.r_[edges, test.observed]
     return _chart(
         run,
@@ -149,10 +152,10 @@ def permutation_chart(run: TrainingRun, test: PermutationTest) -> Chart:
         Axis("Number of shuffles"),
         [
             Bars((edges[1:] + edges[:-1]) / 2, counts, width=0.94 * (edges[1] - edges[0]), colour=Colour.GREY),
-            Rule("x", test.observed, f"observed {decimal(test.observed)}", "solid", colour=Colour.VERMILION),
+            Rule("x", test.observed, observed, "solid", colour=Colour.VERMILION),
         ],
         caption=f"The whole recipe, selection included, was run again on {len(test.shuffled):,} shuffles of the "
-        f"outcome (grey), which gives p = {test.p:.2g}. Each run, the observed one too, is one pass without repeats.",
+        f"outcome (grey), which gives {p_phrase(test.p)}. Each shuffle is one pass without repeats.",
         kind=run.kind,
         height=300,
     )
@@ -160,12 +163,13 @@ def permutation_chart(run: TrainingRun, test: PermutationTest) -> Chart:
 
 def audit_chart(run: TrainingRun, audit: Audit) -> Chart:
     areas = [audit.as_written.auc, audit.shuffled.auc, audit.honest.auc]
+    labels = [decimal(area, 3) for area in areas]
     return _chart(
         run,
         "Leakage audit",
         Axis("AUC (0.5 is chance, 1 is perfect)", (0, 1.1)),
         Axis(categories=audit_rows(run)),
-        [Rule("x", 0.5, "chance"), *_bars(areas, [Colour.ORANGE, Colour.GREY, Colour.BLUE], [*map(decimal, areas)])],
+        [Rule("x", 0.5, "chance"), *_bars(areas, [Colour.ORANGE, Colour.GREY, Colour.BLUE], labels)],
         caption="Shuffled outcomes hold nothing to find, so what the protocol scores above chance on them is leakage. "
         "Report only the honest estimate.",
         height=230,

@@ -31,12 +31,18 @@ SHUFFLES = 20
 _INFLATED = 0.6
 
 
-def leakage_audit(experiment: Experiment, plan: ValidationPlan, trials: Sequence[Trial], tasks: Tasks) -> Audit:
-    """Measures how much the recipe's protocol inflates the radiomics model, whose feature selection is what leaks."""
+def leakage_audit(
+    experiment: Experiment, plan: ValidationPlan, trials: Sequence[Trial], validated: float, tasks: Tasks
+) -> Audit:
+    """Measures how much the recipe's protocol inflates the radiomics model, whose feature selection is what leaks.
+
+    ``validated`` is that model's AUC in the run.
+    """
     task = partial(as_written, replace(experiment, roles=(RADIOMICS,)), plan)
     written, *shuffles = tasks.run("Auditing the protocol", task, range(SHUFFLES + 1), AuditFigure)
     auc, accuracy = np.mean([(figure.auc, figure.accuracy) for figure in shuffles], axis=0)
     honest = _figure(experiment.cohort.unit_labels, [trial.fold(RADIOMICS) for trial in trials])
+    honest = honest.model_copy(update={"auc": validated})
     if not experiment.recipe.protocol.leaky:  # then it is the honest validation, and only a seed could part them
         written = honest
     judgement = (
@@ -50,8 +56,8 @@ def leakage_audit(experiment: Experiment, plan: ValidationPlan, trials: Sequence
         shuffled=AuditFigure(auc=auc, accuracy=accuracy),
         shuffles=SHUFFLES,
         honest=honest,
-        sentence=f"As written, the protocol gives radiomics an AUC of {written.auc:.2f}, and {auc:.2f} on shuffled "
-        f"outcomes, where 0.50 is right. {judgement} The honest estimate is {honest.auc:.2f}.",
+        sentence=f"As written, the protocol gives radiomics an AUC of {written.auc:.3f}, and {auc:.3f} on shuffled "
+        f"outcomes, where 0.50 is right. {judgement} The honest estimate is {honest.auc:.3f}.",
     )
 
 

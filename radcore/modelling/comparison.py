@@ -7,14 +7,28 @@ from enum import StrEnum
 
 import numpy as np
 
+from radcore.domain.arrays import Floats, Indices
 from radcore.domain.names import counted
+from radcore.domain.predictions import PredictionKind
 from radcore.modelling.cohort import TrainingCohort
 from radcore.modelling.sample import Notes
+from radcore.modelling.schemes import ValidationPlan
 from radcore.modelling.validation import Trial, fold_aucs, pooled_folds
 from radcore.schemas.model import CLINICAL, COMBINED, RADIOMICS, SERIES, SIZE
-from radcore.schemas.run import Compared, Difference, SampleSize
-from radcore.stats.auc_intervals import Auc, compare_aucs, refitted_interval, validated_auc, variance_inflation
+from radcore.schemas.run import Compared, Difference, HeldOut, SampleSize, TrainingRun, ValidatedRoc
+from radcore.stats.auc_intervals import (
+    Auc,
+    Fold,
+    class_auc,
+    compare_aucs,
+    mean_auc,
+    refitted_interval,
+    validated_auc,
+    variance_inflation,
+)
+from radcore.stats.bootstrap import Patients
 from radcore.stats.estimates import SIGNIFICANCE, Estimate, p_phrase
+from radcore.stats.roc import evaluated_classes, stepped_roc
 from radcore.stats.sample_size import ANTICIPATED_AUC, riley
 
 _MOST_MISSED = 0.05
@@ -24,40 +38,104 @@ _MOST_MISSED_BY = {CLINICAL: 0.15, SIZE: 0.15}
 USEFUL_GAIN = 0.05  # of AUC: an interval that holds both this and 0 leaves the question open
 _QUESTIONS = {(COMBINED, CLINICAL): "the clinical variables", (RADIOMICS, SIZE): "lesion size"}
 _PAIRS = (COMBINED, CLINICAL), (RADIOMICS, SIZE), (COMBINED, RADIOMICS), (RADIOMICS, CLINICAL), (COMBINED, SIZE)
-# Where one model holds the other, the instability of the part that they share cancels.
-_ADDED = {(COMBINED, CLINICAL): (RADIOMICS,), (COMBINED, RADIOMICS): (CLINICAL,)}
 
 
 def compare(
-    cohort: TrainingCohort, trials: Sequence[Trial], apparent: Mapping[str, float], optimism: Mapping[str, float]
+    cohort: TrainingCohort,
+    plan: ValidationPlan,
+    trials: Sequence[Trial],
+    apparent: Mapping[str, Floats],
+    optimism: Mapping[str, Floats],
 ) -> tuple[dict[str, Compared], tuple[Difference, ...]]:
-    """Each compared model's AUCs with their intervals, and the tests between the models.
+    """Each compared model's AUC with its interval and its ROC curves, and the tests between the models.
 
-    A model's validated AUC is the mean of its trials', or its ``apparent`` one less any ``optimism`` given.
+    A model's validated curves are the mean of its trials', or its ``apparent`` ones less any ``optimism`` given.
     """
-    labels, patients = cohort.unit_labels, cohort.dataset.patients[cohort.first_rows]
+    labels, names = cohort.unit_labels, cohort.dataset.patients[cohort.first_rows]
     tested = cohort.patients_by_class(cohort.first_rows[np.concatenate([trial.units for trial in trials])])
-    rarest, one_test_set = int(tested[tested > 0].min()), len(trials) == 1
+    rarest, patients = int(tested[tested > 0].min()), Patients.named(names)
+
+    def interval(area: Auc) -> tuple[float, float]:
+        plain = plan.tested_apart and 0 < area.value < 1
+        return _interval(area.estimate if plain else refitted_interval(area, rarest), least=0)
+
     compared, areas = {}, {}
     for role, seen in apparent.items():
         folds = [trial.fold(role) for trial in trials]
-        whole = pooled_folds(folds)
-        area, pooled = validated_auc(labels, patients, folds), validated_auc(labels, patients, [whole])
-        if optimism:
-            area = replace(area, value=min(max(seen - optimism[role], 0.0), 1.0))
-        areas[role], plain = area, one_test_set and 0 < area.value < 1
+        whole, by_class, rocs = pooled_folds(folds), [], {}
+        for place, label in enumerate(evaluated_classes(cohort.classes)):
+            if math.isnan((area := class_auc(labels, patients, folds, label)).value):
+                continue
+            curve = _corrected(seen[place] - optimism[role][place]) if optimism else _mean_roc(labels, folds, label)
+            by_class.append(area := replace(area, value=_area_of(curve)) if optimism else area)
+            rocs[label] = ValidatedRoc(auc=area.value, auc_ci=interval(area), sensitivity=curve.round(9))
+        areas[role], pooled = mean_auc(by_class), validated_auc(labels, names, [whole])
         compared[role] = Compared(
-            auc=area.value,
-            auc_ci=_interval(area.estimate if plain else refitted_interval(area, rarest), least=0),
+            auc=areas[role].value,
+            auc_ci=interval(areas[role]),
             auc_pooled=pooled.value,
             auc_pooled_ci=_interval(pooled.estimate, least=0),
-            auc_apparent=seen,
-            optimism=optimism.get(role),
+            auc_apparent=_area_of(seen),
+            optimism=_area_of(optimism[role]) if optimism else None,
             fold_aucs=tuple(fold_aucs(labels, folds).tolist()),
             probabilities=whole.probabilities,
+            rocs=rocs,
+            held_out=_held_out(folds, plan.numbers),
         )
     pairs = [*_PAIRS, *((RADIOMICS, role) for role in areas if role.startswith(SERIES))]
-    return compared, tuple(_difference(*pair, areas, one_test_set) for pair in pairs if areas.keys() >= set(pair))
+    differences = (_difference(*pair, areas, plan.tested_apart) for pair in pairs if areas.keys() >= set(pair))
+    return compared, tuple(differences)
+
+
+def _area_of(curves: Floats) -> float:
+    return round(float(curves.mean()), 12)  # so that a perfect curve has exactly 1
+
+
+def _mean_roc(labels: Indices, folds: Sequence[Fold], label: int) -> Floats:
+    scored = ((labels[fold.rows] == label, fold.probabilities[:, label]) for fold in folds)
+    return np.mean(
+        [stepped_roc(events, risks) for events, risks in scored if events.any() and not events.all()], axis=0
+    )
+
+
+def _corrected(curve: Floats) -> Floats:
+    """The nearest curve that only rises, lies within 0 to 1, and has the same area if that is possible."""
+    from scipy.optimize import brentq, isotonic_regression
+
+    rising, area = isotonic_regression(curve).x, min(max(curve.mean(), 0), 1)
+    return (rising + brentq(lambda shift: (rising + shift).clip(0, 1).mean() - area, -2, 2, xtol=1e-14)).clip(0, 1)
+
+
+def _held_out(folds: Sequence[Fold], numbers: Sequence[tuple[int, int]]) -> HeldOut:
+    rows = np.unique(np.concatenate([fold.rows for fold in folds]), return_inverse=True)[1]
+    order = np.argsort(rows, kind="stable")
+    repeats, within = np.repeat(numbers, [len(fold.rows) for fold in folds], axis=0)[order].T
+    probabilities = np.concatenate([fold.probabilities for fold in folds])[order]
+    return HeldOut(rows=rows[order], repeats=repeats, folds=within, probabilities=probabilities)
+
+
+def rows_of(run: TrainingRun) -> dict[tuple[str, str], int]:
+    """The outcome of each row that a run was judged on, by patient and lesion."""
+    return dict(zip(zip(run.patients, run.lesions, strict=True), run.labels.tolist(), strict=True))
+
+
+def compare_runs(first: TrainingRun, second: TrainingRun) -> Difference | None:
+    """The test between the saved models of two runs with one outcome. None if either did not record its folds.
+
+    Rows are paired by patient and lesion. One that only a single run was judged on adds to that run's variance alone.
+    """
+    outcomes = dict(sorted((rows_of(first) | rows_of(second)).items()))
+    place = {row: number for number, row in enumerate(outcomes)}
+    labels, patients = np.array([*outcomes.values()]), np.array([patient for patient, _ in outcomes])
+    areas = {}
+    for name, run in (("first", first), ("second", second)):
+        if (held := run.held_out) is None:
+            return None
+        rows = np.array([place[row] for row in zip(run.patients, run.lesions, strict=True)])[held.rows]
+        split = held.repeats * (held.folds.max() + 1) + held.folds
+        folds = [Fold(rows[split == one], held.probabilities[split == one]) for one in np.unique(split)]
+        areas[name] = replace(validated_auc(labels, patients, folds), value=run.auc)
+    return _difference("first", "second", areas, first.kind is second.kind is PredictionKind.HELD_OUT)
 
 
 def _interval(estimate: Estimate, least: float) -> tuple[float, float]:
@@ -66,8 +144,7 @@ def _interval(estimate: Estimate, least: float) -> tuple[float, float]:
 
 
 def _difference(role: str, baseline: str, areas: Mapping[str, Auc], one_test_set: bool) -> Difference:
-    unshared = _ADDED.get((role, baseline), (role, baseline))
-    inflation = 1.0 if one_test_set else max(variance_inflation(areas[part]) for part in unshared)
+    inflation = 1.0 if one_test_set else max(variance_inflation(areas[part]) for part in (role, baseline))
     test = compare_aucs(areas[role], areas[baseline], inflation)
     gap, p = test.difference, 1.0 if math.isnan(test.p) else test.p
     return Difference(role=role, baseline=baseline, difference=gap.value, ci=_interval(gap, least=-1), p=p)
@@ -133,15 +210,15 @@ def sample_size(cohort: TrainingCohort, parameters: int) -> SampleSize:
 
 
 def trusted_optimism(
-    cohort: TrainingCohort, trials: Sequence[Trial], apparent: Mapping[str, float], notes: Notes
-) -> dict[str, float]:
+    cohort: TrainingCohort, trials: Sequence[Trial], apparent: Mapping[str, Floats], notes: Notes
+) -> dict[str, Floats]:
     """Each model's bootstrap optimism, or nothing if a corrected AUC is well above that of the patients left out.
 
     Two thirds of the cohort are in each sample, so a model that memorises them keeps an AUC near 0.9 on noise.
     """
-    optimism = {role: float(np.mean([trial.optimism[role] for trial in trials])) for role in apparent}
+    optimism = {role: np.mean([trial.optimism[role] for trial in trials], axis=0) for role in apparent}
     left_out = {role: fold_aucs(cohort.unit_labels, [trial.fold(role) for trial in trials]).mean() for role in apparent}
-    missed = {role: apparent[role] - optimism[role] - left_out[role] for role in apparent}
+    missed = {role: _area_of(apparent[role] - optimism[role]) - left_out[role] for role in apparent}
     if all(gap <= _MOST_MISSED_BY.get(role, _MOST_MISSED) for role, gap in missed.items()):
         return optimism
     message = "Bootstrap optimism corrects too little here, so it is the AUC of the patients left out of each sample."

@@ -14,10 +14,15 @@ from radcore.schemas.run import PermutationTest
 from radcore.stats.auc_intervals import Fold
 
 
-def permutation_test(experiment: Experiment, plan: ValidationPlan, tasks: Tasks) -> PermutationTest:
+def permutation_test(experiment: Experiment, plan: ValidationPlan, validated: float, tasks: Tasks) -> PermutationTest:
+    """Tests the main model's ``validated`` AUC, or the recipe's other statistic."""
     validation = experiment.recipe.validation
     task = partial(_statistic, replace(experiment, roles=experiment.roles[:1]), plan)
     observed, *shuffled = tasks.run("Shuffling outcomes", task, range(validation.permutations + 1), float)
+    # A mean over repeats varies less than the shuffles' single passes, so this errs on the safe side.
+    # An optimism-corrected AUC may lie above any cross-validated one, and cannot be set against them.
+    if validation.statistic == "auc" and not plan.bootstraps:
+        observed = validated
     p = (1 + sum(value >= observed - 1e-12 for value in shuffled)) / (1 + len(shuffled))
     return PermutationTest(statistic=validation.statistic, observed=observed, shuffled=np.array(shuffled), p=p)
 

@@ -31,6 +31,13 @@ class ValidationPlan:
     kind: PredictionKind = PredictionKind.OUT_OF_FOLD
     fixed: bool = False
     bootstraps: int = 0  # the samples that measure optimism, in place of splits
+    repeats: tuple[int, ...] = ()  # the number of splits in each, where there are several
+
+    @property
+    def numbers(self) -> list[tuple[int, int]]:
+        """The repeat and the fold of each split or sample, from 1."""
+        sizes = (1,) * self.bootstraps or self.repeats or (len(self.splits),)
+        return [(repeat, fold + 1) for repeat, size in enumerate(sizes, 1) for fold in range(size)]
 
     @property
     def tested_apart(self) -> bool:
@@ -73,7 +80,9 @@ def plan_validation(validation: Validation, cohort: TrainingCohort, random: Gene
         notes.tell("fewer-folds", "Validation", f"The rarest class allows {folds} folds, not {validation.folds}.")
     repeated = f", repeated {validation.repeats} times" if validation.repeats > 1 else ""
     description = f"nested {folds}-fold cross-validation grouped by patient{repeated}"
-    return ValidationPlan([split for splits in repeats for split in splits], description)
+    return ValidationPlan(
+        [split for splits in repeats for split in splits], description, repeats=tuple(map(len, repeats))
+    )
 
 
 def _of_patients(cohort: TrainingCohort, context: str) -> NDArray[np.str_]:

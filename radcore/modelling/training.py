@@ -21,7 +21,7 @@ from radcore.modelling.requirements import check_requirements
 from radcore.modelling.sample import Notes
 from radcore.modelling.schemes import ValidationPlan, plan_validation
 from radcore.modelling.tasks import Tasks
-from radcore.modelling.validation import Experiment, Stream, Trial, auc_on
+from radcore.modelling.validation import Experiment, Stream, Trial, roc_on
 from radcore.predict.model_file import MAX_MODEL_BYTES
 from radcore.schemas.fitted import Predictor
 from radcore.schemas.model import RADIOMICS
@@ -46,16 +46,16 @@ def train_and_validate(recipe: Recipe, dataset: Dataset, seed: int, tasks: Tasks
     main = fitted[experiment.roles[0]]
 
     trials, refits = _resampled(experiment, plan, training, predictors, tasks)
-    apparent = {role: auc_on(training, predictor) for role, predictor in predictors.items()}
+    apparent = {role: roc_on(training, predictor) for role, predictor in predictors.items()}
     optimism = trusted_optimism(cohort, trials, apparent, notes) if plan.bootstraps else {}
     if plan.bootstraps and not optimism:
         plan = replace(plan, description=f"the patients left out of each of {plan.bootstraps} bootstrap samples")
-    compared, differences = compare(cohort, trials, apparent, optimism)
+    compared, differences = compare(cohort, plan, trials, apparent, optimism)
     note_departures(recipe, fitted, notes)
     note_unseen_batches(recipe, cohort, plan, notes)
 
     rows = cohort.first_rows[np.unique(np.concatenate([trial.units for trial in trials]))]
-    dataset = cohort.dataset
+    dataset, validated = cohort.dataset, compared[experiment.roles[0]].auc
     run = TrainingRun(
         model=describe(recipe, training, seed, predictors, _refits_that_fit_file(refits, notes)),
         recipe=recipe,
@@ -78,8 +78,8 @@ def train_and_validate(recipe: Recipe, dataset: Dataset, seed: int, tasks: Tasks
         selection_frequency=_selection_frequency(refits, [] if plan.bootstraps else trials),
         lasso_frequency=learner.notes.lasso_frequency,
         tuning=tuple(learner.notes.tuning),
-        audit=leakage_audit(experiment, plan, trials, tasks) if audited else None,
-        permutation=permutation_test(experiment, plan, tasks) if validation.permutations else None,
+        audit=leakage_audit(experiment, plan, trials, compared[RADIOMICS].auc, tasks) if audited else None,
+        permutation=permutation_test(experiment, plan, validated, tasks) if validation.permutations else None,
         findings=(*learner.notes.findings, *notes.findings),
     )
     return with_performance(run)

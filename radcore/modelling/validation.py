@@ -15,7 +15,7 @@ from radcore.schemas.fitted import Predictor
 from radcore.schemas.recipe import Recipe
 from radcore.schemas.steps import lighter
 from radcore.stats.auc_intervals import Fold
-from radcore.stats.roc import macro_auc
+from radcore.stats.roc import evaluated_classes, macro_auc, stepped_roc
 
 
 class Stream(IntEnum):
@@ -34,7 +34,7 @@ class Trial(ArraySchema):
     predictor: Predictor
     units: IndexVector
     probabilities: dict[str, Matrix]
-    optimism: dict[str, float]
+    optimism: dict[str, Matrix]  # of the ROC curves, as ``roc_on`` gives them
 
     def fold(self, role: str) -> Fold:
         return Fold(self.units, self.probabilities[role])
@@ -75,12 +75,14 @@ class Experiment:
         drawn, undrawn = self.cohort.bootstrap(np.random.default_rng(seed))
         learner = Learner(self.recipe, drawn, seed)
         predictors = {role: learner.fit(role).predictor for role in self.roles}
-        optimism = {role: auc_on(drawn, fitted) - auc_on(self.cohort, fitted) for role, fitted in predictors.items()}
+        optimism = {role: roc_on(drawn, fitted) - roc_on(self.cohort, fitted) for role, fitted in predictors.items()}
         return self.judge(predictors, undrawn).model_copy(update={"optimism": optimism})
 
 
-def auc_on(cohort: TrainingCohort, predictor: Predictor) -> float:
-    return macro_auc(cohort.unit_labels, cohort.probabilities(predictor))
+def roc_on(cohort: TrainingCohort, predictor: Predictor) -> Floats:
+    """The stepped ROC curve of each evaluated class. The mean of all its numbers is the AUC."""
+    labels, probabilities = cohort.unit_labels, cohort.probabilities(predictor)
+    return np.array([stepped_roc(labels == k, probabilities[:, k]) for k in evaluated_classes(cohort.classes)])
 
 
 def pooled_folds(folds: Sequence[Fold]) -> Fold:

@@ -53,7 +53,7 @@ def _facts(model: Model) -> dict[str, str]:
         "Images": _images(model) if model.predictor.features else "",
         "Made from": _data(model),
         "Method": card.method,
-        "Validated AUC (95% CI)": with_interval(Estimate(found.auc, *found.auc_ci)) if found else "none recorded",
+        "Validated AUC (95% CI)": with_interval(Estimate(found.auc, *found.auc_ci), 3) if found else "none recorded",
         "Validated by": found.scheme if found else "",
         "Threshold": threshold_in_words(model),
         "Changes": " ".join(model.changes),

@@ -103,8 +103,8 @@ def _validation(results: Results) -> Iterator[str]:
         yield "The saved model never saw the test set."
     else:
         yield (
-            f"The validated AUC is the mean over {len(main.fold_aucs)} test sets. Curves use each row's mean "
-            "out-of-fold risk, and the saved model was then fitted on all patients."
+            f"The validated AUC is the mean over {len(main.fold_aucs)} test sets. Calibration and decision "
+            "curves use each row's mean out-of-fold risk, and the saved model was then fitted on all patients."
         )
     if len(run.compared) > 1:
         yield f"These models were compared on the same splits: {'; '.join(map(role_title, run.compared))}."

@@ -89,16 +89,21 @@ def likeliest_blocks(focus: Focus) -> list[Block]:
 
 
 def discrimination_table(focus: Focus) -> TextTable:
-    lead = focus.lead
-    rows = [[one.name, with_interval(one.result.auc.estimate, 3), *_against(lead, one)] for one in focus.models()]
-    header = ["Model", "AUC (95% CI)", f"Difference from {lead.name} (95% CI)", "p"][: 4 if len(rows) > 1 else 2]
-    return TextTable(
-        f"Discrimination: {focus.event}",
-        header,
-        [row[: len(header)] for row in rows],
-        caption=f"The pooled AUC (C-index) of all the risks. Intervals and paired tests: {lead.result.auc.method}.",
-        stamp=focus.stamp,
-    )
+    """A training run's models are tested once, by its validation, so its table has no tests."""
+    lead, title = focus.lead, f"Discrimination: {focus.event}"
+    rows = [[one.name, with_interval(one.result.reported_auc, 3)] for one in focus.models()]
+    header, caption = ["Model", "AUC (95% CI)"], f"The AUC is the C-index. Intervals: {lead.result.auc.method}."
+    if lead.result.validated:
+        header[1], caption = "Validated AUC (95% CI)", ""
+    elif lead.predictions.kind is PredictionKind.APPARENT:
+        header[1], caption = "Apparent AUC (95% CI)", "These flatter the models, so none is tested against another."
+    elif len(rows) > 1:
+        header += [f"Difference from {lead.name} (95% CI)", "p"]
+        rows = [[*row, *_against(lead, one)] for row, one in zip(rows, focus.models(), strict=True)]
+        caption = f"The AUC is the C-index. Intervals and paired tests: {lead.result.auc.method}."
+    if len(lead.predictions.outcome.classes) > 2:
+        caption += " These are of one class. A model's AUC is the mean over the classes."
+    return TextTable(title, header, rows, caption=caption.strip(), stamp=focus.stamp)
 
 
 def _against(lead: ModelCurve, other: ModelCurve) -> list[str]:

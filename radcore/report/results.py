@@ -59,7 +59,10 @@ class Results:
 
     @cached_property
     def evaluations(self) -> dict[str, Evaluation]:
-        return {role_title(role): evaluate_predictions(self.run.predictions(role)) for role in main_first(self.run)}
+        return {role_title(role): self.evaluation(role) for role in main_first(self.run)}
+
+    def evaluation(self, role: str) -> Evaluation:
+        return evaluate_predictions(self.run.predictions(role), self.run.compared[role])
 
     @cached_property
     def training_rows(self) -> Dataset | None:

@@ -1,6 +1,7 @@
 """What a training run found: its verdict, its model and the checks made on it."""
 
 import math
+from collections.abc import Sequence
 
 from radcore.domain.findings import Severity
 from radcore.figures import training as charts
@@ -10,7 +11,7 @@ from radcore.report.cards import inputs_in_words, threshold_in_words
 from radcore.report.document import Block, Bullets, Columns, Facts, Heading, Paragraph, TextTable
 from radcore.report.results import Results
 from radcore.schemas.model import role_title
-from radcore.schemas.run import Audit, OddsRatio
+from radcore.schemas.run import Audit, Difference, OddsRatio
 from radcore.stats.estimates import Estimate
 from radcore.stats.table_one import p_text
 
@@ -29,7 +30,7 @@ def summary_blocks(results: Results) -> list[Block]:
         Facts(_facts(results)),
         Columns([[charts.validated_auc_chart(run)], [charts.sample_size_chart(run)]]),
         _validated_table(results),
-        *([_differences_table(results)] if run.differences else []),
+        *difference_blocks(results),
         *(limits if notes else []),
     ]
 
@@ -51,35 +52,31 @@ def _validated_table(results: Results) -> TextTable:
     rows = []
     for role in charts.main_first(run):
         found = run.compared[role]
-        areas = Estimate(found.auc, *found.auc_ci), Estimate(found.auc_pooled, *found.auc_pooled_ci)
         correction = [] if found.optimism is None else [decimal(found.auc_apparent, 3), decimal(found.optimism, 3)]
-        rows.append([role_title(role), *(with_interval(area, 3) for area in areas), *correction])
-    meaning = "the apparent AUC less its optimism" if corrected else "the mean of the test sets' AUCs"
-    caption = (
-        f"Quote the validated AUC, which is {meaning}. "
-        "The pooled AUC ranks all the risks together, as the ROC curves do."
-    )
+        rows.append([role_title(role), with_interval(Estimate(found.auc, *found.auc_ci), 3), *correction])
+    test_sets = "the mean of the test sets' AUCs" if run.compared[run.model.main].fold_aucs[1:] else "the test set's"
+    caption = f"The validated AUC is {'the apparent AUC less its optimism' if corrected else test_sets}."
     if len(run.model.outcome.classes) > 2:
         caption += " Each is the mean over the classes, one against the rest."
-    header = ["Model", "Validated AUC (95% CI)", "Pooled AUC (95% CI)"]
+    header = ["Model", "Validated AUC (95% CI)"]
     if corrected:
         header += ["Apparent AUC", "Optimism"]
     return TextTable("Validated AUC (C-index)", header, rows, caption=caption, stamp=results.stamp)
 
 
-def _differences_table(results: Results) -> TextTable:
-    rows = [
-        [
-            role_title(gap.role),
-            role_title(gap.baseline),
-            with_interval(Estimate(gap.difference, *gap.ci), 3),
-            p_text(gap.p),
-        ]
-        for gap in results.run.differences
-    ]
-    header = ["Model", "Against", "Gain in validated AUC (95% CI)", "p"]
+def difference_blocks(results: Results) -> list[Block]:
+    gaps = [(role_title(gap.role), role_title(gap.baseline), gap) for gap in results.run.differences]
     caption = "The verdict rests on these paired tests. The p-values are not adjusted for the number of comparisons."
-    return TextTable("Comparisons", header, rows, caption=caption, stamp=results.stamp)
+    if len(results.model.outcome.classes) > 2:
+        caption += " They are of the mean over the classes."
+    return [differences_table(gaps, results.stamp, caption)] if gaps else []
+
+
+def differences_table(gaps: Sequence[tuple[str, str, Difference]], stamp: str, caption: str = "") -> TextTable:
+    """Each of ``gaps`` comes after the names of its two models."""
+    rows = [[*names, with_interval(Estimate(gap.difference, *gap.ci), 3), p_text(gap.p)] for *names, gap in gaps]
+    header = ["Model", "Against", "Gain in validated AUC (95% CI)", "p"]
+    return TextTable("Comparisons", header, rows, caption=caption, stamp=stamp)
 
 
 def model_blocks(results: Results) -> list[Block]:
@@ -96,7 +93,8 @@ def _odds_table(results: Results) -> TextTable:
         low, high = term.ci
         ratio = math.inf if term.odds_ratio is None else term.odds_ratio
         bounds = () if low is None else (low, math.inf if high is None else high)
-        p = UNDEFINED if term.p is None else p_text(term.p)
+        # The Rad-score was made to fit these outcomes, and what it adds has one test: the validation's.
+        p = "see Summary" if term.term.startswith("Rad-score") else UNDEFINED if term.p is None else p_text(term.p)
         return [term.term, term.event, f"{term.coefficient:.5g}", with_interval(Estimate(ratio, *bounds), 3), p]
 
     run, (reference, *events) = results.run, results.model.outcome.classes

@@ -17,11 +17,33 @@ from radcore.schemas.model import Model
 from radcore.schemas.recipe import Recipe
 
 
+class ValidatedRoc(ArraySchema):
+    """One class against the rest: its validated AUC, and the stepped curve (``stats.roc``) that has this area."""
+
+    auc: float
+    auc_ci: tuple[float, float]
+    sensitivity: Vector
+
+
+class HeldOut(ArraySchema):
+    """Each time that one of a run's ``rows`` was held out, and what it was given then, in the order of the rows.
+
+    Repeats and folds count from 1. A bootstrap sample is a repeat of one fold.
+    """
+
+    rows: IndexVector
+    repeats: IndexVector
+    folds: IndexVector
+    probabilities: Matrix
+
+
 class Compared(ArraySchema):
     """One of the compared models. With more than two classes an AUC is the mean of each class against the rest.
 
     ``auc`` is the validated figure: the mean of ``fold_aucs``, or the optimism-corrected one. ``auc_pooled`` is that of
-    ``probabilities``, which repeated cross-validation averages over its repeats.
+    ``probabilities``, which repeated cross-validation averages over its repeats; no page or report shows it.
+
+    ``rocs`` are by the index of the class. Format 1 recorded neither them nor ``held_out``.
     """
 
     auc: float
@@ -32,6 +54,8 @@ class Compared(ArraySchema):
     optimism: float | None = None
     fold_aucs: tuple[float, ...]
     probabilities: Matrix
+    rocs: dict[int, ValidatedRoc] = Field(default_factory=dict)
+    held_out: HeldOut | None = None
 
 
 class Difference(Schema):
@@ -138,6 +162,10 @@ class TrainingRun(ArraySchema):
     @property
     def auc(self) -> float:
         return self.compared[self.model.main].auc
+
+    @property
+    def held_out(self) -> HeldOut | None:
+        return self.compared[self.model.main].held_out
 
     def predictions(self, role: str | None = None) -> Predictions:
         """Those of the main model, or of the companion ``role``."""

@@ -2,23 +2,28 @@
 
 import math
 from collections.abc import Iterator
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import numpy as np
 
 from radcore.domain.arrays import Flags, Floats
 from radcore.domain.findings import Finding, Refusal, Severity
 from radcore.domain.predictions import Predictions
+from radcore.schemas.run import Compared
 from radcore.stats.auc_intervals import Auc, Fold, class_auc, mean_auc
 from radcore.stats.bootstrap import Patients
 from radcore.stats.calibration import Calibration, assess_calibration
 from radcore.stats.decision import DecisionCurve, decision_curve
-from radcore.stats.roc import RocCurve, evaluated_classes, roc_curve
+from radcore.stats.estimates import Estimate
+from radcore.stats.roc import RocCurve, corners_of, evaluated_classes, roc_curve
 
 
 @dataclass(frozen=True, eq=False)
 class ClassEvaluation:
-    """The evaluation of the class with index ``label`` against the rest."""
+    """The evaluation of the class with index ``label`` against the rest.
+
+    ``auc`` is that of the pooled rows. In a training run ``validated`` is reported in its place, with its own ``roc``.
+    """
 
     label: int
     name: str
@@ -27,6 +32,11 @@ class ClassEvaluation:
     roc: RocCurve
     calibration: Calibration
     decisions: DecisionCurve
+    validated: Estimate | None = None
+
+    @property
+    def reported_auc(self) -> Estimate:
+        return self.validated or self.auc.estimate
 
 
 @dataclass(frozen=True, eq=False)
@@ -43,6 +53,7 @@ class Evaluation:
     auc: Auc
     classes: tuple[ClassEvaluation, ...]
     findings: tuple[Finding, ...]
+    validation: Compared | None = None
 
     @property
     def rows(self) -> int:
@@ -53,7 +64,8 @@ class Evaluation:
         return self.classes[-1]
 
 
-def evaluate_predictions(predictions: Predictions) -> Evaluation:
+def evaluate_predictions(predictions: Predictions, validation: Compared | None = None) -> Evaluation:
+    """``validation`` is what a training run found of these predictions' model."""
     _check(predictions)
     labels, names, patients = predictions.labels, predictions.outcome.classes, Patients.named(predictions.patients)
     everything = [Fold(np.arange(len(labels)), predictions.probabilities)]
@@ -66,12 +78,23 @@ def evaluate_predictions(predictions: Predictions) -> Evaluation:
             continue
         area, curve = class_auc(labels, patients, everything, label), roc_curve(events, risks)
         calibration, decisions = assess_calibration(events, risks, patients), decision_curve(events, risks, patients)
-        classes.append(ClassEvaluation(label, names[label], int(events.sum()), area, curve, calibration, decisions))
+        one = ClassEvaluation(label, names[label], int(events.sum()), area, curve, calibration, decisions)
+        classes.append(_as_validated(one, validation, len(names)) if validation else one)
         findings += [
             Finding(code, Severity.WARNING, subject, text) for code, text in _caveats(classes[-1], events, risks)
         ]
     overall = mean_auc([judged.auc for judged in classes])
-    return Evaluation(predictions, patients.count, overall, tuple(classes), tuple(findings))
+    return Evaluation(predictions, patients.count, overall, tuple(classes), tuple(findings), validation)
+
+
+def _as_validated(judged: ClassEvaluation, validation: Compared, classes: int) -> ClassEvaluation:
+    if roc := validation.rocs.get(judged.label):
+        false_rate, sensitivity = corners_of(roc.sensitivity)
+        curve = replace(judged.roc, false_positive_rate=false_rate, sensitivity=sensitivity)
+        return replace(judged, roc=curve, validated=Estimate(roc.auc, *roc.auc_ci))
+    return replace(
+        judged, validated=Estimate(validation.auc, *validation.auc_ci) if classes == 2 else Estimate(math.nan)
+    )
 
 
 def _check(predictions: Predictions) -> None:
@@ -100,11 +123,8 @@ def _caveats(judged: ClassEvaluation, events: Flags, risks: Floats) -> Iterator[
     if risks.min() == risks.max():
         yield "constant-risk", "Every row has the same risk, so the AUC is 0.5 and there is no calibration slope."
     elif judged.auc.value in (0, 1):
-        yield (
-            "separation",
-            "The risks separate the outcomes completely, so there is no calibration slope, and the AUC's interval "
-            "has no width: it understates the uncertainty.",
-        )
+        no_width = "" if judged.validated else ", and the AUC's interval has no width: it understates the uncertainty"
+        yield "separation", f"The risks separate the outcomes completely, so there is no calibration slope{no_width}."
     elif math.isnan(judged.calibration.line.slope.value):
         yield "separation", "The risks with and without the event overlap too little to give a calibration slope."
     if judged.events == 1 or judged.events == len(events) - 1:

@@ -9,6 +9,8 @@ from numpy.typing import NDArray
 
 from radcore.domain.arrays import Flags, Floats
 
+STEPS = 200
+
 
 @dataclass(frozen=True)
 class OperatingPoint:
@@ -64,3 +66,24 @@ def roc_curve(events: Flags, scores: Floats) -> RocCurve:
     rise, run = np.diff(hits), np.diff(alarms)
     corners = np.r_[True, rise[:-1] * run[1:] != rise[1:] * run[:-1], True]
     return RocCurve(false_rate[corners], sensitivity[corners], youden)
+
+
+def stepped_roc(events: Flags, scores: Floats) -> Floats:
+    """The mean sensitivity over each of ``STEPS`` equal steps of specificity, from 1 to 0. Its mean is the AUC.
+
+    Curves in this form can be averaged, and the area of their mean is the mean of their areas.
+    """
+    curve, edges = roc_curve(events, scores), np.linspace(0, 1, STEPS + 1)
+    x, y = curve.false_positive_rate, curve.sensitivity
+    widths, rises = np.diff(x), np.diff(y)
+    areas = np.r_[0, (widths * (y[:-1] + rises / 2)).cumsum()]
+    slopes = np.divide(rises, widths, out=np.zeros_like(rises), where=widths > 0)
+    segment = x[:-1].searchsorted(edges, "right") - 1
+    past = edges - x[segment]
+    return np.diff(areas[segment] + past * (y[segment] + slopes[segment] * past / 2)) * STEPS
+
+
+def corners_of(steps: Floats) -> tuple[Floats, Floats]:
+    """The false positive rates and sensitivities of a line through a stepped curve, with the same area under it."""
+    middles = (np.arange(len(steps)) + 0.5) / len(steps)
+    return np.r_[0, 0, middles, 1, 1], np.r_[0, steps[0], steps, steps[-1], 1]

@@ -32,7 +32,8 @@ def test_the_command_and_python_give_the_same_four_files(tmp_path):
     options = "--outcome relapse --patient who --clinical age --seed 3 --repeats 2 --refits 4 -j 2"
     result = radcore("train", tmp_path / "table.csv", *options.split(), "-o", folder)
     assert "original_glcm_F0" in result.stderr and "Radiomics adds to" in result.stdout
-    assert {path.name for path in folder.iterdir()} == {"model.json", "predictions.csv", "report.html", "metrics.json"}
+    written = {"model.json", "predictions.csv", "folds.csv", "report.html", "metrics.json"}
+    assert {path.name for path in folder.iterdir()} == written
     metrics, rows = json.loads((folder / "metrics.json").read_text()), pd.read_csv(folder / "predictions.csv")
     assert metrics["auc"] == pytest.approx(np.mean(metrics["models"]["combined"]["fold_aucs"]))
     assert metrics["auc_pooled"] == pytest.approx(roc_auc_score(rows.relapse, rows.risk))

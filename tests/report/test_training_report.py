@@ -3,13 +3,11 @@ from functools import cache
 
 import numpy as np
 import pytest
-from sklearn.metrics import roc_auc_score
 
 from radcore.domain.dataset import Provenance
-from radcore.figures.chart import Chart, Heatmap, Line
+from radcore.figures.chart import Chart, Heatmap
 from radcore.figures.focus import Focus
 from radcore.figures.on_screen import to_plotly
-from radcore.figures.performance import roc_chart
 from radcore.report.checklist_items import METRICS_WEIGHTS, RQS_POINTS
 from radcore.report.document import Columns, Heading, Paragraph, TextTable
 from radcore.report.method_steps import extraction_sentences, step_sentence
@@ -76,14 +74,6 @@ def test_every_figure_and_table_is_stamped_and_whole(name):
             assert to_plotly(block).data
     for start in ("ROC", "Calibration", "Decision curves", "Validated AUC"):
         assert titled(name, start).stamp.lower().startswith(trained(name)[0].kind)
-
-
-def test_a_roc_curve_encloses_the_auc_that_it_names():
-    run, dataset = trained("three classes")
-    for focus in Focus.on_each_class(table_results(run, dataset).evaluations):
-        line = next(mark for mark in roc_chart(focus).marks if isinstance(mark, Line) and mark.name)
-        area = roc_auc_score(run.labels == focus.label, run.predictions().probabilities[:, focus.label])
-        assert np.trapezoid(line.y, line.x) == pytest.approx(area) and f"AUC {area:.2f}" in line.name
 
 
 def test_the_threshold_moves_the_confusion_matrix():

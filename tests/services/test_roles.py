@@ -32,6 +32,7 @@ FOR_READERS = [
     "export_features",
     "export_model",
     "export_report",
+    "export_rows",
     "export_validation",
     "extraction_status",
     "facets_of",

@@ -24,7 +24,7 @@ _CHANGED = (
     "Patients or outcomes have changed in the study since this run. The validated AUCs and the model are the run's; "
     "the flowchart, the tables of patients and the SHAP plots show those of its patients who remain, as they are now."
 )
-_ERASED = "Patients of this run have since been deleted. The curves leave them out, and the validated AUCs do not."
+_ERASED = "Patients of this run have since been deleted. They still count in the validated AUCs, and nowhere else."
 _UNAVAILABLE = "The study no longer has this run's outcome or inputs, so the parts that describe patients are left out."
 
 

@@ -23,7 +23,7 @@ from radcore.schemas.run import TrainingRun
 from radcore.services.pools.workers import Workers
 from radcore.services.reports.drawing import drawing_ahead
 from radcore.services.scoring.loaded import LoadedModel
-from radcore.services.training.run_files import RUN_FILES, metrics_of, prediction_columns, write_run
+from radcore.services.training.run_files import RUN_FILES, fold_columns, metrics_of, prediction_columns, write_run
 from radcore.stats.confounding import confounding_findings
 from radcore.tables.conditions import Where
 from radcore.tables.dataset import build_dataset, follow_up_findings
@@ -58,6 +58,13 @@ class TrainedModel(LoadedModel):
         import pandas as pd
 
         return pd.DataFrame(prediction_columns(self.run))
+
+    @property
+    def folds(self) -> "pd.DataFrame":
+        """Who was held out when, as in ``folds.csv``."""
+        import pandas as pd
+
+        return pd.DataFrame(fold_columns(self.run))
 
     def save(self, folder: str | Path) -> None:
         """Writes what ``radcore train`` writes."""

@@ -1,51 +1,83 @@
 """The folder that ``radcore train`` writes."""
 
 import json
-from collections.abc import Sequence
+from collections.abc import Callable, Mapping, Sequence
 from pathlib import Path
 from typing import Any
 
+import numpy as np
+
+from radcore.domain.arrays import Floats, Indices
 from radcore.domain.columns import SYNTHETIC
 from radcore.domain.dataset import Dataset
+from radcore.domain.findings import Refusal
 from radcore.predict.columns import risk_names
 from radcore.predict.model_file import model_to_json
 from radcore.report.layout import Mapper
 from radcore.schemas.run import TrainingRun
+from radcore.services.access import Study
 from radcore.tables.outputs import replacing_together
 from radcore.tables.write import write_columns
 
-RUN_FILES = "predictions.csv", "metrics.json", "report.html", "model.json"
+RUN_FILES = "predictions.csv", "metrics.json", "report.html", "model.json", "folds.csv"
+NO_FOLDS = "It was made by radcore 0.1, which did not record the folds."
+_NOT_METRICS = {"probabilities", "held_out", "rocs"}
 
 
 def write_run(run: TrainingRun, dataset: Dataset, folder: Path, mapper: Mapper = map) -> None:
     from radcore.services.reports.documents import training_report, write_report
 
-    with replacing_together(folder, RUN_FILES) as (predictions, metrics, report, model):
+    with replacing_together(folder, RUN_FILES) as (predictions, metrics, report, model, folds):
+        write_columns(fold_columns(run), folds)
         write_columns(prediction_columns(run), predictions)
         metrics.write_text(json.dumps(metrics_of(run), indent=2) + "\n", encoding="utf-8")
         write_report(training_report(run, dataset), report, mapper)
         model.write_text(model_to_json(run.model), encoding="utf-8")
 
 
+def export_rows(
+    study: Study, run: TrainingRun, columns: Callable[[TrainingRun], Mapping[str, Sequence[Any]]], path: Path
+) -> None:
+    """Writes a study's run as ``prediction_columns`` or ``fold_columns`` gives it."""
+    study.record("exported a run's predictions", detail=run.model.card.title)
+    write_columns(columns(run), path)
+
+
 def prediction_columns(run: TrainingRun) -> dict[str, Sequence[Any]]:
     """``risk`` is the saved model's, and ``risk_clinical`` and the like its companions'."""
-    outcome, rows = run.model.outcome, len(run.labels)
+    probabilities = {role: found.probabilities for role, found in run.compared.items()}
+    return _columns(run, np.arange(len(run.labels)), probabilities, {})
+
+
+def fold_columns(run: TrainingRun) -> dict[str, Sequence[Any]]:
+    """A row for each time that a patient or lesion was held out: the repeat, the fold, and the risks given then."""
+    if (held := run.held_out) is None:
+        raise Refusal("no-folds", "The run", NO_FOLDS, "Train it again.")
+    probabilities = {role: found.held_out.probabilities for role, found in run.compared.items() if found.held_out}
+    return _columns(run, held.rows, probabilities, {"repeat": held.repeats.tolist(), "fold": held.folds.tolist()})
+
+
+def _columns(
+    run: TrainingRun, places: Indices, probabilities: Mapping[str, Floats], when: Mapping[str, Sequence[int]]
+) -> dict[str, Sequence[Any]]:
+    outcome, rows = run.model.outcome, len(places)
     risks: dict[str, Sequence[Any]] = {
-        (risk if role == run.model.main else f"{risk}_{role}"): figures.probabilities[:, label].tolist()
-        for role, figures in run.compared.items()
+        (risk if role == run.model.main else f"{risk}_{role}"): given[:, label].tolist()
+        for role, given in probabilities.items()
         for label, risk in risk_names(outcome).items()
     }
-    name = "outcome" if outcome.name in ("patient", "lesion", "kind", *risks) else outcome.name
-    columns: dict[str, Sequence[Any]] = {"patient": run.patients}
+    name = "outcome" if outcome.name in ("patient", "lesion", "kind", *when, *risks) else outcome.name
+    columns: dict[str, Sequence[Any]] = {"patient": [run.patients[place] for place in places]}
     if any(run.lesions):
-        columns["lesion"] = run.lesions
-    columns |= {name: [outcome.classes[label] for label in run.labels], **risks, "kind": [run.kind.value] * rows}
+        columns["lesion"] = [run.lesions[place] for place in places]
+    classes = [outcome.classes[label] for label in run.labels[places]]
+    columns |= {**when, name: classes, **risks, "kind": [run.kind.value] * rows}
     return columns | {SYNTHETIC: ["yes"] * rows} if run.model.synthetic else columns
 
 
 def metrics_of(run: TrainingRun) -> dict[str, Any]:
     model = run.model
-    models = {role: found.model_dump(mode="json", exclude={"probabilities"}) for role, found in run.compared.items()}
+    models = {role: found.model_dump(mode="json", exclude=_NOT_METRICS) for role, found in run.compared.items()}
     parts = {"differences", "verdict", "sample_size", "odds_ratios", "tuning", "audit", "permutation", "findings"}
     return {
         **{key: models[model.main][key] for key in ("auc", "auc_ci", "auc_pooled", "auc_pooled_ci")},

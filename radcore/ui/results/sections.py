@@ -10,14 +10,16 @@ from radcore.report.document import Block, Heading
 from radcore.report.methods import methods_blocks, reproduction_blocks
 from radcore.report.patients import cohort_blocks, feature_blocks, shap_blocks
 from radcore.report.results import Results
-from radcore.report.sections import check_blocks, model_blocks, selection_blocks, summary_blocks
+from radcore.report.sections import check_blocks, difference_blocks, model_blocks, selection_blocks, summary_blocks
 from radcore.services.access import Study
+from radcore.services.reports.results import study_results, trained_models
 from radcore.ui.address import tabs_in_address
 from radcore.ui.blocks import show_blocks
 from radcore.ui.cache import session_cached
 from radcore.ui.drafts import Draft
 from radcore.ui.models.threshold import offer_threshold
 from radcore.ui.navigation import link_to
+from radcore.ui.problems import show_note
 from radcore.ui.results.panel import choose_focus, show_curves, show_decisions
 
 Tab = Callable[[Results, Study, Draft], None]
@@ -28,6 +30,7 @@ def show_sections(model: int, results: Results, study: Study, draft: Draft) -> N
         "Summary": _tab_of(summary_blocks),
         "ROC and calibration": _curves,
         "Decisions": partial(_decisions, model),
+        "Compare runs": partial(_compare, model),
         "Model": _tab_of(model_blocks),
         "SHAP": _tab_of(shap_blocks),
         **(
@@ -70,6 +73,24 @@ def _curves(results: Results, study: Study, draft: Draft) -> None:
     with chooser:
         focus = choose_focus(results.apparent if apparent else results.evaluations, draft)
     show_curves(focus, study)
+    if not apparent:
+        show_blocks(difference_blocks(results), study)
+
+
+def _compare(model: int, results: Results, study: Study, draft: Draft) -> None:
+    from radcore.report.run_comparison import comparison_blocks  # the modelling libraries load only for this tab
+
+    others = {entry.id: entry for entry in trained_models(study) if entry.id != model}
+    if not others:
+        show_note("This is the study's only run. Train another to compare them.")
+        return
+    tie = draft.bind_choice("compared with", others, next(iter(others)))
+    other = st.selectbox("Compare with", others, format_func=lambda key: others[key].title, width=520, **tie)
+
+    def compared() -> list[Block]:
+        return comparison_blocks(results, study_results(study, others[other]))
+
+    show_blocks(session_cached("results compared", (results, other), compared), study)
 
 
 def _decisions(model: int, results: Results, study: Study, draft: Draft) -> None:
