@@ -5,7 +5,7 @@ from radcore.ui.address import tabs_in_address
 from radcore.ui.models.adding import show_adding
 from radcore.ui.models.applying import show_applying
 from radcore.ui.models.card import show_card
-from radcore.ui.models.model_picker import APPLY, CARD, VALIDATIONS, choose_model, show_comparison
+from radcore.ui.models.model_picker import ADD, APPLY, CARD, VALIDATIONS, choose_model, show_comparison
 from radcore.ui.models.validations import show_validations
 from radcore.ui.page import study_page
 from radcore.ui.problems import refusals_shown
@@ -15,7 +15,7 @@ _TABS = {
     APPLY: show_applying,
     VALIDATIONS: show_validations,
     "Compare": show_comparison,
-    "Add a model": show_adding,
+    ADD: show_adding,
 }
 
 

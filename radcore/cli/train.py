@@ -37,6 +37,13 @@ def train(
     enhancement: StatedEnhancement = None,
     threshold: Annotated[Text, typer.Option(metavar="P", help="The risk from which to act: 20% or 0.2.")] = None,
     recipe: Annotated[str, typer.Option(metavar="NAME|FILE", help="`radcore recipe` lists them.")] = "standard",
+    splines: Annotated[
+        list[str] | None, typer.Option("--spline", metavar="COL,COL", help="Numbers whose effect may curve.")
+    ] = None,
+    knots: Annotated[int | None, typer.Option(metavar="N", help="Of each spline, 3 to 7. Default: 4.")] = None,
+    interactions: Annotated[
+        list[str] | None, typer.Option("--interaction", metavar="COL:COL", help="Two variables that interact.")
+    ] = None,
     scheme: Annotated[
         Text, typer.Option(metavar="NAME", help="cross-validation, split, temporal, centre, optimism.")
     ] = None,

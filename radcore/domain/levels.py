@@ -4,9 +4,12 @@ import re
 import unicodedata
 from collections import Counter
 from collections.abc import Iterable, Sequence
+from typing import Any
 
-from radcore.domain.names import folded
+from radcore.domain.names import folded, words
 from radcore.domain.numerals import is_missing, number_text
+from radcore.domain.stages import degree_rank, is_not_assessed, stage_rank
+from radcore.domain.variables import Variable
 
 NO, YES, NEGATIVE = "0", "1", "negative"
 
@@ -37,6 +40,10 @@ _BOUNDS = str.maketrans(dict.fromkeys("≤≦⩽", "<=") | dict.fromkeys("≥≧
 _RANGE_DASH = re.compile(r"(?<=\d)[‐–—~](?=\d)")
 _BOUND_ORDER = {"<": -2, "<=": -1, "": 0, ">=": 1, ">": 2}
 _LEADING_NUMBER = re.compile(rf"([<>]=?|)({_DECIMAL.pattern})")
+_BAND = re.compile(rf"([<>]=?)?{_DECIMAL.pattern}(-<?{_DECIMAL.pattern}|\+)?(%|[a-z]{{2,6}})?")
+_MOST_STAGES = 30
+_BARE_CODE = re.compile(r"\d+|[a-e]")
+_GRADED = frozenset({"stage", "staging", "grade", "grading", "score", "isup", "gleason", "ecog", "asa", "pugh", "bclc"})
 # A hyphen joins words inside a level, but tells HER2- from HER2+ at its end.
 _FILLER = re.compile(r"[\s_]+|(?<=[^\W\d])[-‐–](?=\w)|\.$")
 
@@ -60,7 +67,35 @@ def levels_of(cells: Iterable[str], concept: str | None = None) -> tuple[str, ..
         key = level_key(text, concept)
         if not is_missing(text) or (has_plus and key == NEGATIVE):
             spellings.setdefault(key, key if _DECIMAL.fullmatch(text) else unicodedata.normalize("NFC", text))
-    return tuple(spellings[key] for key in sorted(spellings, key=_position))
+    ranked = _in_natural_order(list(spellings))
+    return tuple(spellings[key] for key in (*ranked, *sorted(spellings.keys() - set(ranked), key=_position)))
+
+
+def ordered_levels(variable: Variable) -> list[int]:
+    """The indices of a stage's, grade's or band's levels, from the lowest up. Any other category has none.
+
+    Bare numbers and letters may be mere codes, so they count only where the variable's name says that they are grades.
+    """
+    keys = [level_key(level, variable.concept) for level in variable.levels]
+    ranked, known = _in_natural_order(keys), [key for key in keys if not is_not_assessed(key)]
+    if all(_BARE_CODE.fullmatch(key) for key in known):
+        is_graded = variable.concept == "enhancement" or _GRADED.intersection(words(variable.name))
+        ranked = sorted(known, key=_position) if is_graded else []
+    return [keys.index(key) for key in ranked] if len(ranked) > 2 else []
+
+
+def _in_natural_order(keys: Sequence[str]) -> list[str]:
+    """The levels that were assessed, if all are of one ordered kind."""
+    if len(keys) > _MOST_STAGES:
+        return []
+    known = [key for key in keys if not is_not_assessed(key)]
+    if all(map(_BAND.fullmatch, known)) and any(set(key) & set("<>-+") for key in known):
+        return sorted(known, key=_position)
+    for rank in (stage_rank, degree_rank):
+        ranks: dict[Any, str] = {rank(key): key for key in known}
+        if None not in ranks and len(ranks) == len(known):
+            return [ranks[place] for place in sorted(ranks)]
+    return []
 
 
 def _position(key: str) -> tuple[int, float, int, list[str]]:

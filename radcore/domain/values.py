@@ -95,6 +95,14 @@ def _beyond_limit(rules: NumberRules, limit: float, is_below: bool) -> float:
     return min(value, (limit + min((end for end in ends if end >= limit), default=math.inf)) / 2)
 
 
+def parse_number(text: str) -> float:
+    """A setting or a coefficient, such as ``−0,2644``. Unlike a measurement, it has no unit, limit or flag."""
+    numeral = read_numeral(text)
+    if numeral is None or numeral.unit or numeral.bound or numeral.flag:
+        raise Refusal("not-a-number", "", f'"{text.strip()}" is not a number.', "Type the number alone, as in -0.25.")
+    return parse_value(Variable("", ""), text).value
+
+
 def impossible_rows(variable: Variable, values: Floats) -> NDArray[np.bool_]:
     """Which of a column's numbers ``parse_value`` would refuse."""
     low, high = number_rules(variable).possible

@@ -5,6 +5,7 @@ from collections.abc import Iterator, Sequence
 
 import numpy as np
 
+from radcore.domain.names import shortened
 from radcore.figures.chart import Axis, Bars, Chart, Label, Line, Mark, Points
 from radcore.figures.palette import Colour
 from radcore.predict.nomogram import Nomogram, PatientPoints
@@ -12,33 +13,42 @@ from radcore.predict.ticks import Tick
 from radcore.predict.wording import label_with_unit, percent, range_text
 
 _PRINT_WIDTH = 9.0  # inches, at which a scale is as many characters long as its labels were placed for
-_LEFT, _RIGHT = -0.36, 1.06
+_LEFT, _RIGHT, _INDENT = -0.36, 1.06, 0.02
 # In pixels, down the page.
 _ABOVE, _LANE, _TICK, _TALLEST_BAR = 27, 15, 5, 13
 
 
 def nomogram_chart(nomogram: Nomogram, reading: PatientPoints | None = None) -> Chart:
     """For print."""
-    scales = [
-        ("Points", nomogram.point_ticks, 1.0),
-        *((label_with_unit(axis.variable), axis.ticks, axis.ends[1] / 100) for axis in nomogram.axes),
-        ("Total points", nomogram.total_ticks, 1.0),
-        ("Risk", nomogram.risk_ticks, 1.0),
-    ]
-    marks, lines, y = list[Mark](), [], 0.0
-    for title, ticks, length in scales:
-        lines.append(y := y - _ABOVE)
-        marks += _scale(title, ticks, length, y)
-        y -= _TICK + _LANE * max([1, *(tick.lane for tick in ticks)])
-    for axis, line in zip(nomogram.axes, lines[1:], strict=False):
-        if axis.bars:
-            starts, ends, heights = np.array(axis.bars).T
-            width = float(ends[0] - starts[0])
-            marks.insert(
-                0, Bars((starts + ends) / 2, heights * _TALLEST_BAR, width=width, base=line, colour=Colour.SKY)
-            )
+    marks, y = list[Mark](), 0.0
+
+    def draw(title: str, ticks: Sequence[Tick], ends: tuple[float, float] = (0, 100), indent: float = 0) -> float:
+        nonlocal y
+        height = y - _ABOVE
+        marks.extend(_scale(title, ticks, ends, height, indent))
+        y = height - _TICK - _LANE * max([1, *(tick.lane for tick in ticks)])
+        return height
+
+    draw("Points", nomogram.point_ticks)
+    heights = []
+    for axis in nomogram.axes:
+        title = label_with_unit(axis.variable)
+        if len(axis.lines) > 1:
+            marks.append(Label(_LEFT, y := y - _LANE, shortened(title, 80), "left"))
+        heights.append(
+            [draw(line.note or title, line.ticks, line.ends, _INDENT * bool(line.note)) for line in axis.lines]
+        )
+        for line, height in zip(axis.lines, heights[-1], strict=True):
+            if line.bars:
+                starts, ends, shares = np.array(line.bars).T
+                width = float(ends[0] - starts[0])
+                bars = Bars((starts + ends) / 2, shares * _TALLEST_BAR, width=width, base=height, colour=Colour.SKY)
+                marks.insert(0, bars)
+    sums = [draw("Total points", nomogram.total_ticks), draw("Risk", nomogram.risk_ticks)]
     if reading:
-        marks += _patient(nomogram, reading, lines)
+        values = {axis.variable.name: value for axis, value in zip(nomogram.axes, reading.values, strict=True)}
+        own = [found[axis.line_for(values)] for axis, found in zip(nomogram.axes, heights, strict=True)]
+        marks += _patient(nomogram, reading, [*own, *sums])
     return Chart(
         f"Risk of {nomogram.card.event}, in {nomogram.card.made_for}",
         Axis(limits=(_LEFT, _RIGHT), visible=False),
@@ -50,9 +60,9 @@ def nomogram_chart(nomogram: Nomogram, reading: PatientPoints | None = None) -> 
     )
 
 
-def _scale(title: str, ticks: Sequence[Tick], length: float, y: float) -> Iterator[Mark]:
-    yield Label(_LEFT, y, textwrap.fill(title, 26, max_lines=3, placeholder="…"), "left")
-    xs, ys = [0, length], [y, y]
+def _scale(title: str, ticks: Sequence[Tick], ends: tuple[float, float], y: float, indent: float) -> Iterator[Mark]:
+    yield Label(_LEFT + indent, y, textwrap.fill(title, 26, max_lines=3, placeholder="…"), "left")
+    xs, ys = [points / 100 for points in ends], [y, y]
     for tick in ticks:
         side, reach = (1, _TICK) if tick.lane == 1 else (-1, _TICK + _LANE * max(tick.lane - 1, 0))
         xs += [np.nan, tick.at, tick.at]
@@ -69,4 +79,4 @@ def _patient(nomogram: Nomogram, reading: PatientPoints, lines: Sequence[float])
         ends = np.clip([nomogram.place_of(risk) for risk in reading.interval], 0, 1)
         yield Line(ends, [lines[-1]] * 2, width=4, colour=Colour.ORANGE)
     places = [*(points / 100 for points in reading.points), *[total / nomogram.most_total] * 2]
-    yield Points(np.clip(places, 0, 1), lines[1:], size=10, name=name, colour=Colour.VERMILION)
+    yield Points(np.clip(places, 0, 1), lines, size=10, name=name, colour=Colour.VERMILION)

@@ -17,6 +17,7 @@ from radcore.domain.variables import Variable
 from radcore.modelling.cohort import TrainingCohort, classes_by_patient, group_indices
 from radcore.modelling.lesions import lesion_rule
 from radcore.modelling.sample import Notes
+from radcore.modelling.term_checks import check_terms
 from radcore.schemas.recipe import Grouping, Recipe
 
 LEAST_IN_CLASS = 5
@@ -41,6 +42,7 @@ def check_cohort(recipe: Recipe, dataset: Dataset, notes: Notes) -> TrainingCoho
     cohort = replace(cohort, lesions=lesion_rule(recipe.lesions, cohort, notes))
     _require_enough_patients(cohort)
     _refuse_leaked_outcome(cohort, notes)
+    check_terms(recipe, cohort, notes)
     return cohort
 
 

@@ -1,80 +1,115 @@
 """The odds ratios of a predictor's last regression."""
 
 import math
-from collections.abc import Iterator
+from functools import cached_property
 
 import numpy as np
 
 from radcore.domain.arrays import Floats
 from radcore.domain.dataset import Dataset
-from radcore.domain.variables import Variable
+from radcore.modelling.contrasts import Contrast, contrasts, tested_together
 from radcore.modelling.multinomial import fit_multinomial
 from radcore.modelling.predictors import FittedPredictor
 from radcore.modelling.regression import Solution, standardised
 from radcore.modelling.sample import Sample, indicators
 from radcore.predict.predictor import pool, to_probabilities
-from radcore.schemas.fitted import Term
-from radcore.schemas.run import OddsRatio
+from radcore.schemas.run import OddsRatio, TermTest
 from radcore.stats.bootstrap import Patients
+from radcore.stats.estimates import chi_square_p
 from radcore.stats.newton import independent_columns
 from radcore.stats.odds_ratios import Coefficient, coefficient_table, wald_table, wald_tests
 
 _LARGEST_EXPONENT = 700
 
 
-def odds_ratios(fitted: FittedPredictor, dataset: Dataset) -> Iterator[OddsRatio]:
+def effects(fitted: FittedPredictor, dataset: Dataset) -> tuple[tuple[OddsRatio, ...], tuple[TermTest, ...]]:
+    """Each variable's odds ratios, and the joint tests of the variables that have several terms."""
     if fitted.regressed is None:
-        return
+        return (), ()
     (sample, solution), events = fitted.regressed, dataset.outcome.classes[1:]
-    variables = {variable.name: variable for variable in dataset.variables}
-    names = [_name(term, variables[term.input]) for term in fitted.predictor.regression.terms]
-    if fitted.predictor.signature:
-        names += ["Rad-score"] if len(events) == 1 else [f"Rad-score for {event}" for event in events]
-    x, _, spread = standardised(sample.x)
-    for event, row in zip(events, _coefficients(x, spread, sample, solution), strict=True):
-        for name, scale, term in zip(names, spread, row, strict=True):
-            estimate = term.log_odds
-            yield OddsRatio(
-                term=name,
-                event=event,
-                coefficient=estimate.value / scale,
-                odds_ratio=_exp(estimate.value / scale),
-                ci=(_exp(estimate.low / scale), _exp(estimate.high / scale)),
-                p=None if math.isnan(term.p) else term.p,
-            )
+    terms, inference = fitted.predictor.regression.terms, _Inference(sample, solution)
+    scores = sample.x.shape[1] - len(terms)
+    compared = [Contrast(name, np.pad(differences, (0, scores))) for name, differences in contrasts(terms, dataset)]
+    for event, column in zip(events, np.eye(sample.x.shape[1])[len(terms) :], strict=False):
+        compared.append(Contrast("Rad-score" if len(events) == 1 else f"Rad-score for {event}", column))
+    ratios = tuple(
+        _odds_ratio(name, event, *inference.of(differences, index))
+        for index, event in enumerate(events)
+        for name, differences in compared
+    )
+    hypotheses = tested_together(terms, {variable.name: variable for variable in dataset.variables})
+    return ratios, tuple(filter(None, (inference.test(name, columns) for name, columns in hypotheses)))
 
 
-def _coefficients(x: Floats, spread: Floats, sample: Sample, solution: Solution) -> list[tuple[Coefficient, ...]]:
-    """For each event, each standardised column's coefficient."""
-    if solution.sd is not None:
-        rows = zip(solution.weights * spread, solution.sd * spread * x.any(axis=0), strict=True)
-        return [wald_tests(*row, Patients.named(sample.patients)) for row in rows]
-    return [row[1:] for row in _with_intercepts(x, sample, solution)]
+def _odds_ratio(name: str, event: str, coefficient: Coefficient, scale: float) -> OddsRatio:
+    estimate = coefficient.log_odds
+    low, high = (end * scale for end in (estimate.low, estimate.high)[:: 1 if scale > 0 else -1])
+    return OddsRatio(
+        term=name,
+        event=event,
+        coefficient=estimate.value * scale,
+        odds_ratio=_exp(estimate.value * scale),
+        ci=(_exp(low), _exp(high)),
+        p=None if math.isnan(coefficient.p) else coefficient.p,
+    )
 
 
-def _with_intercepts(x: Floats, sample: Sample, solution: Solution) -> list[tuple[Coefficient, ...]]:
-    if sample.classes == 2:
-        names = sample.patients.astype(np.str_)
-        return [coefficient_table(x, sample.labels, names, ridge=solution.ridge, firth=solution.firth)]
-    patients = Patients.named(sample.patients)
-    coefficients, covariance, _, _ = fit_multinomial(x, sample.labels, sample.classes, solution.ridge, solution.firth)
-    if not (solution.ridge or solution.firth):
-        return wald_table(x, sample.labels, patients, coefficients, np.r_[True, independent_columns(x)])
-    counts = np.bincount(sample.patients)
-    if patients.repeated:  # the sandwich estimate, clustered by patient
-        design = np.column_stack([np.ones(len(x)), x])
-        residuals = (indicators(sample.labels, sample.classes) - to_probabilities(design @ coefficients.T))[:, 1:]
+class _Inference:
+    """The uncertainty of a solution. It works on standardised columns, and its arrays are events x columns."""
+
+    def __init__(self, sample: Sample, solution: Solution) -> None:
+        self._sample, self._solution, self._patients = sample, solution, Patients.named(sample.patients)
+        self._x, _, self._spread = standardised(sample.x)
+        self._weights, self._has_prior = solution.weights * self._spread, solution.covariance is not None
+        self._is_plain = not (self._has_prior or solution.ridge or solution.firth)
+        self._estimable = independent_columns(self._x) if self._is_plain else np.ptp(self._x, axis=0) > 0
+
+    def of(self, differences: Floats, event: int) -> tuple[Coefficient, float]:
+        """A contrast, as a coefficient and what to multiply it by. A single column keeps its own kind of interval."""
+        differences = differences / self._spread
+        columns = np.flatnonzero(differences)
+        if len(columns) == 1 and not self._has_prior and (self._sample.classes == 2 or self._is_plain):
+            return self._table[event][1 + columns[0]], float(differences[columns[0]])
+        variance = differences @ self._covariance[event, :, event] @ differences * self._estimable[columns].all()
+        value = self._weights[event] @ differences
+        return wald_tests(np.array([value]), np.sqrt(np.maximum([variance], 0)), self._patients)[0], 1.0
+
+    def test(self, hypothesis: str, columns: list[int]) -> TermTest | None:
+        if not (columns := [column for column in columns if self._estimable[column]]):
+            return None
+        weights = self._weights[:, columns].ravel()
+        covariance = self._covariance[:, columns][..., columns].reshape(len(weights), -1)
+        statistic = float(weights @ np.linalg.pinv(covariance, hermitian=True) @ weights)
+        p = chi_square_p(statistic, len(weights))
+        return TermTest(hypothesis=hypothesis, chi_square=statistic, degrees_of_freedom=len(weights), p=p)
+
+    @cached_property
+    def _table(self) -> list[tuple[Coefficient, ...]]:
+        """For each event, the intercept and each column's coefficient."""
+        x, sample, solution = self._x, self._sample, self._solution
+        if sample.classes == 2:
+            names = sample.patients.astype(np.str_)
+            return [coefficient_table(x, sample.labels, names, ridge=solution.ridge, firth=solution.firth)]
+        start = fit_multinomial(x, sample.labels, sample.classes).coefficients
+        return wald_table(x, sample.labels, self._patients, start, np.r_[True, self._estimable])
+
+    @cached_property
+    def _covariance(self) -> Floats:
+        """Events x columns x events x columns."""
+        flat = self._fitted_covariance() if self._solution.covariance is None else self._solution.covariance
+        events, columns = self._weights.shape
+        return flat.reshape(events, columns + 1, events, columns + 1)[:, 1:, :, 1:]
+
+    def _fitted_covariance(self) -> Floats:
+        """The sandwich estimate, clustered by patient, where any has several rows."""
+        x, sample, solution = self._x * self._estimable, self._sample, self._solution
+        fit = fit_multinomial(x, sample.labels, sample.classes, solution.ridge, solution.firth)
+        if not self._patients.repeated:
+            return fit.covariance
+        design, counts = np.column_stack([np.ones(len(x)), x]), np.bincount(sample.patients)
+        residuals = (indicators(sample.labels, sample.classes) - to_probabilities(design @ fit.coefficients.T))[:, 1:]
         scores = pool((residuals[:, :, None] * design[:, None]).reshape(len(x), -1), sample.patients) * counts[:, None]
-        covariance = covariance @ scores.T @ scores @ covariance * len(counts) / (len(counts) - 1)
-    errors = np.sqrt(np.diag(covariance)).reshape(coefficients.shape)
-    return [wald_tests(*row, patients) for row in zip(coefficients, errors, strict=True)]
-
-
-def _name(term: Term, variable: Variable) -> str:
-    if term.level is not None:
-        return f"{variable.label}: {variable.levels[term.level]}"
-    name = f"{variable.label} ({variable.unit})" if variable.unit else variable.label
-    return f"log {name}" if term.transform == "log" else name
+        return fit.covariance @ scores.T @ scores @ fit.covariance * len(counts) / (len(counts) - 1)
 
 
 def _exp(value: float) -> float | None:

@@ -8,7 +8,7 @@ import numpy as np
 from radcore.domain.arrays import Floats
 from radcore.domain.columns import size_column, split_series
 from radcore.domain.dataset import Dataset
-from radcore.modelling.clinical import Terms, clinical_terms, screened, size_terms
+from radcore.modelling.clinical import Terms, clinical_terms, interacting, screened, size_terms, with_interactions
 from radcore.modelling.cohort import TrainingCohort
 from radcore.modelling.lesions import regress_on_units
 from radcore.modelling.preparation import PreparedFeatures, prepare
@@ -97,8 +97,9 @@ class Learner:
     def _terms(self) -> Terms:
         terms = self._candidate_terms
         if step := self._recipe.find(Screen):
-            terms = screened(step, terms, self._cohort, self.notes)
-        return tuple(term for group in terms.values() for term in group)
+            joined = {name for pair in interacting(self._recipe, self._cohort.dataset.variables) for name in pair}
+            terms = screened(step, terms, self._cohort, self.notes, kept=joined)
+        return with_interactions(self._recipe, terms, self._cohort)
 
     @cached_property
     def _clinical(self) -> FittedPredictor:

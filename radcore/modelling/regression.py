@@ -18,7 +18,7 @@ from radcore.stats.logistic import fit_logistic
 class Solution:
     """A fitted regression. ``weights`` is log-odds by columns; ``ridge`` and ``firth`` are the penalty used.
 
-    A fit under the prior has the posterior ``sd`` of each weight.
+    A fit under the prior has the posterior ``covariance`` of the intercepts and standardised weights, flattened.
     """
 
     intercepts: Floats
@@ -26,7 +26,7 @@ class Solution:
     ridge: float
     firth: bool
     held_out: Floats | None = None
-    sd: Floats | None = None
+    covariance: Floats | None = None
 
 
 def standardised(x: Floats) -> tuple[Floats, Floats, Floats]:
@@ -51,8 +51,8 @@ def regress(sample: Sample, penalty: LastPenalty, scores: int = 0, design_effect
     x, centre, spread = standardised(sample.x)
     rows, columns = x.shape
     if penalty == "prior" and 0 < columns <= rows:
-        mean, sd = _under_prior(x, sample, scores, design_effect)
-        fit = Solution(mean[:, 0], mean[:, 1:] * x.any(axis=0), 0.0, False, sd=sd[:, 1:] / spread)
+        mean, covariance = _under_prior(x, sample, scores, design_effect)
+        fit = Solution(mean[:, 0], mean[:, 1:] * x.any(axis=0), 0.0, False, covariance=covariance)
     elif x.any() and (penalty == "ridge" or 2 * columns * (sample.classes - 1) >= rows):
         axes = principal_axes(x)
         ridge, held_out = tuned_ridge(sample, x @ axes)

@@ -31,7 +31,7 @@ class Layout(NamedTuple):
 
 class Posterior(NamedTuple):
     mean: Floats  # linear predictors x columns
-    sd: Floats
+    covariance: Floats  # of the flattened coefficients
 
 
 def posterior(likelihood: Callable[[Floats], Point], layout: Layout, design_effect: float = 1.0) -> Posterior:
@@ -54,8 +54,8 @@ def posterior(likelihood: Callable[[Floats], Point], layout: Layout, design_effe
         mean = mean + step / max(np.abs(step).max() / _LONGEST_STEP, 1)
         if step @ step < _SETTLED:
             break
-    variance = weights @ (np.linalg.inv(information).diagonal(axis1=1, axis2=2) + (peaks - mean) ** 2)
-    return Posterior(mean.reshape(layout.predictors, -1), np.sqrt(variance).reshape(layout.predictors, -1))
+    covariance = np.tensordot(weights, np.linalg.inv(information), 1) + (weights * (peaks - mean).T) @ (peaks - mean)
+    return Posterior(mean.reshape(layout.predictors, -1), covariance)
 
 
 def _priors(layout: Layout) -> tuple[Floats, Floats, Floats]:

@@ -13,7 +13,7 @@ from radcore.modelling.cohort import TrainingCohort
 from radcore.modelling.comparison import compare, sample_size, trusted_optimism, verdict
 from radcore.modelling.departures import note_departures, note_unseen_batches
 from radcore.modelling.describe import describe
-from radcore.modelling.odds import odds_ratios
+from radcore.modelling.odds import effects
 from radcore.modelling.performance import with_performance
 from radcore.modelling.permutation import permutation_test
 from radcore.modelling.predictors import Learner, roles_of
@@ -56,6 +56,7 @@ def train_and_validate(recipe: Recipe, dataset: Dataset, seed: int, tasks: Tasks
 
     rows = cohort.first_rows[np.unique(np.concatenate([trial.units for trial in trials]))]
     dataset, validated = cohort.dataset, compared[experiment.roles[0]].auc
+    odds_ratios, term_tests = effects(main, training.dataset)
     run = TrainingRun(
         model=describe(recipe, training, seed, predictors, _refits_that_fit_file(refits, notes)),
         recipe=recipe,
@@ -73,7 +74,8 @@ def train_and_validate(recipe: Recipe, dataset: Dataset, seed: int, tasks: Tasks
         verdict=verdict(compared, differences),
         sample_size=sample_size(training, _parameters(main.predictor, training)),
         intercepts=tuple(main.predictor.regression.intercepts.tolist()),
-        odds_ratios=tuple(odds_ratios(main, dataset)),
+        odds_ratios=odds_ratios,
+        term_tests=term_tests,
         lasso_paths=tuple(learner.notes.lasso_paths),
         selection_frequency=_selection_frequency(refits, [] if plan.bootstraps else trials),
         lasso_frequency=learner.notes.lasso_frequency,
@@ -116,6 +118,7 @@ def _refits_that_fit_file(refits: Sequence[Predictor], notes: Notes) -> Sequence
 def _parameters(predictor: Predictor, cohort: TrainingCohort) -> int:
     """The number of parameters for Riley's criteria: every candidate clinical term, and the features kept."""
     clinical = sum(max(len(variable.levels) - 1, 1) for variable in cohort.dataset.variables)
+    clinical += sum(bool(term.spline or term.times) for term in predictor.regression.terms)
     return len(predictor.features) + (clinical if predictor.regression.terms else 0)
 
 

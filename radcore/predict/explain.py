@@ -5,10 +5,11 @@ from dataclasses import dataclass
 import numpy as np
 
 from radcore.domain.arrays import Floats
-from radcore.predict.predictor import InputValues, apply_scorers, design, prepared_features
+from radcore.predict.predictor import InputValues, apply_scorers, design, factor_columns, prepared_features
 from radcore.predict.score import adapted
 from radcore.predict.shapley import scorer_shapley
 from radcore.predict.wording import amount, short_number
+from radcore.schemas.fitted import Term
 from radcore.schemas.model import Input, Model
 
 
@@ -90,9 +91,9 @@ def shapley(
     usual = design(regression.terms, reference).mean(axis=0)
     base = regression.intercepts + regression.weights @ usual
     values = np.zeros((cases.count, len(inputs), len(base)))
-    offsets = design(regression.terms, cases) - usual
-    for term, offset, weights in zip(regression.terms, offsets.T, regression.weights.T, strict=True):
-        values[:, column[term.input]] += offset[:, None] * weights
+    for term, weights in zip(regression.terms, regression.weights.T, strict=True):
+        for factor, share in zip(term.factors, _term_shapley(term, cases, reference), strict=True):
+            values[:, column[factor.input]] += share[:, None] * weights
 
     if signature := predictor.signature:
         rows = prepared_features(signature.preparation, cases)
@@ -101,6 +102,16 @@ def shapley(
         values[:, [column[name] for name in predictor.features]] += scores @ regression.score_weights.T
         base = base + regression.score_weights @ apply_scorers(signature.scorers, others).mean(axis=0)
     return Contributions(inputs, _against_the_rest(values), _against_the_rest(base))
+
+
+def _term_shapley(term: Term, cases: InputValues, reference: InputValues) -> list[Floats]:
+    """Each factor's part of the term. In a product, that is its mean gain over the two orders of joining."""
+    own, others = factor_columns(term.factors, cases), factor_columns(term.factors, reference)
+    gain = own.prod(axis=1) - others.prod(axis=1).mean()
+    if not term.times:
+        return [gain]
+    first_alone, second_alone = (own * others.mean(axis=0)[::-1]).T
+    return [(gain + first_alone - second_alone) / 2, (gain + second_alone - first_alone) / 2]
 
 
 def percentile(entry: Input, value: float) -> float | None:

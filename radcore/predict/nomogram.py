@@ -1,52 +1,87 @@
 """A nomogram, and a patient's place on it."""
 
-import math
 from collections.abc import Callable, Mapping
 from dataclasses import dataclass
 
 import numpy as np
 
 from radcore.domain.arrays import Floats
-from radcore.domain.variables import Variable
-from radcore.predict.predictor import InputValues, rad_scores, term_values
+from radcore.domain.variables import Transform, Variable
+from radcore.predict.predictor import InputValues, design, rad_scores, transformed
 from radcore.predict.score import adapted
 from radcore.predict.ticks import Tick
 from radcore.predict.wording import logistic, logit, short_number
-from radcore.schemas.fitted import Term
+from radcore.schemas.fitted import Factor, Term
 from radcore.schemas.model import Card, Model
 
-_INVERSES: dict[str, Callable[[float], float]] = {"linear": float, "log": math.exp, "sqrt": lambda root: root**2}
+INVERSES: dict[Transform, Callable[[Floats], Floats]] = {"linear": np.positive, "log": np.exp, "sqrt": np.square}
+
+
+@dataclass(frozen=True)
+class AxisLine:
+    """One drawn line of an axis, on which points only rise or only fall.
+
+    It holds for the values in ``span``, where the inputs that the axis interacts with are as ``given``. ``note`` says
+    so, if the axis has other lines. ``ends`` are its least and most points. ``bars`` is the cohort's distribution: the
+    start, end and height (up to 1) of each bar, placed like ticks.
+    """
+
+    span: tuple[float, float]
+    given: Mapping[str, float]
+    ends: tuple[float, float]
+    note: str = ""
+    ticks: tuple[Tick, ...] = ()
+    bars: tuple[tuple[float, float, float], ...] = ()
 
 
 @dataclass(frozen=True)
 class NomogramAxis:
-    """One input. A category has ``level_points``; a number scores ``zero`` + ``slope`` x its transformed value.
+    """One input, which scores ``zero`` plus its ``terms`` times their ``weights``. ``scale`` spaces a number's values.
 
-    A number's axis covers ``span``, and past ``limits`` it is far outside the training data. ``bars`` is the
-    cohort's distribution: the start, end and height (up to 1) of each bar, placed like ticks.
+    A number's axis covers ``span``, and past ``limits`` it is far outside the training data. A category's values are
+    the indices of its levels, of which only those that training had are ``drawn_levels``.
     """
 
     variable: Variable
-    level_points: tuple[float, ...] = ()
-    term: Term | None = None
+    terms: tuple[Term, ...]
+    weights: tuple[float, ...]
+    scale: Factor
     zero: float = 0.0
-    slope: float = 0.0
     span: tuple[float, float] = (0.0, 0.0)
     limits: tuple[float, float] = (0.0, 0.0)
-    ticks: tuple[Tick, ...] = ()
-    bars: tuple[tuple[float, float, float], ...] = ()
+    drawn_levels: tuple[int, ...] = ()
+    lines: tuple[AxisLine, ...] = ()
     is_rad_score: bool = False
 
-    def points(self, value: float) -> float:
-        if self.term is None:
-            return self.level_points[int(value)]
-        return self.zero + self.slope * float(term_values(self.term, np.array(value)))
+    @property
+    def depends_on(self) -> tuple[str, ...]:
+        """The other inputs that its points depend on."""
+        names = (factor.input for term in self.terms for factor in term.factors)
+        return tuple(name for name in dict.fromkeys(names) if name != self.variable.name)
+
+    def curve(self, values: Floats, given: Mapping[str, float | Floats]) -> Floats:
+        """The points of each of ``values``, where the inputs that it depends on are as ``given``."""
+        others = {name: np.broadcast_to(given[name], len(values)) for name in self.depends_on}
+        cases = InputValues(len(values), others | {self.variable.name: values})
+        return self.zero + design(self.terms, cases) @ self.weights
+
+    def points(self, value: float, given: Mapping[str, float] | None = None) -> float:
+        return float(self.curve(np.array([value], dtype=np.float64), given or {})[0])
+
+    def line_for(self, values: Mapping[str, float | None]) -> int:
+        """The index of the line that fits a patient best."""
+
+        def misfit(line: AxisLine) -> tuple[float, float]:
+            gaps = (abs(value - given) for name, given in line.given.items() if (value := values[name]) is not None)
+            own = values[self.variable.name]
+            return sum(gaps), 0 if own is None else max(line.span[0] - own, own - line.span[1], 0)
+
+        return self.lines.index(min(self.lines, key=misfit))
 
     @property
     def ends(self) -> tuple[float, float]:
         """The least and the most points."""
-        points = self.level_points or [self.points(end) for end in self.span]
-        return min(points), max(points)
+        return min(line.ends[0] for line in self.lines), max(line.ends[1] for line in self.lines)
 
 
 @dataclass(frozen=True)
@@ -64,7 +99,7 @@ class Nomogram:
     risk_ticks: tuple[Tick, ...]
 
     def total(self, values: Mapping[str, float]) -> float:
-        return sum(axis.points(values[axis.variable.name]) for axis in self.axes)
+        return sum(axis.points(values[axis.variable.name], values) for axis in self.axes)
 
     def risk(self, total: float) -> float:
         return logistic(self.log_odds_at_zero + total / self.points_per_log_odds)
@@ -74,10 +109,19 @@ class Nomogram:
         return (logit(risk) - self.log_odds_at_zero) * self.points_per_log_odds / self.most_total
 
     @property
+    def is_shaded(self) -> bool:
+        return any(line.bars for axis in self.axes for line in axis.lines)
+
+    @property
     def notes(self) -> list[str]:
         """What stands under it wherever it leaves the dashboard."""
         notes = ["Add each value's points, and read the risk below the total."]
-        if any(axis.bars for axis in self.axes):
+        if any(len(axis.lines) > 1 for axis in self.axes):
+            notes[0] += " Where a variable has several lines, use the one that fits the patient."
+        numbers = {axis.variable.name for axis in self.axes if not axis.variable.levels}
+        if any(numbers.intersection(axis.depends_on) for axis in self.axes):
+            notes[0] += " For a number between those of two lines, take points between theirs."
+        if self.is_shaded:
             notes[0] += " The shading shows where the training cohort lay."
         if any(axis.is_rad_score for axis in self.axes):
             notes[0] += " The Rad-score comes from radcore's case review or its predict command, with this model."
@@ -86,9 +130,13 @@ class Nomogram:
 
 @dataclass(frozen=True)
 class PatientPoints:
-    """A patient on a nomogram: for each axis the points and the value in words, and the interval of the risk."""
+    """A patient on a nomogram: for each axis the points, the value and its words, and the interval of the risk.
+
+    A value is None where the lesions differ, and no one value has their mean points.
+    """
 
     points: tuple[float, ...]
+    values: tuple[float | None, ...]
     texts: tuple[str, ...]
     interval: tuple[float, float] | None = None
 
@@ -98,21 +146,29 @@ def read_off(
 ) -> PatientPoints:
     """Several rows are the lesions behind one risk, whose points are their mean. A gap takes the typical value."""
     fills = {term.input: term.fill for term in model.predictor.regression.terms}
-    points, texts = [], []
+    columns = {name: np.nan_to_num(cases.matrix([name])[:, 0], nan=fill) for name, fill in fills.items()}
+    points, values, texts = [], [], []
     for axis in nomogram.axes:
-        if axis.is_rad_score:
-            values = rad_scores(model.predictor, adapted(model, cases)).mean(axis=0)
-        else:
-            values = np.nan_to_num(cases.matrix([axis.variable.name])[:, 0], nan=fills[axis.variable.name])
-        points.append(float(np.mean([axis.points(value) for value in values])))
-        limit = "" if np.ptp(values) else cases.limit(axis.variable.name, 0)
-        texts.append(limit or _value_text(axis, values, points[-1]))
-    return PatientPoints(tuple(points), tuple(texts), interval)
+        scored = rad_scores(model.predictor, adapted(model, cases)).mean(axis=0) if axis.is_rad_score else None
+        own = columns[axis.variable.name] if scored is None else scored
+        points.append(float(axis.curve(own, columns).mean()))
+        values.append(_one_value(axis, own))
+        limit = "" if np.ptp(own) else cases.limit(axis.variable.name, 0)
+        texts.append(limit or _value_text(axis, values[-1], is_mean=bool(np.ptp(own))))
+    return PatientPoints(tuple(points), tuple(values), tuple(texts), interval)
 
 
-def _value_text(axis: NomogramAxis, values: Floats, points: float) -> str:
-    if axis.term is None:
-        return "mixed" if np.ptp(values) else axis.variable.levels[int(values[0])]
-    if not (np.ptp(values) and axis.slope):
-        return f"{values[0]:.4f}" if axis.is_rad_score else f"{values[0]:.6g}"
-    return short_number(_INVERSES[axis.term.transform]((points - axis.zero) / axis.slope))
+def _one_value(axis: NomogramAxis, values: Floats) -> float | None:
+    if not np.ptp(values):
+        return float(values[0])
+    if axis.variable.levels or len(axis.terms) > 1:
+        return None
+    return float(INVERSES[axis.scale.transform](transformed(axis.scale, values).mean()))
+
+
+def _value_text(axis: NomogramAxis, value: float | None, is_mean: bool) -> str:
+    if value is None:
+        return "mixed"
+    if axis.variable.levels:
+        return axis.variable.levels[int(value)]
+    return short_number(value) if is_mean else f"{value:.4f}" if axis.is_rad_score else f"{value:.6g}"

@@ -1,42 +1,49 @@
 """A model laid out as a nomogram, as R's rms does it: the widest axis is 100 points, and each starts at 0."""
 
 import math
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from dataclasses import replace
+from itertools import pairwise, product
 
 import numpy as np
 
+from radcore.domain.arrays import Floats
 from radcore.domain.findings import Refusal
 from radcore.domain.names import listed
 from radcore.domain.values import number_rules
 from radcore.domain.variables import Variable
-from radcore.predict.nomogram import Nomogram, NomogramAxis
-from radcore.predict.ticks import number_ticks, placed, round_range
+from radcore.predict.nomogram import INVERSES, AxisLine, Nomogram, NomogramAxis
+from radcore.predict.predictor import transformed
+from radcore.predict.ticks import Tick, curve_ticks, number_ticks, placed, round_range, round_within, tick_label
 from radcore.predict.trust import DEMONSTRATION, far_limits
-from radcore.predict.wording import logit, percent
-from radcore.schemas.fitted import Term
+from radcore.predict.wording import amount, logit, percent
+from radcore.schemas.fitted import Factor, Term
 from radcore.schemas.model import Input, Model
 
 RAD_SCORE = Variable("rad_score", "Rad-score")
 _RISKS = (0.5, 0.1, 0.9, 0.01, 0.99, 0.3, 0.7, 0.05, 0.95, 0.2, 0.8, 0.4, 0.6, 0.02, 0.98)  # the most wanted first
 _BARS_ACROSS = 50
+_GRID_VALUES, _COHORT_VALUES = 401, 2001
+_MOST_LINES = 24
 _CATEGORY_HEADROOM = 2  # a level's name may stand above its bar
 
 Ranges = Mapping[str, tuple[float, float]]
 
 
 def why_no_nomogram(model: Model) -> str | None:
-    predictor, clinical = model.predictor, _numeric_inputs(model)
+    predictor = model.predictor
+    clinical = {term.input for term in predictor.regression.terms if term.level is None}
     kinds = {scorer.kind for scorer in predictor.signature.scorers} if predictor.signature else set()
     if len(model.outcome.classes) > 2:
         return "It has more than two classes, whose probabilities do not follow from one total of points."
     if kinds - {"linear"}:
         return f"It holds a {'kernel SVM' if 'kernel' in kinds else 'forest'}, whose inputs do not add up as points."
-    if len(clinical) != len(set(clinical)):
-        return "A variable enters it in more than one form, so its points do not rise or fall steadily."
     if any((entry.scale, entry.shift) != (1, 0) for entry in model.inputs if entry.name in clinical):
         return "Its variables were rescaled for another centre, so their axes would not be in clinical units."
-    if not any(axis.ends[1] > axis.ends[0] for axis in _log_odds_axes(model, {}).values()):
+    axes = _log_odds_axes(model, {}).values()
+    if crowded := [axis.variable.label for axis in axes if not axis.lines]:
+        return f"Its interactions would need more than {_MOST_LINES} lines for {listed(crowded)}."
+    if not any(axis.ends[1] > axis.ends[0] for axis in axes):
         return "It kept no input, and gives everyone the same risk."
     return None
 
@@ -46,7 +53,7 @@ def lay_out(model: Model, ranges: Ranges | None = None) -> Nomogram:
     if reason := why_no_nomogram(model):
         raise Refusal("no-nomogram", model.card.title, f"This model has no exact nomogram. {reason}")
     raw = _log_odds_axes(model, ranges or {})
-    numbers = [axis.variable.name for axis in raw.values() if axis.term]
+    numbers = [axis.variable.name for axis in raw.values() if not axis.variable.levels]
     if unknown := set(ranges or ()) - set(numbers):
         raise Refusal("unknown-axis", listed(unknown), "No such axis holds numbers.", f"Those are: {listed(numbers)}.")
     per_unit = 100 / max(axis.ends[1] - axis.ends[0] for axis in raw.values())
@@ -68,10 +75,6 @@ def lay_out(model: Model, ranges: Ranges | None = None) -> Nomogram:
     )
 
 
-def _numeric_inputs(model: Model) -> list[str]:
-    return [term.input for term in model.predictor.regression.terms if term.level is None]
-
-
 def _entries(model: Model) -> dict[str | None, Input]:
     """The inputs with an axis, by name. The Rad-score is under None, as a variable could have its name."""
     read = {term.input for term in model.predictor.regression.terms}
@@ -85,29 +88,81 @@ def _entries(model: Model) -> dict[str | None, Input]:
 
 
 def _log_odds_axes(model: Model, ranges: Ranges) -> dict[str | None, NomogramAxis]:
-    regression, axes = model.predictor.regression, {}
-    for name, entry in _entries(model).items():
-        weighted = [
-            pair for pair in zip(regression.terms, regression.weights[0].tolist(), strict=True) if pair[0].input == name
-        ]
+    regression, entries, axes = model.predictor.regression, _entries(model), {}
+    curved = {term.input for term in regression.terms if term.spline}
+
+    def owner(term: Term) -> str:
+        """An interaction is drawn on the axis of a number rather than a category, and of a curve before a line."""
+        names = (factor.input for factor in term.factors)
+        return min(names, key=lambda name: (bool(entries[name].variable.levels), name not in curved))
+
+    weighted = list(zip(regression.terms, regression.weights[0].tolist(), strict=True))
+    for name, entry in entries.items():
+        own = [pair for pair in weighted if owner(pair[0]) == name]
+        terms, weights = zip(*own or [(Term(input=entry.name), float(regression.score_weights[0, 0]))], strict=True)
+        scale = Factor(input=entry.name, transform=terms[0].transform, floor=terms[0].floor)
+        axis = NomogramAxis(entry.variable, terms, weights, scale, is_rad_score=name is None)
         if levels := entry.variable.levels:
-            by_level = {term.level: weight for term, weight in weighted}
-            axes[name] = NomogramAxis(entry.variable, tuple(by_level.get(level, 0.0) for level in range(len(levels))))
+            drawn = np.flatnonzero(entry.shares or np.ones(len(levels))).tolist()
+            axes[name] = replace(axis, span=(0, len(levels) - 1), drawn_levels=tuple(drawn))
         else:
-            term, weight = weighted[0] if name else (Term(input=entry.name), float(regression.score_weights[0, 0]))
-            span = _span(entry, term, ranges.get(entry.name))
-            axes[name] = NomogramAxis(
-                entry.variable,
-                term=term,
-                slope=weight,
-                span=span,
-                limits=_limits(model, entry, span),
-                is_rad_score=name is None,
-            )
-    return axes
+            span = _span(entry, scale, ranges.get(entry.name))
+            axes[name] = replace(axis, span=span, limits=_limits(model, entry, span))
+    return {name: replace(axis, lines=_lines(axis, axes, entries)) for name, axis in axes.items()}
 
 
-def _span(entry: Input, term: Term, given: tuple[float, float] | None) -> tuple[float, float]:
+def _lines(
+    axis: NomogramAxis, axes: Mapping[str | None, NomogramAxis], entries: Mapping[str | None, Input]
+) -> tuple[AxisLine, ...]:
+    """One for each stretch of a curve and each case of the inputs that it depends on, or none if they are too many."""
+    choices = [_chosen_values(axes[name], entries[name]) for name in axis.depends_on]
+    if math.prod(map(len, choices)) > _MOST_LINES:
+        return ()
+    lines = []
+    for chosen in product(*choices):
+        given = dict(zip(axis.depends_on, chosen, strict=True))
+        cases = [f"{axes[name].variable.label}: {amount(axes[name].variable, value)}" for name, value in given.items()]
+        stretches = _stretches(axis, given)
+        for low, high in stretches:
+            points = axis.curve(_grid(axis, low, high), given)
+            stretch = [f"{tick_label(low)} to {amount(axis.variable, high)}"] * (len(stretches) > 1)
+            ends = float(points.min()), float(points.max())
+            lines.append(AxisLine((low, high), given, ends, "; ".join([*cases, *stretch])))
+    return tuple(lines)
+
+
+def _chosen_values(axis: NomogramAxis, entry: Input) -> Sequence[float]:
+    """Each level, or a number's ends and some values between, so that no reader has to extrapolate."""
+    if axis.drawn_levels:
+        return axis.drawn_levels
+    is_curved = any(term.spline for term in axis.terms)
+    quantiles = entry.distribution.quantiles if entry.distribution else axis.span
+    inner = np.quantile(quantiles, [0.1, 0.5, 0.9] if is_curved or not _is_even(axis) else [0.5])
+    return sorted({*axis.span, *(round_within(value, *axis.span, _is_even(axis)) for value in inner)})
+
+
+def _stretches(axis: NomogramAxis, given: Mapping[str, float]) -> list[tuple[float, float]]:
+    """The axis, split at a round number wherever its curve turns."""
+    if not any(term.spline for term in axis.terms) or axis.drawn_levels:
+        return [axis.span]
+    values = _grid(axis, *axis.span)
+    slopes = np.sign(np.round(np.diff(axis.curve(values, given)), 12))
+    turns = (round_within(value, *axis.span, _is_even(axis)) for value in values[1:-1][slopes[1:] * slopes[:-1] < 0])
+    return list(pairwise(sorted({*axis.span, *turns})))
+
+
+def _grid(axis: NomogramAxis, low: float, high: float) -> Floats:
+    if axis.drawn_levels:
+        return np.array(axis.drawn_levels, dtype=np.float64)
+    start, end = transformed(axis.scale, np.array([low, high], dtype=np.float64))
+    return INVERSES[axis.scale.transform](np.linspace(start, end, _GRID_VALUES))
+
+
+def _is_even(axis: NomogramAxis) -> bool:
+    return axis.scale.transform == "linear"
+
+
+def _span(entry: Input, term: Factor, given: tuple[float, float] | None) -> tuple[float, float]:
     low, high = given or entry.span or (0, 1)
     least, greatest = number_rules(entry.variable).possible
     least = least if term.transform == "linear" else max(least, term.floor)
@@ -129,26 +184,48 @@ def _limits(model: Model, entry: Input, span: tuple[float, float]) -> tuple[floa
 
 def _in_points(axis: NomogramAxis, per_unit: float) -> NomogramAxis:
     least = axis.ends[0]
-    level_points = tuple((effect - least) * per_unit for effect in axis.level_points)
-    term = axis.term and axis.term.model_copy(update={"fill": 0.0})
-    return replace(axis, level_points=level_points, term=term, zero=-least * per_unit, slope=axis.slope * per_unit)
+    lines = tuple(
+        replace(line, ends=((line.ends[0] - least) * per_unit, (line.ends[1] - least) * per_unit))
+        for line in axis.lines
+    )
+    weights = tuple(weight * per_unit for weight in axis.weights)
+    return replace(axis, weights=weights, zero=-least * per_unit, lines=lines)
 
 
 def _marked(axis: NomogramAxis, entry: Input) -> NomogramAxis:
-    def place(value: float) -> float:
-        return axis.points(value) / 100
+    lines = [replace(line, ticks=_ticks(axis, line)) for line in axis.lines]
+    if not axis.depends_on:  # the model does not know a distribution within each level of another input
+        bars = [_bars(axis, line, entry) for line in lines]
+        tallest = max((share for found in bars for *_, share in found), default=1) or 1
+        tallest *= _CATEGORY_HEADROOM if axis.drawn_levels else 1
+        lines = [
+            replace(line, bars=tuple((start, end, round(share / tallest, 2)) for start, end, share in found))
+            for line, found in zip(lines, bars, strict=True)
+        ]
+    return replace(axis, lines=tuple(lines))
 
-    if axis.term is None:
-        ticks = placed([(place(index), level) for index, level in enumerate(entry.variable.levels)])
-        half, tallest = 0.4 / _BARS_ACROSS, max(entry.shares, default=1) * _CATEGORY_HEADROOM
-        bars = [(place(index) - half, place(index) + half, share / tallest) for index, share in enumerate(entry.shares)]
-        return replace(axis, ticks=ticks, bars=tuple(bars))
-    ticks = number_ticks(*axis.span, place, even=axis.term.transform == "linear")
-    if entry.distribution is None or not (length := axis.ends[1] / 100):
-        return replace(axis, ticks=ticks)
-    edges = np.linspace(0, length, math.ceil(length * _BARS_ACROSS) + 1)
-    quantiles = np.sort([place(value) for value in entry.distribution.quantiles])
-    below = np.interp(edges, quantiles, np.linspace(0, 1, len(quantiles)))
-    shares = np.diff([0, *below[1:-1], 1])
-    heights = np.round(shares / shares.max(), 2).tolist()
-    return replace(axis, ticks=ticks, bars=tuple(zip(edges[:-1].tolist(), edges[1:].tolist(), heights, strict=True)))
+
+def _ticks(axis: NomogramAxis, line: AxisLine) -> tuple[Tick, ...]:
+    def place(value: float) -> float:
+        return axis.points(value, line.given) / 100
+
+    if not axis.drawn_levels:
+        ticks = curve_ticks if any(term.spline for term in axis.terms) else number_ticks
+        return ticks(*line.span, place, _is_even(axis))
+    return placed([(place(level), axis.variable.levels[level]) for level in axis.drawn_levels])
+
+
+def _bars(axis: NomogramAxis, line: AxisLine, entry: Input) -> list[tuple[float, float, float]]:
+    """The start and end of each bar, and the share of the cohort that lies there."""
+    if entry.shares:
+        half, by_level = 0.4 / _BARS_ACROSS, {level: axis.points(level) / 100 for level in axis.drawn_levels}
+        return [(place - half, place + half, entry.shares[level]) for level, place in by_level.items()]
+    start, end = (points / 100 for points in line.ends)
+    if entry.distribution is None or end <= start:
+        return []
+    quantiles = transformed(axis.scale, entry.distribution.quantiles)
+    spread = np.interp(np.linspace(0, 1, _COHORT_VALUES), np.linspace(0, 1, len(quantiles)), quantiles)
+    values = np.clip(INVERSES[axis.scale.transform](spread), *axis.span)
+    places = np.clip(axis.curve(values[(values >= line.span[0]) & (values <= line.span[1])], {}) / 100, start, end)
+    counts, edges = np.histogram(places, math.ceil((end - start) * _BARS_ACROSS), (start, end))
+    return list(zip(edges[:-1].tolist(), edges[1:].tolist(), (counts / len(values)).tolist(), strict=True))

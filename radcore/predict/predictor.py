@@ -9,7 +9,16 @@ from numpy.typing import NDArray
 
 from radcore.domain.arrays import Flags, Floats, Indices
 from radcore.domain.dataset import Dataset
-from radcore.schemas.fitted import ForestScorer, Harmonisation, KernelScorer, Predictor, Preparation, Scorer, Term
+from radcore.schemas.fitted import (
+    Factor,
+    ForestScorer,
+    Harmonisation,
+    KernelScorer,
+    Predictor,
+    Preparation,
+    Scorer,
+    Term,
+)
 
 _LEAST_FOREST_PROBABILITY = 0.005  # trees can all agree, which is not certainty
 _BLOCK_CELLS = 2_000_000  # rows are scored in blocks, to bound the memory of rows x trees or rows x vectors
@@ -48,20 +57,44 @@ def dataset_values(dataset: Dataset) -> InputValues:
     return InputValues(len(dataset), values, dataset.context)
 
 
-def term_values(term: Term, values: Floats) -> Floats:
-    values = np.where(np.isfinite(values), values, term.fill)
-    if term.level is not None:
-        return (values == term.level).astype(np.float64)
-    if term.transform == "linear":
+def spline_basis(values: Floats, knots: Sequence[float]) -> Floats:
+    """Harrell's restricted cubic basis, as ``rms::rcs`` gives it, along a new last axis."""
+    *inner, before_last, last = knots
+    cubes = np.maximum(values[..., None] - np.asarray(knots), 0) ** 3
+    share = (last - np.array(inner)) / (last - before_last)
+    curves = cubes[..., :-2] - cubes[..., -2:-1] * share + cubes[..., -1:] * (share - 1)
+    return np.concatenate([values[..., None], curves / (last - knots[0]) ** 2], axis=-1)
+
+
+def transformed(factor: Factor, values: Floats) -> Floats:
+    if factor.transform == "linear":
         return values
-    return (np.log if term.transform == "log" else np.sqrt)(np.maximum(values, term.floor))
+    return (np.log if factor.transform == "log" else np.sqrt)(np.maximum(values, factor.floor))
+
+
+def factor_values(factor: Factor, values: Floats) -> Floats:
+    values = np.where(np.isfinite(values), values, factor.fill)
+    if factor.level is not None:
+        values = (values[..., None] == (factor.level, *factor.other_levels)).any(axis=-1).astype(np.float64)
+    else:
+        values = transformed(factor, values)
+    if factor.spline:
+        values = spline_basis(values, factor.spline.knots) @ factor.spline.weights
+    return (values - factor.centre) / factor.per
+
+
+def factor_columns(factors: Sequence[Factor], cases: InputValues) -> Floats:
+    columns = cases.matrix([factor.input for factor in factors])
+    for index, factor in enumerate(factors):
+        columns[:, index] = factor_values(factor, columns[:, index])
+    return columns
 
 
 def design(terms: Sequence[Term], cases: InputValues) -> Floats:
     """A column for each term."""
-    columns = cases.matrix([term.input for term in terms])
-    for index, term in enumerate(terms):
-        columns[:, index] = term_values(term, columns[:, index])
+    columns = factor_columns(terms, cases)
+    if second := {index: term.times for index, term in enumerate(terms) if term.times}:
+        columns[:, list(second)] *= factor_columns(list(second.values()), cases)
     return columns
 
 

@@ -5,8 +5,6 @@ from collections.abc import Callable, Iterable, Sequence
 from dataclasses import dataclass
 from itertools import count
 
-import numpy as np
-
 from radcore.domain.names import shortened
 
 CHARACTERS_ACROSS = 84  # every drawing sizes its text so that a full scale is at least this many characters long
@@ -41,19 +39,39 @@ def round_range(low: float, high: float, logarithmic: bool = False) -> tuple[flo
 
 def number_ticks(low: float, high: float, place: Callable[[float], float], even: bool = True) -> tuple[Tick, ...]:
     """As many round numbers as fit. A scale too short for two has its ends, one below and one above."""
-
-    def labelled(values: Iterable[float]) -> list[tuple[float, str]]:
-        return [(place(value), f"{value:.0f}" if 1e4 < abs(value) < 1e9 else f"{value:g}") for value in values]
-
     if not even and low < high / 10:
-        return placed(labelled([low, high]), labelled(_by_decade(low or high / 1e4, high)))
+        return placed(_labelled([low, high], place), _labelled(_by_decade(low or high / 1e4, high), place))
     for steps in (12, 6, 3):
-        step = round_step(high - low, steps)
-        multiples = np.arange(math.ceil(low / step - 1e-9), math.floor(high / step + 1e-9) + 1)
-        ticks = placed(labelled(_tidy(multiple * step) for multiple in multiples))
+        ticks = placed(_labelled(_multiples(low, high, steps), place))
         if len(ticks) > 1 and not any(tick.lane for tick in ticks):
             return ticks
-    return placed(labelled([low, high]))
+    return placed(_labelled([low, high], place))
+
+
+def curve_ticks(low: float, high: float, place: Callable[[float], float], even: bool = True) -> tuple[Tick, ...]:
+    """For a curve, which crowds values where it is flat: its ends, and round numbers wherever there is room."""
+    values = _by_decade(low or high / 1e4, high) if not even and low < high / 10 else []
+    values += [value for steps in (3, 6, 12) for value in _multiples(low, high, steps)]
+    return placed(_labelled([low, high], place), _labelled(values, place))
+
+
+def _labelled(values: Iterable[float], place: Callable[[float], float]) -> list[tuple[float, str]]:
+    return [(place(value), tick_label(value)) for value in values]
+
+
+def tick_label(value: float) -> str:
+    return f"{value:.0f}" if 1e4 < abs(value) < 1e9 else f"{value:g}"
+
+
+def _multiples(low: float, high: float, steps: int) -> list[float]:
+    step = round_step(high - low, steps)
+    return [_tidy(times * step) for times in range(math.ceil(low / step - 1e-9), math.floor(high / step + 1e-9) + 1)]
+
+
+def round_within(value: float, low: float, high: float, even: bool = True) -> float:
+    """The value in as few digits as a scale from ``low`` to ``high`` can show."""
+    step = 10.0 ** math.floor(math.log10((high - low) / 40))
+    return min(max(_tidy(round(value / step) * step) if even else float(f"{value:.2g}"), low), high)
 
 
 def placed(needed: Sequence[tuple[float, str]], optional: Sequence[tuple[float, str]] = ()) -> tuple[Tick, ...]:

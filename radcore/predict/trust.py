@@ -10,7 +10,7 @@ from radcore.domain.image_units import USUAL_UNITS
 from radcore.domain.names import listed
 from radcore.domain.units import is_percent
 from radcore.domain.values import impossible_rows, impossible_value
-from radcore.predict.predictor import InputValues, compress
+from radcore.predict.predictor import InputValues, compress, factor_values
 from radcore.predict.score import adapted, distance_from_training
 from radcore.predict.wording import amount, short_number
 from radcore.schemas.model import Distribution, Input, Model
@@ -202,11 +202,22 @@ def _widened(distribution: Distribution, reach: float) -> tuple[float, float]:
     return float(low), float(high)
 
 
+def _unseen_level(model: Model, entry: Input, value: float) -> str:
+    """Names the levels whose coefficient it would take."""
+    terms = [term for term in model.predictor.regression.terms if term.input == entry.name]
+    alike = (
+        level
+        for index, (level, share) in enumerate(zip(entry.variable.levels, entry.shares, strict=True))
+        if share and all(np.ptp(factor_values(term, np.array([index, value]))) == 0 for term in terms)
+    )
+    return f'Check the value: the model can only score it as "{listed(alike)}".' if terms else "Check the value."
+
+
 def _outside(model: Model, entry: Input, value: float) -> Finding:
     variable = entry.variable
     if entry.span is None:
         message = f'No training patient had "{amount(variable, value)}".'
-        return Finding(FAR_OUTSIDE, Severity.WARNING, variable.label, message, "Check the value.")
+        return Finding(FAR_OUTSIDE, Severity.WARNING, variable.label, message, _unseen_level(model, entry, value))
     low, high = far_limits(model, entry)
     span = f"the range that the model was made for, {short_number(entry.span[0])} to {amount(variable, entry.span[1])}"
     if low <= value <= high:

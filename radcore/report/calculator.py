@@ -89,22 +89,25 @@ def _in_javascript(pattern: re.Pattern[str]) -> str:
 
 
 def _axis_table(axis: NomogramAxis) -> dict[str, Any]:
-    variable, scale = axis.variable, axis.term.transform if axis.term else "linear"
+    variable = axis.variable
     return {
+        "name": variable.name,
         "title": label_with_unit(variable),
         "levels": variable.levels,
         "rules": None if variable.levels else rules_table(variable),
-        "scale": scale,
-        "floor": axis.term.floor if axis.term and scale != "linear" else None,
+        "scale": axis.scale.transform,
         "most": axis.ends[1],
-        "ticks": [asdict(tick) for tick in axis.ticks],
-        **{name: getattr(axis, name) for name in ("level_points", "zero", "slope", "span", "limits", "bars")},
+        # The typical value is left out, since a median is one patient's value.
+        "terms": [[factor.model_dump(exclude={"fill", "times"}) for factor in term.factors] for term in axis.terms],
+        "lines": [asdict(line) for line in axis.lines],
+        **{name: getattr(axis, name) for name in ("weights", "zero", "span", "limits", "drawn_levels", "depends_on")},
     }
 
 
 def _reading_table(nomogram: Nomogram, reading: PatientPoints) -> dict[str, Any]:
+    places = zip(reading.points, reading.values, reading.texts, strict=True)
     return {
-        "axes": [{"points": points, "text": text} for points, text in zip(reading.points, reading.texts, strict=True)],
+        "axes": [{"points": points, "value": value, "text": text} for points, value, text in places],
         "interval": reading.interval,
         "band": [nomogram.place_of(risk) for risk in reading.interval or ()],
     }

@@ -7,6 +7,7 @@ from radcore.domain.threshold import threshold_text
 from radcore.figures.numbers import with_interval
 from radcore.predict.wording import scans_in_words
 from radcore.report.document import Block, Bullets, Facts, Heading, TextTable
+from radcore.report.formula import formula_table
 from radcore.schemas.model import Model
 from radcore.stats.estimates import Estimate
 
@@ -15,6 +16,8 @@ _MOST_VARIABLES = 20
 
 def card_blocks(model: Model) -> list[Block]:
     blocks: list[Block] = [Facts([(name, text) for name, text in _facts(model).items() if text])]
+    if model.predictor.regression.terms:
+        blocks.append(formula_table(model))
     return [*blocks, Heading("Limits", 2), Bullets(model.card.limits)] if model.card.limits else blocks
 
 

@@ -77,6 +77,8 @@ def step_sentence(step: steps.AnyStep, radiomics: bool, logged: Sequence[str]) -
             return f"The classifier with the best AUC in {step.folds}-fold cross-validation gave the Rad-score."
         case steps.Calibrate():
             return "A logistic curve fitted to cross-fitted scores turned the Rad-score into a risk."
+        case steps.ClinicalTerms():
+            return " ".join(_clinical_terms(step))
         case steps.Screen():
             return (
                 f"Clinical variables with a univariable p under {step.univariable_p:g} entered forward stepwise "
@@ -95,6 +97,23 @@ def _transforms(compressed: bool, logged: Sequence[str]) -> Iterator[str]:
         yield "Each feature's tails were compressed by an inverse hyperbolic sine."
     if logged:
         yield f"Logarithms were taken of {listed(logged)}."
+
+
+def _clinical_terms(step: steps.ClinicalTerms) -> Iterator[str]:
+    if step.log_skewed:
+        yield "A positive number was logged if its skewness exceeded 1 and its logarithm was more symmetric."
+    if step.splines:
+        yield (
+            f"Restricted cubic splines, with up to {step.knots} knots at Harrell's quantiles, were used for "
+            f"{listed(step.splines, 30)}."
+        )
+    for merge in step.merge:
+        yield f"The levels {listed(merge.levels, 30)} of {merge.variable} were merged."
+    if step.ordered:
+        yield "Any stage or grade was coded as steps between neighbouring levels."
+    yield f"Each category's {step.reference} level was its reference."
+    if step.interactions:
+        yield f"The interactions were {listed((' × '.join(pair) for pair in step.interactions), 30)}."
 
 
 def _selection(step: steps.Selector) -> str:

@@ -12,7 +12,7 @@ from radcore.report.document import Block, Bullets, Facts, Heading, Paragraph
 from radcore.report.method_steps import extraction_sentences, step_sentence
 from radcore.report.results import Results
 from radcore.schemas.model import CLINICAL, SIZE, role_title
-from radcore.schemas.steps import Combine, Harmonise, Impute, Reliability, Screen, Transform
+from radcore.schemas.steps import ClinicalStep, Combine, Harmonise, Impute, Reliability, Transform
 from radcore.stats import bootstrap
 from radcore.stats.auc_intervals import IntervalMethod
 
@@ -77,9 +77,9 @@ def _modelling(results: Results) -> Iterator[str]:
     run, radiomics, clinical = results.run, results.uses_radiomics, CLINICAL in results.run.compared
     steps = run.recipe.steps if run.recipe.find(Impute) else (Impute(), *run.recipe.steps)
     terms = run.model.predictors[CLINICAL].regression.terms if clinical else ()
-    logged = [term.input for term in terms if term.transform == "log"]
+    logged = list(dict.fromkeys(term.input for term in terms if term.transform == "log"))
     for step in steps:
-        applies = clinical if isinstance(step, Screen | Combine) else radiomics or isinstance(step, Impute | Transform)
+        applies = clinical if isinstance(step, ClinicalStep) else radiomics or isinstance(step, Impute | Transform)
         if results.noted(_SKIPPED_WHEN.get(type(step), "")):
             yield f"The recipe's step “{step.model_config['title']}” was skipped, as the cohort lacks what it needs."
         elif applies:

@@ -2,6 +2,7 @@
 
 import math
 from collections.abc import Sequence
+from dataclasses import replace
 
 from radcore.domain.findings import Severity
 from radcore.figures import training as charts
@@ -9,6 +10,7 @@ from radcore.figures.chart import Chart
 from radcore.figures.numbers import UNDEFINED, decimal, with_interval
 from radcore.report.cards import inputs_in_words, threshold_in_words
 from radcore.report.document import Block, Bullets, Columns, Facts, Heading, Paragraph, TextTable
+from radcore.report.formula import formula_table
 from radcore.report.results import Results
 from radcore.schemas.model import role_title
 from radcore.schemas.run import Audit, Difference, OddsRatio
@@ -83,6 +85,10 @@ def model_blocks(results: Results) -> list[Block]:
     run, blocks = results.run, list[Block]()
     if run.odds_ratios:
         blocks += [charts.odds_ratio_chart(run), _odds_table(results)]
+    if run.term_tests:
+        blocks.append(_joint_tests_table(results))
+    if not _is_one_line_a_term(results):
+        blocks.append(replace(formula_table(results.model), stamp=results.data_stamp))
     if results.model.predictor.signature:
         blocks.append(_signature_table(results))
     return blocks or [Paragraph("The model kept no input, and gives everyone the same risk.")]
@@ -104,9 +110,28 @@ def _odds_table(results: Results) -> TextTable:
     return TextTable(
         "Coefficients of the final regression",
         ["Term", "Class", "Coefficient", "Odds ratio (95% CI)", "p"],
-        [*intercepts, *map(row, run.odds_ratios)],
-        caption=f"The odds of the class against “{reference}”, for one unit more or against a first level. The "
-        "intervals and p-values ignore any selection that came before, so they are too confident.",
+        [*intercepts * _is_one_line_a_term(results), *map(row, run.odds_ratios)],
+        caption=f"The odds of the class against “{reference}”, for one unit more or against a first level, unless "
+        "the row names its own comparison. The intervals and p-values ignore any selection that came before, "
+        "so they are too confident.",
+        stamp=results.data_stamp,
+    )
+
+
+def _is_one_line_a_term(results: Results) -> bool:
+    """Whether the odds ratios' coefficients are the whole formula, as they are without splines and interactions."""
+    return not any(term.spline or term.times for term in results.model.predictor.regression.terms)
+
+
+def _joint_tests_table(results: Results) -> TextTable:
+    return TextTable(
+        "Tests of whole variables",
+        ["Test of", "Wald χ²", "Degrees of freedom", "p"],
+        [
+            [test.hypothesis, f"{test.chi_square:.2f}", str(test.degrees_of_freedom), p_text(test.p)]
+            for test in results.run.term_tests
+        ],
+        caption="Each tests several coefficients at once. Where they were shrunk, the test errs towards no effect.",
         stamp=results.data_stamp,
     )
 

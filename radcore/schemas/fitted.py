@@ -4,6 +4,7 @@ Every predictor has one form: features make a Rad-score (``Signature``), and a l
 clinical terms. For K classes there are K - 1 scores and log-odds, each of one class against the first.
 """
 
+from itertools import pairwise
 from typing import Annotated, Literal, Self
 
 import numpy as np
@@ -17,22 +18,55 @@ MAX_TREE_DEPTH = 64
 LesionRuleName = Literal["largest", "highest", "mean"]
 
 
-class Term(Schema):
-    """One column of a regression: 1 where ``input`` has ``level``, or else its transformed value.
+class Spline(Schema):
+    """A weighted sum of Harrell's restricted cubic basis, whose first column is the value itself."""
 
-    Values under ``floor`` count as ``floor`` before a log or root. ``fill`` stands in for a missing value.
+    knots: tuple[float, ...] = Field(min_length=3, max_length=7)
+    weights: tuple[float, ...]
+
+    @model_validator(mode="after")
+    def _weights_fit_knots(self) -> Self:
+        require(all(low < high for low, high in pairwise(self.knots)), "its knots must rise")
+        require(len(self.weights) == len(self.knots) - 1, "it needs one weight fewer than knots")
+        return self
+
+
+class Factor(Schema):
+    """A function of one input, less ``centre`` and divided by ``per``. ``fill`` stands in for a missing value.
+
+    For a category it is 1 at ``level`` and at ``other_levels``, else 0. For a number it is the transformed value, or
+    a ``spline`` of that. Values under ``floor`` count as ``floor`` before a log or root.
     """
 
     input: str
     level: int | None = Field(None, ge=0, lt=2**31)
+    other_levels: tuple[int, ...] = ()
     transform: Transform = "linear"
     floor: float = Field(0.0, ge=0)
+    spline: Spline | None = None
+    centre: float = 0.0
+    per: float = Field(1.0, gt=0)
     fill: float = 0.0
 
     @model_validator(mode="after")
     def _has_a_logarithm(self) -> Self:
         require(self.transform != "log" or self.floor > 0, "a logarithm needs a floor above 0")
         return self
+
+
+class Term(Factor):
+    """One column of a regression: a factor, which in an interaction is multiplied by the factor ``times``."""
+
+    times: Factor | None = None
+
+    @model_validator(mode="after")
+    def _joins_two_inputs(self) -> Self:
+        require(not self.times or self.times.input != self.input, "an interaction needs two different inputs")
+        return self
+
+    @property
+    def factors(self) -> tuple[Factor, ...]:
+        return (self, self.times) if self.times else (self,)
 
 
 class LinearScorer(ArraySchema):
@@ -198,7 +232,7 @@ class Predictor(Schema):
         """The names of all the values that it reads."""
         terms = self.regression.terms + (self.harmonisation.preserved if self.harmonisation else ())
         size = [self.lesions.size] if self.lesions.size else []
-        return tuple(dict.fromkeys([*(term.input for term in terms), *self.features, *size]))
+        return tuple(dict.fromkeys([*(one.input for term in terms for one in term.factors), *self.features, *size]))
 
     @property
     def holds_patient_rows(self) -> bool:

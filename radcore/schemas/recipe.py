@@ -1,9 +1,10 @@
 """A recipe: the steps that learn a model, and how that model is validated."""
 
 import tomllib
+from collections.abc import Sequence
 from itertools import pairwise
 from pathlib import Path
-from typing import Literal, Self, TypeVar
+from typing import Any, Literal, Self, TypeVar
 
 from pydantic import Field, model_validator
 
@@ -19,6 +20,7 @@ from radcore.schemas.steps import (
     Blend,
     Calibrate,
     Classifier,
+    ClinicalTerms,
     Combine,
     LastPenalty,
     Selector,
@@ -130,6 +132,33 @@ class Recipe(Schema):
         validation = parse(Validation, self.validation.model_dump() | given, "validation")
         return self.model_copy(update={"validation": validation})
 
+    def with_terms(
+        self,
+        splines: str | Sequence[str] | None = None,
+        interactions: str | Sequence[str | Sequence[str]] | None = None,
+        knots: int | None = None,
+    ) -> Self:
+        """With more splines and interactions. Text may list several with commas, and a pair is ``age:sex``."""
+
+        def items(given: str | Sequence[Any] | None) -> list[Any]:
+            entries = [given] if isinstance(given, str) else given or ()
+            parts = (entry.split(",") if isinstance(entry, str) else [entry] for entry in entries)
+            return [part.strip() if isinstance(part, str) else part for group in parts for part in group if part]
+
+        if not (splines or interactions or knots is not None):
+            return self
+        step = self.find(ClinicalTerms) or ClinicalTerms()
+        changes = {
+            "splines": [*step.splines, *items(splines)],
+            "interactions": [*step.interactions, *items(interactions)],
+            "knots": step.knots if knots is None else knots,
+        }
+        step = parse(ClinicalTerms, step.model_dump() | changes, "The recipe")
+        if knots is not None and not step.splines:
+            raise Refusal("knots-alone", "Knots", "No variable has a spline.", "Name the numbers that may curve.")
+        steps = sorted([step, *(one for one in self.steps if one.stage != step.stage)], key=lambda one: one.stage)
+        return self.model_copy(update={"steps": tuple(steps)})
+
     def to_toml(self) -> str:
         import tomli_w
 
@@ -156,4 +185,4 @@ def parse_toml(schema: type[SchemaT], content: bytes, subject: str) -> SchemaT:
         data = tomllib.loads(content.decode("utf-8-sig"))
     except (ValueError, RecursionError) as error:
         raise Refusal("invalid-toml", subject, f"It is not TOML: {error}.", "Correct it and try again.") from None
-    return parse(schema, data, subject)
+    return parse(schema, data, subject, from_file=True)

@@ -82,7 +82,7 @@ class LassoPath(ArraySchema):
 
 
 class OddsRatio(Schema):
-    """One term of the final regression. Its interval ignores any selection that came before."""
+    """One effect in the final regression. Its interval ignores any selection that came before."""
 
     term: str
     event: str
@@ -90,6 +90,15 @@ class OddsRatio(Schema):
     odds_ratio: float | None  # None where it is too large to write, as is a bound of the interval
     ci: tuple[float | None, float | None]
     p: float | None
+
+
+class TermTest(Schema):
+    """Wald's test that several terms of the final regression, such as those of a spline, are all 0."""
+
+    hypothesis: str
+    chi_square: float
+    degrees_of_freedom: int
+    p: float
 
 
 class SampleSize(Schema):
@@ -151,6 +160,7 @@ class TrainingRun(ArraySchema):
     sample_size: SampleSize
     intercepts: tuple[float, ...]
     odds_ratios: tuple[OddsRatio, ...]
+    term_tests: tuple[TermTest, ...] = ()
     lasso_paths: tuple[LassoPath, ...]
     selection_frequency: dict[str, float]
     lasso_frequency: dict[str, float]

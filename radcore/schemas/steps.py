@@ -1,13 +1,14 @@
 """The steps of a recipe. Titles and descriptions are what the recipe form and the manual show."""
 
+import re
 from typing import Annotated, Any, ClassVar, Literal, get_args
 
-from pydantic import ConfigDict, Field
+from pydantic import ConfigDict, Field, field_validator
 
 from radcore.schemas.base import Schema
 
 # A recipe's steps come in the order of their stages.
-RELIABILITY, IMPUTE, TRANSFORM, HARMONISE, SELECT, CLASSIFY, BLEND, CALIBRATE, SCREEN, COMBINE = range(10)
+RELIABILITY, IMPUTE, TRANSFORM, HARMONISE, SELECT, CLASSIFY, BLEND, CALIBRATE, TERMS, SCREEN, COMBINE = range(11)
 
 Penalty = Literal["none", "ridge", "firth"]
 LastPenalty = Literal["prior", "none", "ridge", "firth"]
@@ -213,6 +214,42 @@ class Calibrate(Schema):
     step: Literal["calibrate"] = "calibrate"
 
 
+class Merge(Schema):
+    """Levels of a category that share one coefficient."""
+
+    variable: str = Field(title="Variable")
+    levels: tuple[str, ...] = Field(min_length=2, title="Levels")
+
+
+class ClinicalTerms(Schema):
+    """How the clinical variables enter the regression. Knots, skewness and counts come from the training patients."""
+
+    model_config = ConfigDict(title="Clinical terms")
+    stage: ClassVar[int] = TERMS
+    step: Literal["terms"] = "terms"
+    log_skewed: bool = _option(False, "Log of skewed", "Use the logarithm of a positive number with a long right tail.")
+    ordered: bool = _option(False, "Order stages", "Code stages and grades as steps, so neighbours get similar risks.")
+    reference: Literal["first", "commonest"] = _option("first", "Reference level", "What other levels are set against.")
+    knots: int = _option(4, "Knots", "Of each spline, at Harrell's quantiles.", ge=3, le=7)
+    splines: tuple[str, ...] = _option((), "Splines", "Numbers whose effect may curve, as restricted cubic splines.")
+    interactions: tuple[tuple[str, str], ...] = _option(
+        (), "Interactions", "Pairs of variables in which the effect of one may depend on the other."
+    )
+    merge: tuple[Merge, ...] = _option((), "Merged levels", "Levels of a category that share one coefficient.")
+
+    @field_validator("interactions", mode="before")
+    @classmethod
+    def _in_pairs(cls, given: Any) -> Any:
+        """A pair may be written as in R, ``age:sex`` or ``age*sex``."""
+        if not isinstance(given, list | tuple):
+            return given
+        pairs = [re.split(r"\s*[:*×]\s*", pair.strip()) if isinstance(pair, str) else pair for pair in given]
+        for written, pair in zip(given, pairs, strict=True):
+            if not isinstance(pair, list | tuple) or len(pair) != 2 or not all(pair):
+                raise ValueError(f'"{written}" is not two variables. Write them as in age:sex')
+        return pairs
+
+
 class Screen(Schema):
     """Tests each clinical variable alone, then adds those that passed one at a time, by likelihood ratio."""
 
@@ -234,7 +271,8 @@ class Combine(Schema):
 
 Selector = Fixed | Prune | Mrmr | LassoSelection | RepeatedLasso | Undersample
 Classifier = Lasso | Logistic | Discriminant | Svm | Trees | Weights
-AnyStep = Reliability | Impute | Transform | Harmonise | Selector | Classifier | Blend | Calibrate | Screen | Combine
+ClinicalStep = ClinicalTerms | Screen | Combine
+AnyStep = Reliability | Impute | Transform | Harmonise | Selector | Classifier | Blend | Calibrate | ClinicalStep
 Step = Annotated[AnyStep, Field(discriminator="step")]
 STEPS: dict[str, type[AnyStep]] = {kind.model_fields["step"].default: kind for kind in get_args(AnyStep)}
 

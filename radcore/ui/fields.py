@@ -1,13 +1,18 @@
 """A form's fields, made from a schema's titles, descriptions and limits."""
 
-from collections.abc import Collection, Iterable, Mapping
+from collections.abc import Collection, Hashable, Iterable, Mapping
+from contextlib import suppress
 from functools import cache
-from typing import Any, Literal
+from typing import Any
 
 import streamlit as st
 
+from radcore.domain.findings import Refusal
+from radcore.domain.numerals import number_text
+from radcore.domain.values import parse_number
 from radcore.schemas.base import Schema
 from radcore.ui.drafts import Draft
+from radcore.ui.text import plain
 
 Field = Mapping[str, Any]  # as JSON Schema describes one
 
@@ -37,9 +42,24 @@ def _fields(schema: type[Schema]) -> dict[str, Field]:
     return {name: field | field.get("anyOf", [{}])[0] for name, field in fields.items()}
 
 
-def _blank(start: float | None) -> Literal["min"] | None:
-    """Only a number that starts empty can be emptied again."""
-    return None if start is None else "min"
+def read_typed(text: str) -> float | str | None:
+    """The number that was typed, or None. Other text stays, for whoever checks it to refuse by the field's name."""
+    with suppress(Refusal):
+        return parse_number(text) if text.strip() else None
+    return text.strip()
+
+
+def ask_number(label: str, draft: Draft, name: Hashable, start: float | None = None, **options: Any) -> float | None:
+    """A number, or None while the field is empty or says that it cannot be read.
+
+    ``st.number_input`` drops what it does not know, so it reads ``−0.26`` as 0.26 and ``7,5`` as 75.
+    """
+    text = st.text_input(label, **options, **draft.bind(name, "" if start is None else number_text(start)))
+    try:
+        return parse_number(text) if text.strip() else None
+    except Refusal as refusal:
+        st.caption(f":red[{plain(refusal.finding.message)}]")
+        return None
 
 
 def _ask(field: Field, value: Any, draft: Draft, name: str) -> Any:
@@ -48,9 +68,9 @@ def _ask(field: Field, value: Any, draft: Draft, name: str) -> Any:
     def options(start: Any, end: str = "") -> dict[str, Any]:
         return {"help": hint, **draft.bind((name, end), start)}
 
-    def number(start: float | None, end: str = "") -> float | None:
-        tie = options(None if start is None else float(start), end)
-        return st.number_input(f"{label} {end}".strip(), value=_blank(start), step=0.05, format="%g", width=150, **tie)
+    def number(start: float | str | None, end: str = "") -> float | str | None:
+        text = "" if start is None else start if isinstance(start, str) else number_text(start)
+        return read_typed(st.text_input(f"{label} {end}".strip(), width=150, **options(text, end)))
 
     def lines(items: Iterable[object], form: str) -> list[str]:
         text = st.text_area(label, height="content", placeholder=form, **options("\n".join(map(str, items))))
@@ -61,17 +81,19 @@ def _ask(field: Field, value: Any, draft: Draft, name: str) -> Any:
             return st.selectbox(label, choices, width=_WIDTH, **options(value))
         case {"type": "boolean"}:
             return st.checkbox(label, **options(bool(value)))
-        case {"type": "integer"}:
-            least, most = field.get("minimum", 0), field.get("maximum")
-            return st.number_input(label, least, most, _blank(value), 1, width=150, **options(value))
-        case {"type": "number"}:
-            return number(value)
+        case {"type": "integer" | "number"}:
+            # A field that has a default shows it, so an emptied one must not quietly stand for it.
+            return "" if (read := number(value)) is None and field.get("default") is not None else read
         case {"prefixItems": _}:
             pair = [number(start, end) for end, start in zip(("from", "to"), value or (None, None), strict=True)]
             return None if None in pair else pair
+        case {"type": "array", "items": {"type": "number"}}:
+            return [read_typed(line) for line in lines(value or (), "One a line")]
         case {"type": "array"}:
             return lines(value or (), "One a line")
         case {"type": "object"}:
-            typed = lines((f"{level} = {amount}" for level, amount in (value or {}).items()), "name = number")
-            return {level.strip(): amount.strip() for level, _, amount in (line.rpartition("=") for line in typed)}
+            typed = lines(
+                (f"{level} = {amount}".removesuffix(".0") for level, amount in (value or {}).items()), "name = number"
+            )
+            return {level.strip(): read_typed(amount) for level, _, amount in (line.rpartition("=") for line in typed)}
     return st.text_input(label, **options(value or "")).strip()

@@ -107,7 +107,7 @@ def test_a_formula_gives_its_own_arithmetic():
     scores = score(reloaded(formula_model(FORMULA)), cases)
     assert_allclose(logit(scores.risks), [-1.75, 0], atol=1e-12)
     assert scores.lower is None
-    with pytest.raises(Refusal, match="a coefficient and a range"):
+    with pytest.raises(Refusal, match="Term 1, size: give both ends of the range"):
         formula_model(FORMULA | {"terms": [{"name": "size", "coefficient": 1}]})
 
 

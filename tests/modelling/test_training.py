@@ -55,7 +55,8 @@ def test_a_run_compares_four_models_and_survives_json():
     assert run.auc == pytest.approx(np.mean(run.compared["combined"].fold_aucs))
     assert len(run.compared["combined"].fold_aucs) == 10
     assert len(set(run.patients)) == len(run.patients) == run.sample_size.patients == 70
-    assert [ratio.term for ratio in run.odds_ratios] == ["Age (years)", "Grade: medium", "Grade: high", "Rad-score"]
+    grades = ["Grade: low against high", "Grade: medium against high"]
+    assert [ratio.term for ratio in run.odds_ratios] == ["Age (years)", *grades, "Rad-score"]
     assert run.selection_frequency["original_glcm_F0"] == 1
     assert TrainingRun.model_validate_json(run.model_dump_json()) == run
 

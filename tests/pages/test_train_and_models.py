@@ -70,7 +70,7 @@ def test_the_form_and_the_toml_edit_one_recipe(open_app):
     assert not page.widgets("Train the model")
     for old, new in (("0.7", "0.6"), ("refits = 100", "refits = 3"), ("repeats = 5", "repeats = 1")):
         text = text.replace(old, new)
-    assert page.enter(TOML, text).widget("Greatest correlation").value == 0.6
+    assert page.enter(TOML, text).widget("Greatest correlation").value == "0.6"
     train(page.press("Remove step 1"), study)
     recipe = library.training_run(study, 1).recipe
     assert (recipe.name, recipe.validation.refits) == ("changed standard", 3)
@@ -80,7 +80,7 @@ def test_the_form_and_the_toml_edit_one_recipe(open_app):
 def test_the_training_form_is_kept_for_its_study_until_it_is_reset(open_app):
     study, other = (study_of_centres(centres_table(60), "relapse", name) for name in ("One", "Other"))
     page = open_app("train", study=study.id)
-    entries = {"Clinical variables": [], "Seed": 7, "Name": "Mine", "Repeats": 2}
+    entries = {"Clinical variables": [], "Seed": 7, "Name": "Mine", "Repeats": "2"}
 
     def shown(page):
         return {label: page.widget(label).value for label in (*entries, TOML)}

@@ -57,7 +57,11 @@ def test_any_nomogram_gives_the_models_risk_and_keeps_its_labels_apart(seed):
 
     totals = [nomogram.total({name: column[row] for name, column in values.items()}) for row in range(50)]
     assert list(map(nomogram.risk, totals)) == pytest.approx(score(model, InputValues(50, values)).risks, abs=1e-12)
-    for ticks in [nomogram.total_ticks, nomogram.risk_ticks, *(axis.ticks for axis in nomogram.axes)]:
+    for ticks in [
+        nomogram.total_ticks,
+        nomogram.risk_ticks,
+        *(line.ticks for axis in nomogram.axes for line in axis.lines),
+    ]:
         for one, other in combinations(ticks, 2):
             room = (len(one.label) + len(other.label)) / 2 / 84
             assert one.lane != other.lane or abs(one.label_at - other.label_at) > room

@@ -71,7 +71,8 @@ class Page:
         return next((node for node in found if _label(node) == label), found[0])
 
     def enter(self, label, value):
-        return self.run(self.widget(label).set_value(value))
+        widget = self.widget(label)
+        return self.run(widget.set_value(str(value) if widget.type == "text_input" and value is not None else value))
 
     def press(self, label):
         return self.run(self.widget(label).click())

@@ -5,9 +5,12 @@ const SCALES = {
   log: { to: Math.log, from: Math.exp },
   sqrt: { to: Math.sqrt, from: (place) => place * place },
 };
+const GRID = 500;
 const KEY_STEPS = { ArrowRight: 1, ArrowUp: 1, ArrowLeft: -1, ArrowDown: -1, PageUp: 10, PageDown: -10, End: 100, Home: -100 };
 
 const between = (value, low, high) => Math.min(Math.max(value, low), high);
+const dot = (values, weights) => values.reduce((sum, value, index) => sum + value * weights[index], 0);
+const least = (items, cost) => items.reduce((best, item) => (cost(item) < cost(best) ? item : best));
 const percent = (risk) => (risk < 0.005 ? "<1%" : risk >= 0.995 ? ">99%" : `${Math.floor(100 * risk + 0.5)}%`);
 
 function add(parent, tag, className = "", text = "") {
@@ -22,12 +25,28 @@ function place(element, from, to) {
   return element;
 }
 
-function scaleRow(parent, title, ticks, length = 1) {
+// Harrell's restricted cubic basis.
+function splineBasis(value, knots) {
+  const [beforeLast, last] = knots.slice(-2);
+  const cube = (knot) => Math.max(value - knot, 0) ** 3;
+  const curve = (knot, share) => (cube(knot) - cube(beforeLast) * share + cube(last) * (share - 1)) / (last - knots[0]) ** 2;
+  return [value, ...knots.slice(0, -2).map((knot) => curve(knot, (last - knot) / (last - beforeLast)))];
+}
+
+function factorValue({ level, other_levels, transform, floor, spline, centre, per }, value) {
+  if (!Number.isFinite(value)) return NaN;
+  let result = transform === "linear" ? value : SCALES[transform].to(Math.max(value, floor));
+  if (level !== null) result = Number([level, ...other_levels].includes(value));
+  if (spline) result = dot(splineBasis(result, spline.knots), spline.weights);
+  return (result - centre) / per;
+}
+
+function scaleRow(parent, title, ticks, ends = [0, 100]) {
   const root = add(parent, "div", "row");
   const [name, entry, track, points] = ["name", "entry", "track", "points"].map((part) => add(root, "div", part));
   name.textContent = name.title = title;
   root.style.setProperty("--lanes", Math.max(1, ...ticks.map((tick) => tick.lane)));
-  place(add(track, "i", "line"), 0, length);
+  place(add(track, "i", "line"), ends[0] / 100, ends[1] / 100);
   for (const { at, label, label_at, lane } of ticks) {
     for (const mark of [place(add(track, "i", "tick"), at), place(add(track, "span", "label", label), label_at)]) {
       mark.classList.toggle("above", lane === 1);
@@ -37,27 +56,35 @@ function scaleRow(parent, title, ticks, length = 1) {
   return { root, entry, track, points };
 }
 
-// One input. Its state is its points, the text that stands for them, and what is wrong with that text.
+// One input. Its state is its value, the text that stands for it, and what is wrong with that text.
+// `rows` holds every input by name, since an interaction makes its points depend on others.
 class AxisRow {
-  constructor(parent, axis, own, reader, changed) {
-    Object.assign(this, { axis, reader, changed, own: own ?? { points: NaN, text: "" } });
-    this.row = scaleRow(parent, axis.title, axis.ticks, axis.most / 100);
-    const { track, entry } = this.row;
-    for (const [from, to, height] of axis.bars) place(add(track, "i", "bar"), from, to).style.setProperty("--share", height);
-    this.ghost = place(add(track, "i", "ghost"), this.own.points / 100);
-    this.marker = Object.assign(add(track, "i", "marker"), { tabIndex: 0, role: "slider", ariaLabel: `${axis.title}, points` });
+  constructor(parent, axis, own, reader, rows, changed) {
+    Object.assign(this, { axis, reader, rows, changed, own: own ?? { points: NaN, value: NaN, text: "" } });
+    const [first, isSplit] = [axis.lines[0], axis.lines.length > 1];
+    this.root = add(parent, "div", isSplit ? "split" : "");
+    this.row = scaleRow(this.root, axis.title, isSplit ? [] : first.ticks, isSplit ? [NaN] : first.ends);
+    this.lines = axis.lines.map((line) => ({ ...line, ...(isSplit ? scaleRow(this.root, line.note, line.ticks, line.ends) : this.row) }));
+    this.ghost = add(this.lines[0].track, "i", "ghost");
+    this.marker = Object.assign(add(this.lines[0].track, "i", "marker"), { tabIndex: 0, role: "slider", ariaLabel: `${axis.title}, points` });
     Object.assign(this.marker, { ariaValueMin: 0, ariaValueMax: axis.most.toFixed(0), onkeydown: (event) => this.step(event) });
-    this.field = Object.assign(add(entry, axis.levels.length ? "select" : "input"), { ariaLabel: `${axis.title}, what-if value` });
+    this.field = Object.assign(add(this.row.entry, axis.levels.length ? "select" : "input"), { ariaLabel: `${axis.title}, what-if value` });
     this.field.oninput = () => this.set(this.read(this.field.value), false);
     if (axis.levels.length) this.listLevels();
-    track.onpointerdown = (event) => {
-      event.preventDefault();
-      track.setPointerCapture(event.pointerId);
-      this.marker.focus({ preventScroll: true });
-      this.drag(event);
-    };
-    track.onpointermove = (event) => track.hasPointerCapture(event.pointerId) && this.drag(event);
-    this.show(this.own, true);
+    for (const line of this.lines) {
+      const { track } = line;
+      for (const [from, to, height] of line.bars) place(add(track, "i", "bar"), from, to).style.setProperty("--share", height);
+      track.onpointerdown = (event) => {
+        event.preventDefault();
+        track.setPointerCapture(event.pointerId);
+        this.choose(line);
+        this.drag(line, event);
+        this.marker.focus({ preventScroll: true });
+      };
+      track.onpointermove = (event) => track.hasPointerCapture(event.pointerId) && this.drag(line, event);
+    }
+    this.state = this.own;
+    this.field.value = this.own.text;
   }
 
   listLevels() {
@@ -70,35 +97,67 @@ class AxisRow {
     return this.state.text !== this.own.text;
   }
 
+  get points() {
+    const isOwn = [this, ...this.axis.depends_on.map((name) => this.rows.get(name))].every((row) => !row.isWhatIf);
+    return isOwn ? this.own.points : this.pointsAt(this.state.value);
+  }
+
+  pointsAt(value) {
+    const { name, terms, weights, zero } = this.axis;
+    const valueOf = (factor) => factorValue(factor, factor.input === name ? value : this.rows.get(factor.input).state.value);
+    return zero + dot(terms.map((factors) => factors.reduce((product, factor) => product * valueOf(factor), 1)), weights);
+  }
+
+  // The line that fits the values in "state" or "own" best.
+  lineFor(part) {
+    const gap = ({ given }) => Object.entries(given).reduce((sum, [name, at]) => sum + (Math.abs(this.rows.get(name)[part].value - at) || 0), 0);
+    const [nearest, { value }] = [gap(least(this.lines, gap)), this[part]];
+    return least(this.lines.filter((line) => gap(line) === nearest), ({ span }) => Math.max(span[0] - value, value - span[1], 0));
+  }
+
+  // Taking hold of a line gives the other inputs its values, unless it is the nearest to theirs already.
+  choose(line) {
+    const current = this.lineFor("state").given;
+    for (const [name, value] of Object.entries(line.given)) {
+      const row = this.rows.get(name);
+      if (current[name] !== value || !Number.isFinite(row.state.value)) row.set(row.read(row.textOf(value)));
+    }
+  }
+
   read(typed) {
     const { axis, own } = this;
     if (typed === own.text) return own;
-    if (axis.levels.length) return { points: axis.level_points[axis.levels.indexOf(typed)], text: typed };
+    const refused = (reason) => ({ value: NaN, text: typed, problem: reason });
+    if (axis.levels.length) {
+      const level = axis.levels.indexOf(typed);
+      return axis.drawn_levels.includes(level) ? { value: level, text: typed } : refused(`No training patient had "${typed}".`);
+    }
     const { value, problem = "" } = this.reader.read(typed, axis.rules);
-    const refused = (reason) => ({ points: NaN, text: typed, problem: reason });
     if (Number.isNaN(value)) return refused(problem);
     if (value < axis.limits[0] || value > axis.limits[1]) return refused(`"${typed.trim()}" is far outside what the model was made for.`);
-    const points = axis.zero + axis.slope * SCALES[axis.scale].to(Math.max(value, axis.floor ?? value));
-    const beyond = points < -1e-6 || points > axis.most + 1e-6 ? `"${typed.trim()}" lies beyond its axis.` : "";
-    return { points, text: typed, problem: `${problem} ${beyond}`.trim() };
+    const scored = axis.scale === "linear" ? value : Math.max(value, axis.terms[0][0].floor);
+    const beyond = scored < axis.span[0] || scored > axis.span[1] ? `"${typed.trim()}" lies beyond its axis.` : "";
+    return { value, text: typed, problem: `${problem} ${beyond}`.trim() };
   }
 
-  // The roundest value that scores about so many points.
-  textAt(points) {
-    const { levels, level_points, scale, zero, slope, span } = this.axis;
-    if (levels.length) {
-      const gaps = level_points.map((level) => Math.abs(level - points));
-      return levels[gaps.indexOf(Math.min(...gaps))];
-    }
-    const value = between(slope ? SCALES[scale].from((between(points, 0, this.axis.most) - zero) / slope) : span[0], ...span);
+  textOf(value) {
+    return this.axis.levels.length ? this.axis.levels[value] : this.reader.format(Number(value.toPrecision(10)));
+  }
+
+  // The roundest value on a line that scores about so many points.
+  textAt(line, points) {
+    const { drawn_levels, scale, span } = this.axis;
+    const nearest = (values) => least(values, (value) => Math.abs(this.pointsAt(value) - points));
+    if (drawn_levels.length) return this.textOf(nearest(drawn_levels));
+    const [from, to] = line.span.map(SCALES[scale].to);
+    const value = nearest(Array.from({ length: GRID + 1 }, (_, index) => SCALES[scale].from(from + ((to - from) * index) / GRID)));
     const step = 10 ** Math.floor(Math.log10((span[1] - span[0]) / 25));
-    const rounded = scale === "linear" ? Math.round(value / step) * step : Number(value.toPrecision(2));
-    return this.reader.format(Number(between(rounded, ...span).toPrecision(10)));
+    return this.textOf(between(scale === "linear" ? Math.round(value / step) * step : Number(value.toPrecision(2)), ...line.span));
   }
 
-  drag(event) {
-    const { left, width } = this.row.track.getBoundingClientRect();
-    this.set(this.read(this.textAt((100 * (event.clientX - left)) / width)));
+  drag(line, event) {
+    const { left, width } = line.track.getBoundingClientRect();
+    this.set(this.read(this.textAt(line, (100 * (event.clientX - left)) / width)));
   }
 
   // A key moves on until the rounded value changes, so that every press does something.
@@ -107,26 +166,32 @@ class AxisRow {
     if (!(event.key in KEY_STEPS)) return;
     event.preventDefault();
     event.stopPropagation();
-    let points = this.state.points || 0;
-    const start = this.textAt(points);
-    for (let tries = 0; tries < 100 && this.textAt(points) === start && this.state.text; tries++) points += by;
-    this.set(this.read(this.textAt(points)));
+    const line = this.lineFor("state");
+    this.choose(line);
+    let points = this.points || 0;
+    const start = this.textAt(line, points);
+    for (let tries = 0; tries < 100 && this.textAt(line, points) === start && this.state.text; tries++) points += by;
+    this.set(this.read(this.textAt(line, points)));
+    this.marker.focus({ preventScroll: true });
   }
 
   set(state, rewrite = true) {
-    this.show(state, rewrite);
+    this.state = state;
+    if (rewrite) this.field.value = state.text;
     this.changed();
   }
 
-  show(state, rewrite) {
-    const known = Number.isFinite(state.points);
-    this.state = state;
-    if (rewrite) this.field.value = state.text;
-    this.field.ariaInvalid = String(Boolean(state.problem) && !known);
-    place(this.marker, known ? state.points / 100 : 0).classList.toggle("unset", !known);
-    Object.assign(this.marker, { ariaValueNow: known ? state.points.toFixed(0) : 0, ariaValueText: state.text || "not set" });
-    this.row.points.textContent = known ? Math.round(state.points) + 0 : "";
-    this.row.root.classList.toggle("changed", this.isWhatIf && Boolean(this.own.text));
+  show() {
+    const { state, points, marker, ghost } = this;
+    const [known, line] = [Number.isFinite(points), this.lineFor("state")];
+    for (const [mark, { track }] of [[ghost, this.lineFor("own")], [marker, line]]) if (mark.parentNode !== track) track.append(mark);
+    for (const other of this.lines) other.root.classList.toggle("idle", known && other !== line);
+    this.field.ariaInvalid = String(Boolean(state.problem) && !Number.isFinite(state.value));
+    place(ghost, this.own.points / 100);
+    place(marker, (known ? points : line.ends[0]) / 100).classList.toggle("unset", !known);
+    Object.assign(marker, { ariaValueNow: known ? points.toFixed(0) : 0, ariaValueText: state.text || "not set" });
+    this.row.points.textContent = known ? Math.round(points) + 0 : "";
+    this.root.classList.toggle("changed", this.isWhatIf && Boolean(this.own.text));
   }
 }
 
@@ -143,7 +208,9 @@ class Nomogram {
     if (data.stamp) add(this.root, "p", "stamp", data.stamp);
     scaleRow(this.root, "Points", data.point_ticks).root.classList.add("key");
     const reader = new NumberReader(data.grammar);
-    this.axes = data.axes.map((axis, index) => new AxisRow(this.root, axis, data.reading?.axes[index], reader, () => this.update()));
+    const rows = new Map();
+    this.axes = data.axes.map((axis, index) => new AxisRow(this.root, axis, data.reading?.axes[index], reader, rows, () => this.update()));
+    this.axes.forEach((row) => rows.set(row.axis.name, row));
     this.total = scaleRow(this.root, "Total points", data.total_ticks);
     this.risk = scaleRow(this.root, "Risk", data.risk_ticks);
     this.total.root.classList.add("key", "sum");
@@ -159,8 +226,9 @@ class Nomogram {
 
   update() {
     const { reading, event, condition, most_total } = this.data;
-    const sum = (part) => this.axes.reduce((total, axis) => total + axis[part].points, 0);
-    const [total, whatIf] = [sum("state"), this.axes.some((axis) => axis.isWhatIf)];
+    const sum = (places) => places.reduce((total, { points }) => total + points, 0);
+    this.axes.forEach((axis) => axis.show());
+    const [total, whatIf] = [sum(this.axes), this.axes.some((axis) => axis.isWhatIf)];
     const [known, risk] = [Number.isFinite(total), this.riskAt(total)];
     const interval = !whatIf && reading?.interval;
     this.pins.forEach((pin) => place(pin, total / most_total));
@@ -171,11 +239,11 @@ class Nomogram {
     this.result.replaceChildren();
     if (known) add(this.result, "b", "", percent(risk));
     const title = `${reading && whatIf ? "what-if risk" : "risk"} of ${event}`;
-    const isRefused = this.axes.some(({ state }) => state.problem && !Number.isFinite(state.points));
+    const isRefused = this.axes.some(({ state }) => state.problem && !Number.isFinite(state.value));
     add(this.result, "span", "", known ? title : isRefused ? `No ${reading ? "what-if " : ""}risk is given.` : `Give every value to see the ${title}.`);
     if (interval) add(this.result, "small", "", `95% interval ${interval.map(percent).join(" to ")}`);
     if (known && condition) add(this.result, "strong", "", condition);
-    if (reading && whatIf) add(this.result, "small", "", `This patient's is ${percent(this.riskAt(sum("own")))}. Nothing here is saved.`);
+    if (reading && whatIf) add(this.result, "small", "", `This patient's is ${percent(this.riskAt(sum(reading.axes)))}. Nothing here is saved.`);
     this.root.classList.toggle("what-if", whatIf && Boolean(reading));
     this.reset.disabled = !whatIf;
     this.notes.textContent = this.axes.map(({ axis, state }) => (state.problem ? `${axis.title}: ${state.problem}` : "")).join(" ").trim();

@@ -7,7 +7,7 @@ from dataclasses import replace
 from math import isclose
 
 from radcore.domain.findings import Finding, Refusal, Severity
-from radcore.domain.levels import level_key, levels_of
+from radcore.domain.levels import level_key, levels_of, ordered_levels
 from radcore.domain.names import name_key
 from radcore.domain.numerals import is_missing
 from radcore.domain.regions import Place, RoiKey
@@ -174,7 +174,8 @@ def _as_stored(info: StudyInfo, offered: Variable, texts: Sequence[str]) -> Vari
     is_outcome = info.outcome and info.outcome.name == held.name
     if new and set(held.levels) == {"0", "1"} and not (offered.levels or held.concept or is_outcome):
         return replace(offered, name=held.name)
-    return replace(held, levels=(*held.levels, *new))
+    grown = replace(held, levels=(*held.levels, *new))
+    return replace(grown, levels=levels_of(grown.levels, held.concept)) if ordered_levels(grown) and new else grown
 
 
 def _by_place(table: Table, name: str, places: Sequence[Place], cells: Sequence[Cell | None]) -> _Column:

@@ -9,7 +9,7 @@ import numpy as np
 
 from radcore.domain.concepts import recognise
 from radcore.domain.dataset import Outcome
-from radcore.domain.threshold import read_threshold
+from radcore.domain.threshold import read_threshold, threshold_text
 from radcore.domain.variables import Coding, Variable
 from radcore.domain.version import __version__
 from radcore.predict.model_file import model_to_json, with_self_check
@@ -48,6 +48,43 @@ def formula_model(source: Formula | Mapping[str, Any] | bytes, subject: str = "T
     return with_self_check(with_possible_ranges(model))
 
 
+def formula_of(model: Model) -> Formula | None:
+    """A published model as its formula. One that was trained, or whose inputs were rescaled, has none."""
+    if model.origin.data != "published" or any((entry.scale, entry.shift) != (1, 0) for entry in model.inputs):
+        return None
+    regression = model.predictor.regression
+    weighted = list(zip(regression.terms, regression.weights[0].tolist(), strict=True))
+    return Formula(
+        **model.card.model_dump(include=set(Formula.model_fields)),
+        threshold=model.threshold and threshold_text(model.threshold),
+        intercept=regression.intercepts[0],
+        terms=tuple(
+            _formula_term(one, [pair for pair in weighted if pair[0].input == one.name]) for one in model.inputs
+        ),
+    )
+
+
+def _formula_term(entry: Input, weighted: list[tuple[Term, float]]) -> FormulaTerm:
+    variable, (term, weight) = entry.variable, weighted[0]
+    if variable.levels:
+        by_level = {term.level: weight for term, weight in weighted}
+        levels = {level: by_level.get(index, 0.0) for index, level in enumerate(variable.levels)}
+        return FormulaTerm(name=variable.name, label=variable.label, levels=levels)
+    per = variable.coding.per if variable.coding else term.per
+    return FormulaTerm(
+        name=variable.name,
+        label=variable.label,
+        unit=variable.unit,
+        coefficient=weight * (per / term.per),
+        per=per,
+        transform=term.transform,
+        range=entry.span,
+        minimum=variable.minimum,
+        maximum=variable.maximum,
+        coded_as=variable.coding.name if variable.coding else "",
+    )
+
+
 def write_formula_model(file: Path, output: Path) -> None:
     refuse_overwriting(output, file)
     with replacing(output) as target:
@@ -59,8 +96,8 @@ def _weighted_terms(entry: FormulaTerm) -> list[tuple[Term, float]]:
         reference, *others = entry.levels.values()
         return [(Term(input=entry.name, level=level), weight - reference) for level, weight in enumerate(others, 1)]
     floor = entry.range[0] * _LOG_FLOOR if entry.transform == "log" else 0
-    term = Term(input=entry.name, transform=entry.transform, floor=floor, fill=sum(entry.range) / 2)
-    return [(term, (entry.coefficient or 0.0) / entry.per)]
+    term = Term(input=entry.name, transform=entry.transform, floor=floor, per=entry.per, fill=sum(entry.range) / 2)
+    return [(term, entry.coefficient or 0.0)]
 
 
 def _variable(entry: FormulaTerm) -> Variable:

@@ -88,6 +88,9 @@ def train(
     enhancement: str | Sequence[str] | None = None,
     threshold: str | float | None = None,
     recipe: str | Path | Recipe | None = None,
+    splines: str | Sequence[str] | None = None,
+    interactions: str | Sequence[str | Sequence[str]] | None = None,
+    knots: int | None = None,
     seed: int = 0,
     jobs: int | None = None,
     scheduler: str | None = None,
@@ -97,7 +100,8 @@ def train(
     **validation: Any,
 ) -> TrainedModel:
     """``radcore train`` for a DataFrame or a file. Other keywords, such as ``permutations``, change the validation."""
-    chosen, act_from = load_recipe(recipe).validated_by(**validation), read_threshold(threshold)
+    chosen = load_recipe(recipe).with_terms(splines, interactions, knots).validated_by(**validation)
+    act_from = read_threshold(threshold)
     if lesions is not None:
         if per_patient is False:
             message = f"'{lesions}' gives each patient one risk, but the outcome is said to be each lesion's."

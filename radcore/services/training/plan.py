@@ -94,6 +94,12 @@ def _who_is_left_out(cohort: Cohort, kept: Collection[str]) -> str:
     return f"Left out: {'; '.join(reasons[:_MOST_REASONS])}{more}."
 
 
+def patients_by_level(cohort: Cohort, variable: Variable) -> dict[str, int]:
+    rows = cohort.rows
+    values = rows.clinical[:, [one.name for one in rows.variables].index(variable.name)]
+    return {level: len(np.unique(rows.patients[values == index])) for index, level in enumerate(variable.levels)}
+
+
 def possible_outcomes(info: StudyInfo) -> dict[str, Variable]:
     return {one.name: one for one in info.all_variables if 2 <= len(one.levels) <= MAX_CLASSES}
 

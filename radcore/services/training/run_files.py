@@ -78,7 +78,17 @@ def _columns(
 def metrics_of(run: TrainingRun) -> dict[str, Any]:
     model = run.model
     models = {role: found.model_dump(mode="json", exclude=_NOT_METRICS) for role, found in run.compared.items()}
-    parts = {"differences", "verdict", "sample_size", "odds_ratios", "tuning", "audit", "permutation", "findings"}
+    parts = {
+        "differences",
+        "verdict",
+        "sample_size",
+        "odds_ratios",
+        "term_tests",
+        "tuning",
+        "audit",
+        "permutation",
+        "findings",
+    }
     return {
         **{key: models[model.main][key] for key in ("auc", "auc_ci", "auc_pooled", "auc_pooled_ci")},
         "kind": run.kind.value,

@@ -6,14 +6,17 @@ import streamlit as st
 
 from radcore.domain.names import counted, words
 from radcore.report.cards import card_blocks
+from radcore.schemas.formula import Formula
 from radcore.schemas.settings_files import builtin_settings, load_settings, read_settings
 from radcore.services.models import library
+from radcore.services.models.formula import formula_of
 from radcore.services.reports.results import trained_models
 from radcore.ui.address import set_address
 from radcore.ui.blocks import show_blocks
 from radcore.ui.drafts import discard_draft, open_draft
 from radcore.ui.files import download
-from radcore.ui.models.model_picker import CARD, Chosen, turn_to
+from radcore.ui.models.formula_form import start_from
+from radcore.ui.models.model_picker import ADD, CARD, Chosen, turn_to
 from radcore.ui.models.threshold import offer_threshold
 from radcore.ui.navigation import link_to
 from radcore.ui.problems import refusals_shown
@@ -26,6 +29,8 @@ def show_card(chosen: Chosen) -> None:
         show_blocks(card_blocks(chosen.model))
     with right:
         _offer_export(chosen)
+        if formula := formula_of(chosen.model):
+            _offer_editing(chosen, formula)
         offer_threshold(chosen.study, chosen.key, chosen.model)
         if isinstance(chosen.key, int):
             _show_history(chosen, chosen.key)
@@ -52,6 +57,14 @@ def _offer_export(chosen: Chosen) -> None:
         partial(library.export_model, chosen.study, chosen.key),
         str(chosen.key),
     )
+
+
+def _offer_editing(chosen: Chosen, formula: Formula) -> None:
+    hint = "Change its numbers, or match its terms to this study's columns."
+    if st.button("Edit the formula", icon=":material/edit:", help=hint, disabled=chosen.locked):
+        start_from(chosen.study, formula)
+        set_address(tab=ADD)
+        st.rerun()
 
 
 def _show_history(chosen: Chosen, model: int) -> None:

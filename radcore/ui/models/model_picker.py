@@ -15,7 +15,7 @@ from radcore.ui.cache import session_cached
 from radcore.ui.drafts import Draft, open_draft
 from radcore.ui.text import told_apart
 
-CARD, APPLY, VALIDATIONS = "Card", "Apply to this cohort", "Validations"
+CARD, APPLY, VALIDATIONS, ADD = "Card", "Apply to this cohort", "Validations", "Add a model"
 _COMPARED_AT_FIRST = 3
 
 

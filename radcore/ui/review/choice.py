@@ -7,6 +7,7 @@ import streamlit as st
 from streamlit.delta_generator import DeltaGenerator
 
 from radcore.domain.findings import Refusal
+from radcore.domain.threshold import read_threshold, threshold_text
 from radcore.schemas.model import Model
 from radcore.services.access import Study
 from radcore.services.review.models import ModelOffer, offered_models, open_model
@@ -63,12 +64,9 @@ def ask_threshold(model: Model, draft: Draft, name: object, start: float | None,
     """
     if len(model.outcome.classes) > 2:
         return None
-    first = start and round(100 * start, 10)
-    least, most, tie = min(first or 1.0, 1.0), max(first or 99.0, 99.0), draft.bind(name, first)
-    typed = st.number_input(
-        "Threshold (%)", least, most, None, 1.0, "%g", help=hint, placeholder=blank, width=170, **tie
-    )
-    return typed and round(typed / 100, 12)
+    tie = draft.bind(name, threshold_text(start).removesuffix("%") if start else "")
+    typed = st.text_input("Threshold (%)", help=hint, placeholder=blank, width=170, **tie).strip(" %")
+    return read_threshold(typed and f"{typed}%")
 
 
 def ask_series(

@@ -42,7 +42,7 @@ def _nomogram(context: ReviewContext, review: Assessment) -> None:
         return
     show_nomogram(review.nomogram, review.points, key=f"nomogram {hash(context.key)}")
     with st.container(horizontal=True, vertical_alignment="center", gap="xsmall"):
-        shading = " Shading shows the training cohort." if any(axis.bars for axis in review.nomogram.axes) else ""
+        shading = " Shading shows the training cohort." if review.nomogram.is_shaded else ""
         st.caption(f"Drag a marker, use the arrow keys on it, or type a value.{shading}", width="stretch")
         for label, suffix in (("PDF", ".pdf"), ("SVG", ".svg"), ("PNG", ".png"), ("Offline calculator", ".html")):
             download(label, f"nomogram{suffix}", partial(exported, review.nomogram, suffix), context.key)

@@ -7,6 +7,7 @@ from radcore.domain.names import counted
 from radcore.services.access import Study
 from radcore.services.summary.selection import NOT_KNOWN, Facets, Filters, Summary
 from radcore.ui.drafts import Draft, discard_draft, open_draft
+from radcore.ui.fields import ask_number
 from radcore.ui.text import plain
 
 
@@ -56,8 +57,7 @@ def _choose_levels(facets: Facets, title: str, draft: Draft) -> tuple[str, ...]:
 
 def _choose_range(facets: Facets, title: str, draft: Draft) -> tuple[float, float]:
     def bound(label: str, extreme: float, unbounded: float) -> float:
-        tie, hint = draft.bind((label, title)), f"{extreme:.4g}"
-        typed = st.number_input(label, value=None, placeholder=hint, format="%g", **tie)
+        typed = ask_number(label, draft, (label, title), placeholder=f"{extreme:.4g}")
         return unbounded if typed is None else typed
 
     values = facets.numbers[title]

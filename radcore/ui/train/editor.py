@@ -13,6 +13,7 @@ from radcore.ui.files import download
 from radcore.ui.problems import refusals_shown
 from radcore.ui.text import plain
 from radcore.ui.train.recipe import RecipeForm
+from radcore.ui.train.terms import ASKED_HERE
 
 
 def edit_steps(form: RecipeForm) -> None:
@@ -29,7 +30,8 @@ def edit_steps(form: RecipeForm) -> None:
                 key = draft.button_key(("remove", place))
                 if st.button(f"Remove step {place + 1}", icon=":material/close:", type="tertiary", key=key):
                     changed = steps[:place] + steps[place + 1 :]
-            step |= ask_fields(schema, step, draft, place)
+            names = [name for name in schema.model_fields if name not in ("step", *ASKED_HERE)]
+            step |= ask_fields(schema, step, draft, place, names)
     with st.container(horizontal=True, vertical_alignment="bottom"):
         kind = st.selectbox("Another step", STEPS, None, format_func=_title, width=320, **draft.bind("another step"))
         if st.button("Add the step", icon=":material/add:", disabled=kind is None, key=draft.button_key("add")):

@@ -1,0 +1,80 @@
+"""A model's last regression written out, in the form that a paper prints and a reader can recompute."""
+
+from collections import defaultdict
+from itertools import product
+
+import numpy as np
+
+from radcore.domain.arrays import Floats
+from radcore.domain.variables import Variable
+from radcore.predict.wording import label_with_unit
+from radcore.report.document import TextTable
+from radcore.schemas.fitted import Factor
+from radcore.schemas.model import Model
+
+_HARRELL = (
+    "With knots t[1] to t[k], spline j of x is (c(t[j]) − c(t[k−1]) × r + c(t[k]) × (r − 1)) / (t[k] − t[1])², where "
+    "c(t) is the cube of x − t if x exceeds t and otherwise 0, and r = (t[k] − t[j]) / (t[k] − t[k−1])."
+)
+
+
+def written_out(model: Model) -> dict[str, Floats]:
+    """Each plain term's coefficient for each event: single levels, Harrell's own basis and uncentred products."""
+    regression, variables = model.predictor.regression, {entry.name: entry.variable for entry in model.inputs}
+    sums: dict[tuple[str, ...], Floats] = defaultdict(lambda: np.zeros(len(regression.intercepts)))
+    sums[()] += regression.intercepts
+    for term, weights in zip(regression.terms, regression.weights.T, strict=True):
+        for parts in product(*(_parts(factor, variables[factor.input]) for factor in term.factors)):
+            sums[tuple(name for name, _ in parts if name)] += weights * np.prod([share for _, share in parts])
+    events = model.outcome.classes[1:]
+    for event, weights in zip(events, regression.score_weights.T, strict=False):
+        sums[("Rad-score" if len(events) == 1 else f"Rad-score for {event}",)] += weights
+    return {" × ".join(names) or "Intercept": weights for names, weights in sums.items()}
+
+
+def formula_table(model: Model) -> TextTable:
+    reference, *events = model.outcome.classes
+    subject = model.card.event if len(events) == 1 else f"each class against {reference}"
+    notes = [f"The log-odds of {subject} are the sum of each coefficient times its term."]
+    variables = {entry.name: entry.variable for entry in model.inputs}
+    terms = model.predictor.regression.terms
+    if any(term.level is not None for term in terms):
+        notes.append("A level counts as 1 where the patient has it, and otherwise 0.")
+    if any(term.transform == "log" for term in terms):
+        notes.append("Logarithms are natural.")
+    if knots := {_number(term, variables[term.input]): term.spline.knots for term in terms if term.spline}:
+        notes += [f"The knots of {name} are {', '.join(map(_signed, places))}." for name, places in knots.items()]
+        notes.append(_HARRELL)
+    notes += [
+        f"{entry.variable.label} is first multiplied by {_signed(entry.scale)}, and {_signed(entry.shift)} is added."
+        for entry in model.inputs
+        if (entry.scale, entry.shift) != (1, 0) and any(term.input == entry.name for term in terms)
+    ]
+    return TextTable(
+        "Formula",
+        ["Term", *(events if len(events) > 1 else ["Coefficient"])],
+        [[name, *map(_signed, weights)] for name, weights in written_out(model).items()],
+        caption=" ".join(notes),
+    )
+
+
+def _parts(factor: Factor, variable: Variable) -> list[tuple[str, float]]:
+    """The factor as a weighted sum of plain terms, of which the constant has no name."""
+    if factor.level is not None:
+        levels = sorted({factor.level, *factor.other_levels})
+        parts = [(f"{variable.label}: {variable.levels[level]}", 1.0) for level in levels]
+    else:
+        name = _number(factor, variable)
+        weights = factor.spline.weights if factor.spline else (1.0,)
+        parts = [(f"{name}, spline {place}" if place else name, weight) for place, weight in enumerate(weights)]
+    if factor.per != 1:
+        parts = [(f"{name} / {factor.per:g}", weight) for name, weight in parts]
+    return [*parts, ("", -factor.centre / factor.per)] if factor.centre else parts
+
+
+def _number(factor: Factor, variable: Variable) -> str:
+    return {"linear": "", "log": "log ", "sqrt": "square root of "}[factor.transform] + label_with_unit(variable)
+
+
+def _signed(value: float) -> str:
+    return f"{value + 0.0:.7g}".replace("-", "−")
