@@ -1,6 +1,7 @@
 """Learning under a rule for lesions, where the outcome is the patient's."""
 
 from collections.abc import Callable
+from dataclasses import replace
 
 import numpy as np
 
@@ -9,10 +10,11 @@ from radcore.domain.columns import measures_size, size_column
 from radcore.domain.findings import Refusal
 from radcore.modelling.cohort import TrainingCohort
 from radcore.modelling.regression import Solution
-from radcore.modelling.sample import Notes, Sample
+from radcore.modelling.sample import Notes, Sample, indicators, relative_to_first_class
 from radcore.predict.lesions import combine_lesions, deciding_lesions, rule_in_words
 from radcore.schemas.fitted import LesionRule, LesionRuleName
 
+_PICKING_ROUNDS = 3
 _MOST_ROUNDS = 5
 
 
@@ -54,6 +56,22 @@ def unit_rows(x: Floats, cohort: TrainingCohort, odds: Floats | None = None) -> 
     """A row of ``x`` for each unit, by the cohort's rule. Without ``odds``, all of a unit's lesions are highest."""
     odds = np.zeros((len(x), 1)) if odds is None else odds
     return combine_lesions(x, deciding_lesions(cohort.lesions, odds, cohort.cases, cohort.units), cohort.units)
+
+
+def with_telling_lesions(sample: Sample, cohort: TrainingCohort) -> Sample:
+    """The sample, set to learn a Rad-score from the lesion that stands for each patient.
+
+    An ill patient's benign lesions carry the patient's label, and would blur the score. Before there is a score, the
+    highest lesion is found by the differences between the classes' means, cubed so that the strongest features lead.
+    """
+    if cohort.lesions.name == "mean" or len(cohort.first_rows) == len(cohort.units):
+        return sample
+    classes, telling = indicators(sample.labels, sample.classes), np.ones(len(sample.x), dtype=bool)
+    for _ in range(_PICKING_ROUNDS):
+        members = classes * telling[:, None]
+        differences = relative_to_first_class(members.T @ sample.x / members.sum(axis=0)[:, None])
+        telling = deciding_lesions(cohort.lesions, sample.x @ differences.T**3, cohort.cases, cohort.units)
+    return replace(sample, learnt_from=telling)
 
 
 def regress_on_units(

@@ -10,7 +10,7 @@ from radcore.domain.columns import size_column, split_series
 from radcore.domain.dataset import Dataset
 from radcore.modelling.clinical import Terms, clinical_terms, interacting, screened, size_terms, with_interactions
 from radcore.modelling.cohort import TrainingCohort
-from radcore.modelling.lesions import regress_on_units
+from radcore.modelling.lesions import regress_on_units, with_telling_lesions
 from radcore.modelling.preparation import PreparedFeatures, prepare
 from radcore.modelling.regression import Solution, regress
 from radcore.modelling.sample import Notes, Sample
@@ -120,7 +120,7 @@ class Learner:
         if series is not None:
             candidates = np.flatnonzero([split_series(name)[0] == series for name in prepared.names.tolist()])
             sample = sample.columns(candidates, ranked=False)
-        score = learn_rad_score(self._recipe, sample)
+        score = learn_rad_score(self._recipe, with_telling_lesions(sample, cohort))
         return (score, score.signature(prepared, candidates)) if score else None
 
     def _with_score(

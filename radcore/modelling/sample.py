@@ -9,7 +9,7 @@ import numpy as np
 from numpy.random import Generator
 from numpy.typing import NDArray
 
-from radcore.domain.arrays import Floats, Indices
+from radcore.domain.arrays import Flags, Floats, Indices
 from radcore.domain.columns import split_series
 from radcore.domain.findings import Finding, Refusal, Severity
 from radcore.domain.follow_up import FollowUp
@@ -39,7 +39,10 @@ class Notes:
 
 @dataclass(frozen=True, eq=False)
 class Sample:
-    """Training rows with standardised features ``x``. Once ``ranked``, the columns are in a selector's order."""
+    """Training rows with standardised features ``x``. Once ``ranked``, the columns are in a selector's order.
+
+    Where ``learnt_from`` is given, a Rad-score learns from those rows alone, and still scores them all.
+    """
 
     x: Floats
     names: NDArray[np.str_]
@@ -49,6 +52,7 @@ class Sample:
     random: Generator
     notes: Notes
     ranked: bool = False
+    learnt_from: Flags | None = None
     follow_up: FollowUp | None = None
 
     def columns(self, kept: NDArray[Any], ranked: bool = True) -> Self:
@@ -56,9 +60,9 @@ class Sample:
 
     def rows(self, kept: Indices) -> Self:
         follow_up = None if self.follow_up is None else self.follow_up.take(kept)
-        return replace(
-            self, x=self.x[kept], labels=self.labels[kept], patients=self.patients[kept], follow_up=follow_up
-        )
+        learnt_from = None if self.learnt_from is None else self.learnt_from[kept]
+        taken = replace(self, x=self.x[kept], labels=self.labels[kept], patients=self.patients[kept])
+        return replace(taken, follow_up=follow_up, learnt_from=learnt_from)
 
     def training(self, split: Split) -> Self:
         """The training rows of an inner split. Their notes are discarded."""

@@ -12,7 +12,7 @@ from radcore.modelling.classifiers import classify
 from radcore.modelling.preparation import PreparedFeatures
 from radcore.modelling.sample import FittedClassifier, Sample
 from radcore.modelling.selection import select
-from radcore.predict.predictor import apply_scorers
+from radcore.predict.predictor import apply_scorers, pool
 from radcore.schemas.fitted import Scorer, Signature
 from radcore.schemas.recipe import Recipe
 from radcore.schemas.steps import Blend, Fixed, lighter
@@ -47,12 +47,12 @@ class RadScore:
         A fit that never saw a wild value can score it absurdly, and that one row would flatten the Rad-score's weight.
         """
         own = apply_scorers([found.scorer for found in self.learned], self.sample.x[:, self.columns])
-        return np.clip(self._held_out(), own.min(axis=0) - _LEEWAY, own.max(axis=0) + _LEEWAY)
+        return np.clip(self._held_out(own), own.min(axis=0) - _LEEWAY, own.max(axis=0) + _LEEWAY)
 
-    def _held_out(self) -> Floats:
+    def _held_out(self, own: Floats) -> Floats:
         ready = [found.held_out for found in self.learned if found.held_out is not None]
         if len(ready) == len(self.learned) and all(isinstance(step, Fixed) for step in self.recipe.selectors):
-            return np.mean(ready, axis=0)
+            return self._for_all_rows(np.mean(ready, axis=0), own)
         steps = *self.recipe.selectors, *(found.settled for found in self.learned)
         recipe = self.recipe.model_copy(update={"steps": tuple(map(lighter, steps))})
         scores = np.full((len(self.sample.x), self.sample.classes - 1), np.nan)
@@ -65,10 +65,20 @@ class RadScore:
         scores[~scored] = scores[scored].mean(axis=0) if scored.any() else 0
         return scores
 
+    def _for_all_rows(self, held_out: Floats, own: Floats) -> Floats:
+        """A lesion that was not learnt from has its ``own`` score, less the optimism of its patient's that were."""
+        learnt, patients = self.sample.learnt_from, self.sample.patients
+        if learnt is None:
+            return held_out
+        scores = own - pool(own[learnt] - held_out, patients[learnt])[patients]
+        scores[learnt] = held_out
+        return scores
+
 
 def learn_rad_score(recipe: Recipe, sample: Sample) -> RadScore | None:
     """Selects features and fits the classifiers. The result is None where no feature is kept."""
-    chosen = select(recipe.selectors, sample)
+    rows = sample if sample.learnt_from is None else sample.rows(np.flatnonzero(sample.learnt_from))
+    chosen = select(recipe.selectors, rows)
     if not len(chosen.names):
         return None
     learned = classify(recipe.classifiers, recipe.find(Blend), chosen)
