@@ -15,7 +15,7 @@ from radcore.ui.problems import refusals_shown, show_note
 from radcore.ui.text import plain
 from radcore.ui.train.editor import edit_steps, edit_toml
 from radcore.ui.train.launch import offer_training, show_latest
-from radcore.ui.train.recipe import ask_validation, choose_recipe
+from radcore.ui.train.recipe import ask_lesions, ask_validation, choose_recipe
 from radcore.ui.train.target import ask_conditions, ask_outcome, ask_variables
 from radcore.ui.train.terms import ask_terms
 
@@ -36,6 +36,7 @@ def render(study: Study) -> None:
     with line:
         cohort = _show_cohort(study, everyone, target)
     with right:
+        ask_lesions(form, cohort or everyone)
         ask_validation(form, cohort or everyone)
     ask_terms(form, cohort or everyone, [one for one in study.info.all_variables if one.name in variables])
     launch = st.container()

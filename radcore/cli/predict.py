@@ -79,6 +79,8 @@ def predict(
 
 def _report(assessment: "Assessment", errors: Sequence[str], warnings: Sequence[str]) -> int:
     """Says what the risks mean and why any is withheld, and returns how many are."""
+    from radcore.predict.statements import lesions_note
+
     card, found = assessment.card, assessment.inputs.row_findings
     say_findings(assessment.inputs.findings)
     if len(errors) == 1:
@@ -98,6 +100,8 @@ def _report(assessment: "Assessment", errors: Sequence[str], warnings: Sequence[
         say(_WAYS_ON[code])
     if withheld < len(errors):
         say(f"Risk of {card.event}. Made for {card.made_for}.")
+        if assessment.model.outcome.per_patient:
+            say(lesions_note(assessment))
     if assessment.stamp:
         say(assessment.stamp)
     return withheld

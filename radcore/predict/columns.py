@@ -28,6 +28,11 @@ def risk_columns(assessment: Assessment) -> dict[str, Sequence[Any]]:
         ).tolist()
     if assessment.rad_scores.shape[1] == 1:
         columns["rad_score"] = assessment.rad_scores[:, 0].tolist()
+    if model.outcome.per_patient:
+        for label, name in risk_names(model.outcome).items():
+            columns[f"lesion_{name}"] = assessment.lesion_probabilities[:, label].tolist()
+        is_scored = np.isfinite(scores.risks)
+        columns["lesion_decides"] = np.where(is_scored, np.where(assessment.deciding, "yes", "no"), "").tolist()
     columns |= {"risk_of": [model.card.event] * count, "made_for": [model.card.made_for] * count}
     if model.synthetic:
         columns["demonstration"] = [DEMONSTRATION] * count

@@ -1,8 +1,11 @@
 """What is said of a case's risk, in the same words on a screen and on paper."""
 
+from typing import NamedTuple
+
 from radcore.domain.predictions import PredictionKind
 from radcore.domain.threshold import threshold_text
 from radcore.predict.assess import Assessment, Risk
+from radcore.predict.lesions import rule_in_words
 from radcore.predict.wording import percent, range_text
 
 IN_TRAINING_SET = "In the training set"
@@ -11,6 +14,28 @@ IN_TRAINING_SET = "In the training set"
 def risk_title(review: Assessment) -> str:
     title = f"Risk of {review.event}" if len(review.classes) == 2 else f"Most likely: {review.event}"
     return title + (f", from {len(review.lesions)} lesions" if review.lesions[1:] else "")
+
+
+class LesionRisk(NamedTuple):
+    """A lesion's own risk in words, as if it were the patient's only one. ``role`` marks one that gives the risk."""
+
+    name: str
+    risk: str
+    role: str
+
+
+def lesion_risks(review: Assessment) -> list[LesionRisk]:
+    """For a patient with several lesions and a risk: those that give it first, then the others by their own risk."""
+    if not (review.risk and review.lesions[1:]):
+        return []
+    rule, own = review.model.predictor.lesions.name, review.lesion_probabilities[:, review.risk.focus].tolist()
+    role = "" if rule == "mean" else f"{rule}, gives the risk"
+    rows = sorted(zip(review.deciding.tolist(), own, review.lesions, strict=True), key=lambda row: (-row[0], -row[1]))
+    return [LesionRisk(name or "(unnamed)", percent(risk), role * decides) for decides, risk, name in rows]
+
+
+def lesions_note(review: Assessment) -> str:
+    return rule_in_words(review.model.predictor.lesions, review.classes)
 
 
 def interval_text(risk: Risk) -> str:

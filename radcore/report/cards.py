@@ -5,6 +5,7 @@ from collections.abc import Mapping
 from radcore.domain.names import counted, listed
 from radcore.domain.threshold import threshold_text
 from radcore.figures.numbers import with_interval
+from radcore.predict.lesions import rule_in_words
 from radcore.predict.wording import scans_in_words
 from radcore.report.document import Block, Bullets, Facts, Heading, TextTable
 from radcore.report.formula import formula_table
@@ -53,6 +54,7 @@ def _facts(model: Model) -> dict[str, str]:
         "Predicts": card.event,
         "Made for": card.made_for,
         "From": inputs_in_words(model),
+        "Lesions": rule_in_words(model.predictor.lesions, model.outcome.classes) if model.outcome.per_patient else "",
         "Images": _images(model) if model.predictor.features else "",
         "Made from": _data(model),
         "Method": card.method,

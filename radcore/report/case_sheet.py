@@ -5,6 +5,7 @@ from dataclasses import dataclass
 
 from radcore.domain.board import Decision
 from radcore.domain.findings import Severity
+from radcore.domain.names import counted
 from radcore.figures.case import waterfall
 from radcore.figures.nomogram import nomogram_chart
 from radcore.predict.assess import Assessment, Risk
@@ -13,6 +14,8 @@ from radcore.predict.statements import (
     against_threshold,
     class_percent,
     interval_text,
+    lesion_risks,
+    lesions_note,
     optimism,
     risk_title,
 )
@@ -22,6 +25,7 @@ from radcore.report.minutes import decision_table
 from radcore.schemas.model import role_title
 
 _REASONS = 5
+_LESIONS = 12
 
 
 @dataclass(frozen=True)
@@ -104,6 +108,10 @@ def _given(review: Assessment, risk: Risk, threshold: float | None) -> Iterator[
         yield Facts([(name, _with_interval(risk, index)) for index, name in enumerate(review.classes)])
     elif threshold:
         yield Paragraph(against_threshold(risk, threshold))
+    if lesions := lesion_risks(review):
+        more = f" Not listed: {counted(len(lesions) - _LESIONS, 'more lesion')}." if lesions[_LESIONS:] else ""
+        header, note = ("Lesion", "Its own risk", ""), lesions_note(review) + more
+        yield TextTable("", header, lesions[:_LESIONS], widths=(1.5, 1, 1.8), caption=note)
     if review.companions:
         rows = [(role_title(role), _with_interval(other, risk.focus)) for role, other in review.companions.items()]
         yield TextTable("", ("Model", "Risk (95% interval)"), rows, widths=(1, 2))

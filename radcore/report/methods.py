@@ -47,6 +47,8 @@ def _patients(results: Results) -> Iterator[str]:
     yield from (finding.message for finding in run.findings if finding.code == "regrouped")
     if outcome.per_patient:
         yield f"It belongs to the patient. {rule_in_words(model.predictor.lesions, outcome.classes)}"
+        if model.predictor.lesions.name != "mean":
+            yield "The model was fitted on one such lesion of each patient, chosen within the training folds."
     if run.kind is PredictionKind.HELD_OUT:
         yield f"A further {counted(len(set(run.patients)), 'patient')} formed the test set."
     if run.variables:

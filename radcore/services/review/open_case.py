@@ -5,11 +5,15 @@ from contextlib import suppress
 from dataclasses import dataclass, replace
 from functools import cached_property
 
+import numpy as np
+
 from radcore.domain.findings import Finding, Refusal, Severity
 from radcore.domain.predictions import Predictions
 from radcore.domain.values import format_value
 from radcore.features.version import as_installed
 from radcore.predict.assess import Assessment, Consent, Risk, Validated, assess
+from radcore.predict.lesions import deciding_under
+from radcore.predict.score import adapted
 from radcore.predict.wording import amount
 from radcore.schemas.model import Model
 from radcore.services.access import Study
@@ -57,6 +61,14 @@ class OpenCase:
     def scored_lesions(self) -> list[str]:
         """The lesions that the risk depends on."""
         return self.lesions if self.model.outcome.per_patient else [self.lesion]
+
+    def at_deciding_lesion(self) -> "OpenCase":
+        """Turned to the lesion that gives the patient's risk as recorded, where one does."""
+        if not self.scored_lesions[1:]:
+            return self
+        values = adapted(self.model, model_inputs(self.model, self.case).values)
+        deciding = deciding_under(self.model.predictor, values, np.zeros(values.count, np.intp))
+        return replace(self, lesion=self.lesions[deciding.argmax()])
 
     def phases(self, lesion: str | None = None) -> Phases:
         return self.case.images.get((self.patient, self.lesion if lesion is None else lesion), {})
@@ -146,13 +158,14 @@ def open_patient(study: Study, patient: str, model: Model, key: int | str, chose
     notes = [Finding(EXCLUDED, Severity.NOTE, "This patient", reason)] if record.patient.exclusion else []
     case = replace(case, images={place: own for place, own in images.items() if own}, findings=(*case.findings, *notes))
     validated = validated_risks(study, key, patient).get(model.main) if isinstance(key, int) else None
-    return OpenCase(model, model_identity(study, key, model), case, str(case.lesions[0]), record, info, validated)
+    opened = OpenCase(model, model_identity(study, key, model), case, str(case.lesions[0]), record, info, validated)
+    return opened.at_deciding_lesion()
 
 
 def open_new(study: Study | None, case: Case, model: Model, key: int | str) -> OpenCase:
     """A case that no study holds, measured for the model."""
     measured = measure(case, as_installed(plan_for(model, case.series, case.chosen)))
-    return OpenCase(model, model_identity(study, key, model), measured, str(case.lesions[0]))
+    return OpenCase(model, model_identity(study, key, model), measured, str(case.lesions[0])).at_deciding_lesion()
 
 
 def outcome_of(info: StudyInfo, record: PatientRecord, lesion: str) -> str:

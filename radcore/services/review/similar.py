@@ -34,7 +34,7 @@ def similar_patients(study: Study, case: OpenCase, assessment: Assessment, count
     if not len(others.patients) or any(finding.severity is Severity.ERROR for finding in others.findings):
         return []
     found, info = [], study.info
-    for row in most_similar(model, assessment.inputs.values, others.values, others.patients, count):
+    for row in most_similar(model, assessment.deciding_values, others.values, others.patients, count):
         record, lesion = open_case(study, str(others.patients[row])), str(others.lesions[row])
         facts = (
             f"{one.label} {amount(one, others.values.values[one.name][row], others.values.limit(one.name, row))}"

@@ -105,7 +105,7 @@ def _stored_case(study: Study, patients: list[str], model: Model, key: int | str
     record_opening(study, patient)
     if not case.lesions[1:] and st.query_params.get("lesion", case.lesion) == case.lesion:
         return case
-    names = {lesion or "(unnamed)": lesion for lesion in case.lesions}
+    names = {lesion or "(unnamed)": lesion for lesion in (case.lesion, *case.lesions)}
     if (lesion := select_in_address("Lesion", "lesion", {name: name for name in names}, width=170)) is None:
         raise Refusal(
             "no-such-lesion", "The lesion in this page's address", "It is not in the study.", "Choose another."

@@ -13,6 +13,8 @@ from radcore.predict.statements import (
     against_threshold,
     class_percent,
     interval_text,
+    lesion_risks,
+    lesions_note,
     optimism,
     risk_title,
 )
@@ -61,6 +63,14 @@ def _given(review: Assessment, risk: Risk, threshold: float | None, as_recorded:
             yield _tag("p", "", against_threshold(risk, threshold))
     else:
         yield f'<table class="classes">{"".join(_class_row(risk, *each) for each in enumerate(review.classes))}</table>'
+    if lesions := lesion_risks(review):
+        items = (
+            f"<li class='{'deciding' * bool(one.role)}'>{escape(one.name)} {_tag('b', '', one.risk)}"
+            f"{_tag('span', '', one.role) * bool(one.role)}</li>"
+            for one in lesions
+        )
+        yield f'<ul class="lesions" aria-label="Each lesion alone">{"".join(items)}</ul>'
+        yield _tag("p", "small", lesions_note(review))
     if review.companions:
         cells = (
             f"<div>{_tag('dt', '', role_title(role))}{_tag('dd', '', class_percent(other, risk.focus))}</div>"

@@ -24,6 +24,11 @@ _SCHEMES = {
     "optimism": ("Bootstrap optimism", ()),
 }
 _USUAL_PERMUTATIONS = 200
+_LESION_RULES = {
+    "highest": "Their highest-risk lesion",
+    "largest": "Their largest lesion",
+    "mean": "The mean of their lesions",
+}
 
 
 @dataclass
@@ -64,6 +69,25 @@ def choose_recipe(study: Study) -> RecipeForm:
     st.selectbox("Recipe", titles, format_func=lambda name: f"{name}: {titles[name]}", **tie)
     st.caption(plain(content["description"]))
     return form
+
+
+def ask_lesions(form: RecipeForm, cohort: Cohort) -> None:
+    """Asked only where the outcome is the patient's, and some have several lesions."""
+    outcome = cohort.rows.outcome
+    if not outcome.per_patient:
+        return
+    usual = "the highest-risk lesion" if len(outcome.classes) == 2 else "the largest lesion, or else the mean"
+    start = form.content.pop("lesions", "")
+    titles = {"": f"Default: {usual}"} | _LESION_RULES
+    chosen = st.selectbox(
+        "A patient's risk comes from",
+        titles,
+        format_func=titles.__getitem__,
+        help="Highest suits an outcome that one lesion is enough for. The mean suits lesions that are all alike.",
+        **form.draft.bind("lesions", start),
+    )
+    if chosen:
+        form.content["lesions"] = chosen
 
 
 def ask_validation(form: RecipeForm, cohort: Cohort) -> None:
