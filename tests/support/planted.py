@@ -1,5 +1,7 @@
 """Synthetic datasets and predictions with a known truth."""
 
+from dataclasses import replace
+
 import numpy as np
 
 from radcore.domain.dataset import Dataset, Outcome
@@ -51,6 +53,15 @@ def cohort(counts=(40, 30), features=30, lesions=1, signal=0.0, seed=0, series=(
         outcome=Outcome("event", ("no", "yes") if len(counts) == 2 else tuple("ABCDE"[: len(counts)]), per_patient),
         context={"date": days.astype(str)[owner], "centre": np.array(["north", "south", "west"])[owner % 3]},
     )
+
+
+def one_lesion_tells(patients, seed=0):
+    """Three lesions each. Half the patients have the event, which shows in one feature of one of their lesions."""
+    dataset = cohort((patients - patients // 2, patients // 2), features=12, lesions=3, seed=seed)
+    features = dataset.features.copy()
+    features[(dataset.labels == 1) & (dataset.lesions == "1"), 0] += 2.5
+    outcome = Outcome("event", ("no", "yes"), per_patient=True)
+    return replace(dataset, features=features, clinical=features[:, :0], variables=(), outcome=outcome)
 
 
 def predictions_of(labels, risks, patients=None, classes=("no", "yes"), kind=PredictionKind.OUT_OF_FOLD, **options):
