@@ -76,7 +76,7 @@ class Learner:
     def _uncalibrated(self, signature: Signature) -> FittedPredictor:
         scores = self._cohort.classes - 1
         plain = Regression(intercepts=np.zeros(scores), weights=np.empty((scores, 0)), score_weights=np.eye(scores))
-        return FittedPredictor(Predictor(signature=signature, regression=plain))
+        return FittedPredictor(Predictor(signature=signature, regression=plain, lesions=self._cohort.lesions))
 
     @property
     def _needs_calibration(self) -> bool:
