@@ -24,7 +24,6 @@ from radcore.stats.auc_intervals import (
     mean_auc,
     refitted_interval,
     validated_auc,
-    variance_inflation,
 )
 from radcore.stats.bootstrap import Patients
 from radcore.stats.estimates import SIGNIFICANCE, Estimate, p_phrase
@@ -36,6 +35,7 @@ _MOST_MISSED = 0.05
 _MOST_MISSED_BY = {CLINICAL: 0.15, SIZE: 0.15}
 
 USEFUL_GAIN = 0.05  # of AUC: an interval that holds both this and 0 leaves the question open
+_WIDE = 0.2  # of an AUC's interval
 _QUESTIONS = {(COMBINED, CLINICAL): "the clinical variables", (RADIOMICS, SIZE): "lesion size"}
 _PAIRS = (COMBINED, CLINICAL), (RADIOMICS, SIZE), (COMBINED, RADIOMICS), (RADIOMICS, CLINICAL), (COMBINED, SIZE)
 
@@ -64,7 +64,7 @@ def compare(
         folds = [trial.fold(role) for trial in trials]
         whole, by_class, rocs = pooled_folds(folds), [], {}
         for place, label in enumerate(evaluated_classes(cohort.classes)):
-            if math.isnan((area := class_auc(labels, patients, folds, label)).value):
+            if math.isnan((area := class_auc(labels, patients, folds, label, _repeats(plan.numbers))).value):
                 continue
             curve = _corrected(seen[place] - optimism[role][place]) if optimism else _mean_roc(labels, folds, label)
             by_class.append(area := replace(area, value=_area_of(curve)) if optimism else area)
@@ -85,6 +85,11 @@ def compare(
     pairs = [*_PAIRS, *((RADIOMICS, role) for role in areas if role.startswith(SERIES))]
     differences = (_difference(*pair, areas, plan.tested_apart) for pair in pairs if areas.keys() >= set(pair))
     return compared, tuple(differences)
+
+
+def _repeats(numbers: Sequence[tuple[int, int]]) -> list[int]:
+    """Each fold's repeat. Bootstrap samples test different patients, so they are no repeats of one another."""
+    return [repeat for repeat, _ in numbers] if any(fold > 1 for _, fold in numbers) else []
 
 
 def _area_of(curves: Floats) -> float:
@@ -132,9 +137,10 @@ def compare_runs(first: TrainingRun, second: TrainingRun) -> Difference | None:
         if (held := run.held_out) is None:
             return None
         rows = np.array([place[row] for row in zip(run.patients, run.lesions, strict=True)])[held.rows]
-        split = held.repeats * (held.folds.max() + 1) + held.folds
-        folds = [Fold(rows[split == one], held.probabilities[split == one]) for one in np.unique(split)]
-        areas[name] = replace(validated_auc(labels, patients, folds), value=run.auc)
+        numbers = sorted(set(zip(held.repeats.tolist(), held.folds.tolist(), strict=True)))
+        splits = ((held.repeats == repeat) & (held.folds == fold) for repeat, fold in numbers)
+        folds = [Fold(rows[split], held.probabilities[split]) for split in splits]
+        areas[name] = replace(validated_auc(labels, patients, folds, _repeats(numbers)), value=run.auc)
     return _difference("first", "second", areas, first.kind is second.kind is PredictionKind.HELD_OUT)
 
 
@@ -144,8 +150,7 @@ def _interval(estimate: Estimate, least: float) -> tuple[float, float]:
 
 
 def _difference(role: str, baseline: str, areas: Mapping[str, Auc], one_test_set: bool) -> Difference:
-    inflation = 1.0 if one_test_set else max(variance_inflation(areas[part]) for part in (role, baseline))
-    test = compare_aucs(areas[role], areas[baseline], inflation)
+    test = compare_aucs(areas[role], areas[baseline], refitted=not one_test_set)
     gap, p = test.difference, 1.0 if math.isnan(test.p) else test.p
     return Difference(role=role, baseline=baseline, difference=gap.value, ci=_interval(gap, least=-1), p=p)
 
@@ -162,9 +167,11 @@ class Answer(StrEnum):
 def answer(gap: Difference, compared: Mapping[str, Compared]) -> Answer:
     if gap.p < SIGNIFICANCE and gap.difference < 0:
         return Answer.WORSE
-    if gap.p < SIGNIFICANCE and compared[gap.role].auc_ci[0] > 0.5:  # to beat what is below chance shows nothing
+    low, high = compared[gap.role].auc_ci
+    if gap.p < SIGNIFICANCE and low > 0.5:  # to beat what is below chance shows nothing
         return Answer.ADDS
-    return Answer.TOO_FEW if gap.ci[1] >= USEFUL_GAIN else Answer.NO_EVIDENCE
+    # With few patients a recipe often keeps no feature, and then two models agree closely whatever the truth.
+    return Answer.TOO_FEW if gap.ci[1] >= USEFUL_GAIN or high - low > _WIDE else Answer.NO_EVIDENCE
 
 
 def verdict(compared: Mapping[str, Compared], differences: Sequence[Difference]) -> str:

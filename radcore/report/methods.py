@@ -133,7 +133,8 @@ def _statistics(results: Results) -> Iterator[str]:
     if results.run.kind is not PredictionKind.HELD_OUT:
         yield (
             "As each patient also trained the models that scored the others, the variances of validated AUCs and their "
-            "differences were widened, up to twofold near chance, and the AUCs' intervals given Wilson's form."
+            "differences were widened, up to twofold and by their variance between any repeats, and the AUCs' "
+            "intervals given Wilson's form."
         )
     if len(results.model.outcome.classes) > 2:
         yield "Each class was judged against the rest."

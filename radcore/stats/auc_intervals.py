@@ -7,6 +7,7 @@ import math
 from collections.abc import Sequence
 from dataclasses import dataclass
 from enum import StrEnum
+from statistics import fmean
 from typing import NamedTuple
 
 import numpy as np
@@ -16,6 +17,9 @@ from radcore.domain.arrays import Floats
 from radcore.stats.bootstrap import Patients
 from radcore.stats.estimates import Z95, Estimate, normal_p
 from radcore.stats.roc import evaluated_classes, placements
+
+# Of a difference's variance, beside its instability. With less, its interval covers about 90% in simulations.
+_LEAST_INFLATION = 1.25
 
 
 class IntervalMethod(StrEnum):
@@ -35,11 +39,18 @@ class Auc:
     """An AUC with what its uncertainty is computed from.
 
     ``spread`` holds the bootstrap's draws, or each row's DeLong deviation, whose squares sum to the variance.
+    ``by_repeat`` holds the AUC of each repeat of a cross-validation, where there are several.
     """
 
     value: float
     method: IntervalMethod
     spread: Floats
+    by_repeat: tuple[float, ...] = ()
+
+    @property
+    def instability(self) -> float:
+        """The variance between repeats: what other training patients do to the fit, which ``spread`` leaves out."""
+        return float(np.var(self.by_repeat, ddof=1)) if self.by_repeat else 0.0
 
     @property
     def standard_error(self) -> float:
@@ -65,35 +76,51 @@ class AucComparison:
     method: IntervalMethod
 
 
-def validated_auc(labels: NDArray[np.intp], patients: NDArray[np.str_], folds: Sequence[Fold]) -> Auc:
-    """The mean AUC of ``folds``, which may come from several repeats and so share rows."""
+def validated_auc(
+    labels: NDArray[np.intp], patients: NDArray[np.str_], folds: Sequence[Fold], repeats: Sequence[int] = ()
+) -> Auc:
+    """The mean AUC of ``folds``, which may come from several ``repeats`` and so share rows."""
     grouped = Patients.named(patients)
     classes = [k for k in evaluated_classes(folds[0].probabilities.shape[1]) if (labels == k).any()]
-    return mean_auc([class_auc(labels, grouped, folds, k) for k in classes])
+    return mean_auc([class_auc(labels, grouped, folds, k, repeats) for k in classes])
 
 
-def class_auc(labels: NDArray[np.intp], patients: Patients, folds: Sequence[Fold], label: int) -> Auc:
-    """The AUC of one class against the rest, over the folds that hold both."""
+def class_auc(
+    labels: NDArray[np.intp], patients: Patients, folds: Sequence[Fold], label: int, repeats: Sequence[int] = ()
+) -> Auc:
+    """The AUC of one class against the rest, over the folds that hold both. ``repeats`` has each fold's."""
     scored = [_FoldScores.of(fold, labels[fold.rows] == label, label) for fold in folds]
-    scored = [scores for scores in scored if scores.cases.size and scores.controls.size]
+    usable = [place for place, scores in enumerate(scored) if scores.cases.size and scores.controls.size]
+    scored = [scored[place] for place in usable]
     method = IntervalMethod.BOOTSTRAP if patients.repeated else IntervalMethod.DELONG
     if not scored:
         return Auc(math.nan, method, np.full(1, math.nan))
-    value = float(np.mean([placements(scores.cases, scores.controls).mean() for scores in scored]))
-    return Auc(value, method, _draws(scored, patients) if patients.repeated else _delong(scored, value, len(labels)))
+    areas = np.array([placements(scores.cases, scores.controls).mean() for scores in scored])
+    value, repeat = float(areas.mean()), np.array(repeats or [0] * len(folds))[usable]
+    by_repeat = tuple(float(areas[repeat == one].mean()) for one in np.unique(repeat))
+    spread = _draws(scored, patients) if patients.repeated else _delong(scored, value, len(labels))
+    return Auc(value, method, spread, by_repeat if by_repeat[1:] else ())
 
 
 def mean_auc(areas: Sequence[Auc]) -> Auc:
     """The mean of the AUCs that are defined, such as those of each class."""
     defined = [area for area in areas if not math.isnan(area.value)] or areas
     value = float(np.mean([area.value for area in defined]))
-    return Auc(value, defined[0].method, np.mean([area.spread for area in defined], axis=0))
+    by_repeat = tuple(map(fmean, zip(*(area.by_repeat for area in defined), strict=False)))
+    return Auc(value, defined[0].method, np.mean([area.spread for area in defined], axis=0), by_repeat)
 
 
-def compare_aucs(first: Auc, second: Auc, inflation: float = 1.0) -> AucComparison:
-    """The paired test of two AUCs that were measured on the same rows. ``inflation`` multiplies its variance."""
-    gap = Auc(first.value - second.value, first.method, first.spread - second.spread)
-    error = gap.standard_error * math.sqrt(inflation)
+def compare_aucs(first: Auc, second: Auc, refitted: bool = False) -> AucComparison:
+    """The paired test of two AUCs that were measured on the same rows.
+
+    ``refitted`` models also learnt from those rows, in other folds, which widens the variance.
+    """
+    by_repeat = tuple(ours - theirs for ours, theirs in zip(first.by_repeat, second.by_repeat, strict=False))
+    gap = Auc(first.value - second.value, first.method, first.spread - second.spread, by_repeat)
+    error = gap.standard_error
+    if refitted:
+        inflation = max(min(map(variance_inflation, (first, second))), _LEAST_INFLATION) if by_repeat else 2.0
+        error = math.sqrt(inflation * error**2 + gap.instability)
     # With no spread there is nothing to test against, unless the two rank the rows alike.
     p = normal_p(gap.value / error) if error else 1.0 if gap.value == 0 else math.nan
     return AucComparison(Estimate.normal(gap.value, error), p, gap.method)
@@ -168,7 +195,7 @@ def refitted_interval(area: Auc, rarest: int) -> Estimate:
     if area.value in (0, 1):
         trials = 2.0 * rarest
     elif area.standard_error > 0:
-        trials = area.value * (1 - area.value) / area.standard_error**2 / variance_inflation(area)
+        trials = area.value * (1 - area.value) / (variance_inflation(area) * area.standard_error**2 + area.instability)
     else:
         return Estimate.normal(area.value, area.standard_error)
     interval = Estimate.wilson(area.value * trials, trials)

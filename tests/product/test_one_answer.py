@@ -5,6 +5,7 @@ from collections import defaultdict
 from dataclasses import replace
 from functools import cache
 from io import BytesIO
+from pathlib import Path
 
 import numpy as np
 import pandas as pd
@@ -13,15 +14,17 @@ from sklearn.metrics import roc_auc_score
 
 import radcore
 from radcore.figures.chart import Chart, Line
-from radcore.modelling.comparison import compare_runs
+from radcore.modelling.comparison import compare_runs, verdict
 from radcore.report.cards import card_blocks
 from radcore.report.document import Facts, Paragraph, TextTable
 from radcore.report.run_comparison import comparison_blocks
 from radcore.schemas.model import role_title
 from radcore.schemas.recipe import load_recipe
+from radcore.schemas.run import Difference
 from radcore.services.models.library import list_models, store_run, training_run
 from radcore.services.reports.documents import training_report
-from radcore.services.reports.results import table_results
+from radcore.services.reports.results import table_results, trained_models
+from radcore.services.studies.archive import import_study
 from radcore.services.studies.case_changes import delete_patient, rename_patient
 from radcore.services.studies.cases import open_case
 from radcore.services.training.in_table import train_dataset
@@ -185,3 +188,31 @@ def test_a_study_keeps_the_folds_with_their_patients(open_app):
     assert pd.read_csv(BytesIO(page.download("Folds")))[expected.columns].values.tolist() == expected.values.tolist()
     assert pd.read_csv(BytesIO(page.download("Predictions"))).patient.tolist() == expected.patient.tolist()
     assert "the same 59 patients" in page.open_tab("Compare runs").text and "took the same steps" in page.text
+
+
+def test_a_format_1_run_says_that_it_has_no_folds(open_app):
+    with (Path(__file__).parents[1] / "fixtures" / "format-1" / "study.zip").open("rb") as file:
+        study = import_study(file, "study.zip")
+    store_run(study, run := training_run(study, trained_models(study)[0].id))
+    page = open_app("results")
+    assert "did not record the folds" in page.text and not page.widgets("Folds")
+    assert len(pd.read_csv(BytesIO(page.download("Predictions")))) == len(run.labels)
+    assert f"{run.auc:.3f}" in page.open_tab("ROC and calibration").text and "of the pooled risks" in page.text
+    assert "no paired test" in page.open_tab("Compare runs").text
+
+
+@pytest.mark.parametrize(
+    ("own", "gain", "p", "words"),
+    [
+        ((0.7, 0.8), (0.01, 0.09), 0.01, "Radiomics adds to"),
+        ((0.7, 0.8), (-0.02, 0.02), 0.9, "There is no evidence"),
+        ((0.7, 0.8), (-0.04, 0.12), 0.3, "There are too few patients to tell"),
+        ((0.55, 0.9), (0, 0), 1, "There are too few patients to tell"),
+        ((0.45, 0.6), (0.01, 0.2), 0.03, "There are too few patients to tell"),
+        ((0.7, 0.8), (-0.09, -0.01), 0.01, "Radiomics adds nothing"),
+    ],
+)
+def test_the_verdict_tells_a_wide_interval_from_a_narrow_one(own, gain, p, words):
+    found = {role: one.model_copy(update={"auc_ci": own}) for role, one in trained("test set")[0].compared.items()}
+    gap = Difference(role="combined", baseline="clinical", difference=np.mean(gain), ci=gain, p=p)
+    assert verdict(found, [gap]).startswith(words)
