@@ -56,7 +56,7 @@ def train(
     test_centres: Annotated[
         list[str] | None, typer.Option("--test-centre", metavar="NAME", help="Test on this centre.")
     ] = None,
-    refits: Annotated[int | None, typer.Option(metavar="N", help="Bootstrap refits for the intervals.")] = None,
+    refits: Annotated[int | None, typer.Option(metavar="N", help="Bootstraps for stability ranges.")] = None,
     permutations: Annotated[int | None, typer.Option(metavar="N", help="Also run a permutation test.")] = None,
     audit: Annotated[bool | None, typer.Option("--audit", help="Also run the leakage audit.")] = None,
     seed: Annotated[int, typer.Option(metavar="N", help="The same seed gives the same model.")] = 0,

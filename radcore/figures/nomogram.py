@@ -75,7 +75,7 @@ def _patient(nomogram: Nomogram, reading: PatientPoints, lines: Sequence[float])
     total = sum(reading.points)
     name = f"This patient: {total:.0f} points, risk {percent(nomogram.risk(total))}"
     if reading.interval:
-        name += f" (95% interval {range_text(reading.interval)})"
+        name += f" (stability range {range_text(reading.interval)})"
         ends = np.clip([nomogram.place_of(risk) for risk in reading.interval], 0, 1)
         yield Line(ends, [lines[-1]] * 2, width=4, colour=Colour.ORANGE)
     places = [*(points / 100 for points in reading.points), *[total / nomogram.most_total] * 2]

@@ -58,7 +58,8 @@ def clinical_terms(recipe: Recipe, cohort: TrainingCohort, notes: Notes) -> dict
             line = _number_term(variable.name, values, log or (step.log_skewed and _is_skewed(values)), impute.method)
             terms[variable.name] = spline_terms(line, values, step.knots) if variable.name in curved else (line,)
         if len(values) < len(column):
-            message = f"{len(column) - len(values)} of {len(column)} values are missing and take the typical value."
+            how = "are estimated from the other values" if impute.method == "regression" else "take the typical value"
+            message = f"{len(column) - len(values)} of {len(column)} values are missing and {how}."
             notes.tell("values-filled", variable.name, message)
     return terms
 
@@ -152,7 +153,7 @@ def with_interactions(recipe: Recipe, terms: dict[str, Terms], cohort: TrainingC
 
 
 def _number_term(name: str, values: Floats, log: bool, method: str = "median") -> Term:
-    fill = float(np.median(values) if method == "median" else values.mean())
+    fill = float(values.mean() if method == "mean" else np.median(values))
     if not log or values.min() < 0:
         return Term(input=name, fill=fill)
     return Term(input=name, transform="log", floor=float(values[values > 0].min()) / 2, fill=fill)

@@ -1,5 +1,6 @@
 """Ways to split, resample and shuffle a cohort. None of them parts the lesions of a patient."""
 
+from collections.abc import Mapping
 from dataclasses import dataclass, field, replace
 from functools import cached_property
 from typing import Any, NamedTuple, Self
@@ -12,7 +13,7 @@ from radcore.domain.arrays import Floats, Indices
 from radcore.domain.dataset import Dataset
 from radcore.predict.lesions import unit_log_odds
 from radcore.predict.predictor import InputValues, dataset_values, to_probabilities
-from radcore.schemas.fitted import LesionRule, Predictor
+from radcore.schemas.fitted import Factor, LesionRule, Predictor
 
 _LEAST_DRAWN = 3  # patients of each class in a bootstrap sample, so that it can still be cross-validated
 
@@ -62,6 +63,7 @@ class TrainingCohort:
     patients: Indices
     units: Indices
     lesions: LesionRule = field(default_factory=LesionRule)
+    imputed: Mapping[Factor, Floats] = field(default_factory=dict)
 
     @classmethod
     def of(cls, dataset: Dataset) -> Self:
@@ -70,7 +72,7 @@ class TrainingCohort:
 
     @cached_property
     def cases(self) -> InputValues:
-        return dataset_values(self.dataset)
+        return replace(dataset_values(self.dataset), imputed=self.imputed)
 
     @cached_property
     def first_rows(self) -> Indices:
@@ -112,7 +114,7 @@ class TrainingCohort:
 
     def take(self, rows: Indices) -> Self:
         patients, units = group_indices(self.patients[rows]), group_indices(self.units[rows])
-        return replace(self, dataset=self.dataset.take(rows), patients=patients, units=units)
+        return replace(self, dataset=self.dataset.take(rows), patients=patients, units=units, imputed={})
 
     def bootstrap(self, random: Generator) -> tuple[Self, Indices]:
         """A sample of patients drawn with replacement, and the rows of those never drawn."""

@@ -8,14 +8,13 @@ from enum import StrEnum
 import numpy as np
 
 from radcore.domain.arrays import Floats, Indices
-from radcore.domain.names import counted
 from radcore.domain.predictions import PredictionKind
 from radcore.modelling.cohort import TrainingCohort
 from radcore.modelling.sample import Notes
 from radcore.modelling.schemes import ValidationPlan
 from radcore.modelling.validation import Trial, fold_aucs, pooled_folds
 from radcore.schemas.model import CLINICAL, COMBINED, RADIOMICS, SERIES, SIZE
-from radcore.schemas.run import Compared, Difference, HeldOut, SampleSize, TrainingRun, ValidatedRoc
+from radcore.schemas.run import Compared, Difference, HeldOut, TrainingRun, ValidatedRoc
 from radcore.stats.auc_intervals import (
     Auc,
     Fold,
@@ -28,7 +27,6 @@ from radcore.stats.auc_intervals import (
 from radcore.stats.bootstrap import Patients
 from radcore.stats.estimates import SIGNIFICANCE, Estimate, p_phrase
 from radcore.stats.roc import evaluated_classes, stepped_roc
-from radcore.stats.sample_size import ANTICIPATED_AUC, riley
 
 _MOST_MISSED = 0.05
 # A regression on a few variables cannot memorise, and in a small cohort the patients left out underrate it.
@@ -201,19 +199,6 @@ def verdict(compared: Mapping[str, Compared], differences: Sequence[Difference])
 def gap_in_words(gap: Difference) -> str:
     difference, low, high = (f"{round(value, 3) + 0.0:+.3f}" for value in (gap.difference, *gap.ci))
     return f"difference {difference}, 95% CI {low} to {high}, {p_phrase(gap.p)}"
-
-
-def sample_size(cohort: TrainingCohort, parameters: int) -> SampleSize:
-    """Riley's sample size for the class that needs most patients against the rest."""
-    patients, parameters = int(cohort.patients.max()) + 1, max(parameters, 1)
-    shares = np.bincount(cohort.unit_labels) / len(cohort.unit_labels)
-    needed = max(riley(parameters, share).patients for share in shares.tolist())
-    caution = " Expect its risks to be unstable until it is validated on more." if patients < needed else ""
-    sentence = (
-        f"By Riley's criteria, a model of {counted(parameters, 'parameter')} with an AUC of "
-        f"{ANTICIPATED_AUC} needs at least {needed:,} patients; this one was trained on {patients:,}.{caution}"
-    )
-    return SampleSize(needed=needed, patients=patients, parameters=parameters, sentence=sentence)
 
 
 def trusted_optimism(

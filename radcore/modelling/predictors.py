@@ -2,6 +2,7 @@
 
 from dataclasses import dataclass
 from functools import cached_property
+from itertools import takewhile
 
 import numpy as np
 
@@ -10,16 +11,18 @@ from radcore.domain.columns import size_column, split_series
 from radcore.domain.dataset import Dataset
 from radcore.modelling.clinical import Terms, clinical_terms, interacting, screened, size_terms, with_interactions
 from radcore.modelling.cohort import TrainingCohort
+from radcore.modelling.imputation import Imputer
 from radcore.modelling.lesions import regress_on_units, with_telling_lesions
 from radcore.modelling.preparation import PreparedFeatures, prepare
 from radcore.modelling.regression import Solution, regress
 from radcore.modelling.sample import Notes, Sample
+from radcore.modelling.selection import select
 from radcore.modelling.signature import RadScore, learn_rad_score
 from radcore.predict.predictor import design
 from radcore.schemas.fitted import Predictor, Regression, Signature
 from radcore.schemas.model import CLINICAL, COMBINED, RADIOMICS, SERIES, SIZE
 from radcore.schemas.recipe import Recipe
-from radcore.schemas.steps import Calibrate, Combine, Fixed, LastPenalty, Screen, Svm, Weights
+from radcore.schemas.steps import Calibrate, Combine, Fixed, Impute, LastPenalty, Screen, Svm, Weights
 
 Seed = tuple[int, ...]
 
@@ -73,6 +76,19 @@ class Learner:
         # A given score that runs backwards is judged as it was published: calibrating it would turn it round.
         return self._uncalibrated(found[1]) if found and self._recipe.find(Weights) else self._regress((), None, "none")
 
+    def completed(self, cohort: TrainingCohort) -> TrainingCohort:
+        """Any cohort, with its missing clinical values estimated as the training patients' are."""
+        is_estimated = (self._recipe.find(Impute) or Impute()).method == "regression"
+        return self._imputer.completed(cohort) if is_estimated and np.isnan(cohort.dataset.clinical).any() else cohort
+
+    def candidates(self, role: str) -> tuple[int, int]:
+        """How many clinical terms and features the role's predictor could have weighed. A given sum counts as one."""
+        terms = len(self._all_terms) if role != RADIOMICS else 0
+        if role == CLINICAL or self._recipe.find(Weights):
+            return terms, int(role != CLINICAL)
+        fixed = list(takewhile(lambda step: isinstance(step, Fixed), self._recipe.selectors))
+        return terms, len(select(fixed, self._sample(Notes())).names)
+
     def _uncalibrated(self, signature: Signature) -> FittedPredictor:
         scores = self._cohort.classes - 1
         plain = Regression(intercepts=np.zeros(scores), weights=np.empty((scores, 0)), score_weights=np.eye(scores))
@@ -94,11 +110,23 @@ class Learner:
         return clinical_terms(self._recipe, self._cohort, self.notes)
 
     @cached_property
+    def _all_terms(self) -> Terms:
+        return with_interactions(self._recipe, self._candidate_terms, self._cohort)
+
+    @cached_property
+    def _imputer(self) -> Imputer:
+        return Imputer(self._all_terms, self._cohort, lambda: self._prepared)
+
+    @cached_property
+    def _completed(self) -> TrainingCohort:
+        return self.completed(self._cohort)
+
+    @cached_property
     def _terms(self) -> Terms:
         terms = self._candidate_terms
         if step := self._recipe.find(Screen):
             joined = {name for pair in interacting(self._recipe, self._cohort.dataset.variables) for name in pair}
-            terms = screened(step, terms, self._cohort, self.notes, kept=joined)
+            terms = screened(step, terms, self._completed, self.notes, kept=joined)
         return with_interactions(self._recipe, terms, self._cohort)
 
     @cached_property
@@ -113,9 +141,12 @@ class Learner:
     def _radiomics(self) -> tuple[RadScore, Signature] | None:
         return self._rad_score(None, self.notes)
 
-    def _rad_score(self, series: str | None, notes: Notes) -> tuple[RadScore, Signature] | None:
+    def _sample(self, notes: Notes) -> Sample:
         prepared, cohort, random = self._prepared, self._cohort, np.random.default_rng(self._seed)
-        sample = Sample(prepared.x, prepared.names, cohort.labels, cohort.patients, cohort.classes, random, notes)
+        return Sample(prepared.x, prepared.names, cohort.labels, cohort.patients, cohort.classes, random, notes)
+
+    def _rad_score(self, series: str | None, notes: Notes) -> tuple[RadScore, Signature] | None:
+        prepared, sample = self._prepared, self._sample(notes)
         candidates = np.arange(len(prepared.names))
         if series is not None:
             candidates = np.flatnonzero([split_series(name)[0] == series for name in prepared.names.tolist()])
@@ -133,7 +164,7 @@ class Learner:
         return fitted if fitted.predictor.regression.score_weights.trace() > 0 else None
 
     def _regress(self, terms: Terms, found: tuple[RadScore, Signature] | None, penalty: LastPenalty) -> FittedPredictor:
-        cohort, columns = self._cohort, design(terms, self._cohort.cases)
+        cohort, columns = self._cohort, design(terms, self._completed.cases)
 
         def fit(x: Floats) -> tuple[Sample, Solution]:
             patients, random = cohort.patients[cohort.first_rows], np.random.default_rng(self._seed)

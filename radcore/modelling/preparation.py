@@ -69,7 +69,7 @@ def prepare(recipe: Recipe, cohort: TrainingCohort, terms: dict[str, Terms], not
     kept = np.flatnonzero(usable)[names[usable].argsort()]  # so that the order of a table's columns changes nothing
     median = (ordered[(present - 1) // 2, every] + ordered[present // 2, every]) / 2
     values = dataset.features[:, kept]
-    fill = median[kept] if impute.method == "median" else np.nanmean(values, axis=0)
+    fill = np.nanmean(values, axis=0) if impute.method == "mean" else median[kept]
     values = np.where(np.isfinite(values), values, fill)
     tails = batches = None
     if (transform := recipe.find(Transform)) and transform.compress:

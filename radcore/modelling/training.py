@@ -10,7 +10,7 @@ from radcore.domain.dataset import Dataset
 from radcore.modelling.audit import SHUFFLES, leakage_audit
 from radcore.modelling.checks import check_cohort
 from radcore.modelling.cohort import TrainingCohort
-from radcore.modelling.comparison import compare, sample_size, trusted_optimism, verdict
+from radcore.modelling.comparison import compare, trusted_optimism, verdict
 from radcore.modelling.departures import note_departures, note_unseen_batches
 from radcore.modelling.describe import describe
 from radcore.modelling.odds import effects
@@ -19,6 +19,7 @@ from radcore.modelling.permutation import permutation_test
 from radcore.modelling.predictors import Learner, roles_of
 from radcore.modelling.requirements import check_requirements
 from radcore.modelling.sample import Notes
+from radcore.modelling.sample_size import sample_size
 from radcore.modelling.schemes import ValidationPlan, plan_validation
 from radcore.modelling.tasks import Tasks
 from radcore.modelling.validation import Experiment, Stream, Trial, roc_on
@@ -45,8 +46,8 @@ def train_and_validate(recipe: Recipe, dataset: Dataset, seed: int, tasks: Tasks
     predictors = {role: found.predictor for role, found in fitted.items()}
     main = fitted[experiment.roles[0]]
 
-    trials, refits = _resampled(experiment, plan, training, predictors, tasks)
-    apparent = {role: roc_on(training, predictor) for role, predictor in predictors.items()}
+    trials, refits = _resampled(experiment, plan, training, learner, predictors, tasks)
+    apparent = {role: roc_on(learner.completed(training), predictor) for role, predictor in predictors.items()}
     optimism = trusted_optimism(cohort, trials, apparent, notes) if plan.bootstraps else {}
     if plan.bootstraps and not optimism:
         plan = replace(plan, description=f"the patients left out of each of {plan.bootstraps} bootstrap samples")
@@ -72,7 +73,7 @@ def train_and_validate(recipe: Recipe, dataset: Dataset, seed: int, tasks: Tasks
         compared=compared,
         differences=differences,
         verdict=verdict(compared, differences),
-        sample_size=sample_size(training, _parameters(main.predictor, training)),
+        sample_size=sample_size(training, *learner.candidates(experiment.roles[0])),
         intercepts=tuple(main.predictor.regression.intercepts.tolist()),
         odds_ratios=odds_ratios,
         term_tests=term_tests,
@@ -91,6 +92,7 @@ def _resampled(
     experiment: Experiment,
     plan: ValidationPlan,
     training: TrainingCohort,
+    learner: Learner,
     predictors: dict[str, Predictor],
     tasks: Tasks,
 ) -> tuple[list[Trial], list[Predictor]]:
@@ -99,27 +101,20 @@ def _resampled(
         trials = tasks.run("Measuring optimism", experiment.measure_optimism, range(plan.bootstraps), Trial)
         return trials, [trial.predictor for trial in trials]
     if plan.tested_apart:
-        trials = [experiment.judge(predictors, plan.splits[0].test)]
+        trials = [experiment.judge(learner, predictors, plan.splits[0].test)]
     else:
         trials = tasks.run("Validating", experiment.cross_validate, list(enumerate(plan.splits)), Trial)
     refit, samples = replace(experiment, cohort=training).refit, range(experiment.recipe.validation.refits)
-    return trials, tasks.run("Refitting for the intervals", refit, samples, Predictor)
+    return trials, tasks.run("Refitting on resampled patients", refit, samples, Predictor)
 
 
 def _refits_that_fit_file(refits: Sequence[Predictor], notes: Notes) -> Sequence[Predictor]:
     """As many of the refits as keep the model file well inside the size that can be read back."""
     sizes = np.cumsum([len(refit.model_dump_json()) for refit in refits])
     if (count := int(np.count_nonzero(sizes <= MAX_MODEL_BYTES / 2))) < len(refits):
-        message = f"The model file has room for {count} of the {len(refits)} refits, so its intervals are rougher."
-        notes.tell("fewer-refits", "Intervals", message)
+        message = f"The model file has room for {count} of the {len(refits)} refits, so its ranges are rougher."
+        notes.tell("fewer-refits", "Stability range", message)
     return refits[:count]
-
-
-def _parameters(predictor: Predictor, cohort: TrainingCohort) -> int:
-    """The number of parameters for Riley's criteria: every candidate clinical term, and the features kept."""
-    clinical = sum(max(len(variable.levels) - 1, 1) for variable in cohort.dataset.variables)
-    clinical += sum(bool(term.spline or term.times) for term in predictor.regression.terms)
-    return len(predictor.features) + (clinical if predictor.regression.terms else 0)
 
 
 def _selection_frequency(refits: Sequence[Predictor], trials: Sequence[Trial]) -> dict[str, float]:

@@ -55,10 +55,10 @@ class Experiment:
     def cross_validate(self, numbered: tuple[int, Split]) -> Trial:
         number, split = numbered
         learner = self.learner(split, number)
-        return self.judge({role: learner.fit(role).predictor for role in self.roles}, split.test)
+        return self.judge(learner, {role: learner.fit(role).predictor for role in self.roles}, split.test)
 
-    def judge(self, predictors: dict[str, Predictor], rows: Indices) -> Trial:
-        tested = self.cohort.take(rows)
+    def judge(self, learner: Learner, predictors: dict[str, Predictor], rows: Indices) -> Trial:
+        tested = learner.completed(self.cohort.take(rows))
         probabilities = {role: tested.probabilities(predictor) for role, predictor in predictors.items()}
         units = np.unique(self.cohort.units[rows])
         return Trial(predictor=predictors[self.roles[0]], units=units, probabilities=probabilities, optimism={})
@@ -75,8 +75,9 @@ class Experiment:
         drawn, undrawn = self.cohort.bootstrap(np.random.default_rng(seed))
         learner = Learner(self.recipe, drawn, seed)
         predictors = {role: learner.fit(role).predictor for role in self.roles}
-        optimism = {role: roc_on(drawn, fitted) - roc_on(self.cohort, fitted) for role, fitted in predictors.items()}
-        return self.judge(predictors, undrawn).model_copy(update={"optimism": optimism})
+        drawn, whole = learner.completed(drawn), learner.completed(self.cohort)
+        optimism = {role: roc_on(drawn, fitted) - roc_on(whole, fitted) for role, fitted in predictors.items()}
+        return self.judge(learner, predictors, undrawn).model_copy(update={"optimism": optimism})
 
 
 def roc_on(cohort: TrainingCohort, predictor: Predictor) -> Floats:

@@ -59,7 +59,7 @@ class ModelInputs:
 
 @dataclass(frozen=True)
 class Risk:
-    """The probability of each class, and their 95% intervals where the model has them."""
+    """The probability of each class, and their stability ranges where the model has them."""
 
     probabilities: tuple[float, ...]
     intervals: tuple[tuple[float, float], ...] = ()

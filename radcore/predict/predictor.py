@@ -29,13 +29,15 @@ class InputValues:
     """``count`` lesions' values by input name. A missing value is NaN, and so is all of an absent name.
 
     ``context`` may hold each row's ``scanner`` or ``centre``, for a harmonised model. ``limits`` holds, by name and
-    row, the results such as ``<5`` that a value stands in for.
+    row, the results such as ``<5`` that a value stands in for. In training and validation, ``imputed`` holds the
+    columns of the factors whose gaps were estimated.
     """
 
     count: int
     values: Mapping[str, Floats]
     context: Mapping[str, NDArray[np.str_]] = field(default_factory=dict)
     limits: Mapping[str, Mapping[int, str]] = field(default_factory=dict)
+    imputed: Mapping[Factor, Floats] = field(default_factory=dict)
 
     def limit(self, name: str, row: int) -> str:
         return self.limits.get(name, {}).get(row, "")
@@ -48,7 +50,8 @@ class InputValues:
     def take(self, kept: Flags) -> Self:
         values = {name: column[kept] for name, column in self.values.items()}
         context = {name: column[kept] for name, column in self.context.items()}
-        return replace(self, count=int(kept.sum()), values=values, context=context)
+        imputed = {factor: column[kept] for factor, column in self.imputed.items()}
+        return replace(self, count=int(kept.sum()), values=values, context=context, imputed=imputed)
 
 
 def dataset_values(dataset: Dataset) -> InputValues:
@@ -86,7 +89,8 @@ def factor_values(factor: Factor, values: Floats) -> Floats:
 def factor_columns(factors: Sequence[Factor], cases: InputValues) -> Floats:
     columns = cases.matrix([factor.input for factor in factors])
     for index, factor in enumerate(factors):
-        columns[:, index] = factor_values(factor, columns[:, index])
+        whole = cases.imputed.get(factor) if cases.imputed else None
+        columns[:, index] = factor_values(factor, columns[:, index]) if whole is None else whole
     return columns
 
 

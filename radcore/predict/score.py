@@ -20,7 +20,7 @@ _INTERVAL = (0.025, 0.975)
 class Scores:
     """A row for each case and a column for each class. ``missing`` names the needed inputs that each row lacks.
 
-    The 95% interval is None for a companion or a published formula.
+    ``lower`` and ``upper`` are the stability range, which a companion or a published formula lacks.
     """
 
     probabilities: Floats

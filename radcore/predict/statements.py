@@ -9,6 +9,10 @@ from radcore.predict.lesions import rule_in_words
 from radcore.predict.wording import percent, range_text
 
 IN_TRAINING_SET = "In the training set"
+STABILITY = (
+    "The stability range holds 95% of the risks from models trained again on resampled patients. "
+    "The true risk can lie outside it."
+)
 
 
 def risk_title(review: Assessment) -> str:
@@ -39,7 +43,7 @@ def lesions_note(review: Assessment) -> str:
 
 
 def interval_text(risk: Risk) -> str:
-    return f"95% interval {range_text(risk.interval)}" if risk.interval else "The model gives no interval"
+    return f"Stability range {range_text(risk.interval)}" if risk.interval else "The model gives no stability range"
 
 
 def class_percent(risk: Risk, index: int) -> str:
@@ -48,7 +52,8 @@ def class_percent(risk: Risk, index: int) -> str:
 
 def against_threshold(risk: Risk, threshold: float) -> str:
     side = "At or above" if risk.value >= threshold else "Below"
-    doubt = ", but the interval spans it" if risk.interval and risk.interval[0] < threshold <= risk.interval[1] else ""
+    spans = risk.interval and risk.interval[0] < threshold <= risk.interval[1]
+    doubt = ", but the stability range spans it" if spans else ""
     return f"{side} the threshold of {threshold_text(threshold)}{doubt}."
 
 

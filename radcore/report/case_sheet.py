@@ -11,6 +11,7 @@ from radcore.figures.nomogram import nomogram_chart
 from radcore.predict.assess import Assessment, Risk
 from radcore.predict.statements import (
     IN_TRAINING_SET,
+    STABILITY,
     against_threshold,
     class_percent,
     interval_text,
@@ -104,6 +105,8 @@ def _given(review: Assessment, risk: Risk, threshold: float | None) -> Iterator[
     if review.card.condition:
         yield Paragraph(review.card.condition, "warning")
     yield Paragraph(f"{natural_frequency(risk.value, review.noun).capitalize()}. {interval_text(risk)}.")
+    if risk.interval:
+        yield Paragraph(STABILITY)
     if len(review.classes) > 2:
         yield Facts([(name, _with_interval(risk, index)) for index, name in enumerate(review.classes)])
     elif threshold:
@@ -114,7 +117,7 @@ def _given(review: Assessment, risk: Risk, threshold: float | None) -> Iterator[
         yield TextTable("", header, lesions[:_LESIONS], widths=(1.5, 1, 1.8), caption=note)
     if review.companions:
         rows = [(role_title(role), _with_interval(other, risk.focus)) for role, other in review.companions.items()]
-        yield TextTable("", ("Model", "Risk (95% interval)"), rows, widths=(1, 2))
+        yield TextTable("", ("Model", "Risk (stability range)"), rows, widths=(1, 2))
     if review.in_training:
         yield Paragraph(f"{IN_TRAINING_SET}. {optimism(review, risk)}", "warning")
 

@@ -97,7 +97,7 @@ def metrics_items(facts: Evidence) -> list[ChecklistItem]:
         _known(
             "The number of features suits the cohort",
             size.patients >= size.needed,
-            f"{counted(size.patients, 'patient')}; Riley's minimum is {size.needed:,}.",
+            f"{counted(size.patients, 'patient')}; Riley's minimum, counting every candidate, is {size.needed:,}.",
         ),
         ChecklistItem("A deep-learning pipeline was tested for robustness", NOT_APPLICABLE, "None is used."),
         _known("Data were split without leakage", True, "By patient, before any step that learns."),

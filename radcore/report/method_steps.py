@@ -14,6 +14,7 @@ _PRIOR = (
     "Its standardised coefficients were shrunk by normal priors with log-normal standard deviations, and are "
     "posterior means by Laplace's approximation."
 )
+_IMPUTED = "Missing clinical values were estimated, without the outcome, by ridge regression on the other variables{}."
 _SCALES = {"absolute": "", "relative": " of the region's maximum", "sigma": " standard deviations from the mean"}
 
 
@@ -64,6 +65,8 @@ def step_sentence(step: steps.AnyStep, radiomics: bool, logged: Sequence[str]) -
             return f"Features were kept if their {form} exceeded {step.threshold:g}."
         case steps.Impute():
             filled = f"Missing numbers took the training {step.method}, and categories their commonest level."
+            if step.method == "regression":
+                filled = _IMPUTED.format(" and the related features; missing features took the median" * radiomics)
             dropped = f"Features missing in over {step.max_missing:.0%} of rows were dropped, and the rest standardised"
             return f"{filled} {dropped}." if radiomics else filled
         case steps.Transform():

@@ -89,9 +89,9 @@ def _modelling(results: Results) -> Iterator[str]:
     yield from run.tuning
     yield from (finding.message for finding in run.findings if finding.code in _DEPARTURES)
     if refits := len(run.model.refits):
-        yield f"The interval of a patient's risk comes from {refits} refits of the recipe on bootstrapped patients."
+        yield f"A risk's stability range is the central 95% of {refits} refits of the recipe on bootstrapped patients."
     if radiomics:
-        yield "Fits that only cross-fit a score or give an interval used fewer inner folds, repeats and trees."
+        yield "Fits that only cross-fit a score or give that range used fewer inner folds, repeats and trees."
 
 
 def _validation(results: Results) -> Iterator[str]:

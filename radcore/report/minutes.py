@@ -87,7 +87,7 @@ def _shown(decision: Decision) -> Iterator[str]:
     if decision.erased:
         yield "Risk: erased with the patient"
     elif shown:
-        interval = f" (95% interval {range_text(shown.interval)})" if shown.interval else ""
+        interval = f" (stability range {range_text(shown.interval)})" if shown.interval else ""
         yield f"Risk of {shown.event}: {shown_percent(shown)}{interval}"
     else:
         yield "None"

@@ -46,7 +46,7 @@ class Validation(Schema):
     test_share: float = Field(0.3, gt=0, lt=1, title="Test share", description="Of the patients, such as 0.3.")
     test_centres: tuple[str, ...] = Field((), title="Test centres", description="None means each in turn.")
     refits: int = Field(
-        100, ge=0, le=2000, title="Bootstrap refits", description="For each risk's interval, and for optimism."
+        100, ge=0, le=2000, title="Bootstrap refits", description="For stability ranges, and for optimism."
     )
     permutations: int = Field(0, ge=0, le=100_000, title="Permutations", description="Runs on shuffled outcomes.")
     statistic: Literal["auc", "balanced accuracy"] = Field(

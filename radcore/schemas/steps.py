@@ -39,12 +39,17 @@ class Reliability(Schema):
 
 
 class Impute(Schema):
-    """Fills missing values from the training patients. A category takes its commonest level."""
+    """Fills missing values from the training patients, and never from the outcome."""
 
     model_config = ConfigDict(title="Missing values")
     stage: ClassVar[int] = IMPUTE
     step: Literal["impute"] = "impute"
-    method: Literal["median", "mean"] = _option("median", "Fill with", "The value that stands in for a number.")
+    method: Literal["regression", "median", "mean"] = _option(
+        "regression",
+        "Fill with",
+        "Regression estimates a clinical value from the other variables and the features, and a feature takes its "
+        "median. Otherwise a category takes its commonest level.",
+    )
     max_missing: float = _option(0.3, "Most missing", "Features missing in a larger share are dropped.", ge=0, lt=1)
 
 

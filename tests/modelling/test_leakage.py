@@ -77,7 +77,8 @@ def test_every_radiomics_recipe_finds_a_planted_signal(name):
 def measured_twice(dataset):
     features = np.where(np.random.default_rng(1).random(dataset.features.shape) < 0.03, np.nan, dataset.features)
     again = dataset.features + np.random.default_rng(2).normal(0, 0.5, features.shape)
-    return replace(dataset, features=features, repeats={"second": again})
+    clinical = np.where(np.random.default_rng(4).random(dataset.clinical.shape) < 0.1, np.nan, dataset.clinical)
+    return replace(dataset, features=features, clinical=clinical, repeats={"second": again})
 
 
 def corrupted(dataset, rows):

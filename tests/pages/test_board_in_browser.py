@@ -79,7 +79,7 @@ def test_a_meeting_from_its_agenda_to_its_minutes(demo_study, private_workspace)
         ]
 
         press(page, "Present")
-        for words in ("Risk of relapse", "95% interval", "threshold of 20%", "had not seen", "synthetic data"):
+        for words in ("Risk of relapse", "Stability range", "threshold of 20%", "had not seen", "synthetic data"):
             expect(card(page)).to_contain_text(words)
         expect(card(page).locator("dt")).to_have_text(["Clinical", "Radiomics", "Combined"])
         expect(page.locator(".board-variables")).to_contain_text("41 years")

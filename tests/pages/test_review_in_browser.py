@@ -44,7 +44,7 @@ def test_a_study_patient_from_risk_to_reasons_and_no_what_if_reaches_the_record(
         for words in (
             "Risk of relapse",
             "in 100 such patients",
-            "95% interval",
+            "Stability range",
             "had not seen this patient gives",
             "synthetic data",
         ):

@@ -241,7 +241,7 @@ class Nomogram {
     const title = `${reading && whatIf ? "what-if risk" : "risk"} of ${event}`;
     const isRefused = this.axes.some(({ state }) => state.problem && !Number.isFinite(state.value));
     add(this.result, "span", "", known ? title : isRefused ? `No ${reading ? "what-if " : ""}risk is given.` : `Give every value to see the ${title}.`);
-    if (interval) add(this.result, "small", "", `95% interval ${interval.map(percent).join(" to ")}`);
+    if (interval) add(this.result, "small", "", `stability range ${interval.map(percent).join(" to ")}`);
     if (known && condition) add(this.result, "strong", "", condition);
     if (reading && whatIf) add(this.result, "small", "", `This patient's is ${percent(this.riskAt(sum(reading.axes)))}. Nothing here is saved.`);
     this.root.classList.toggle("what-if", whatIf && Boolean(reading));

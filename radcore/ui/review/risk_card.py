@@ -10,6 +10,7 @@ from radcore.domain.findings import Severity
 from radcore.predict.assess import Assessment, Risk
 from radcore.predict.statements import (
     IN_TRAINING_SET,
+    STABILITY,
     against_threshold,
     class_percent,
     interval_text,
@@ -35,8 +36,9 @@ def risk_card(review: Assessment, threshold: float | None, as_recorded: bool = T
     st.html(f'<section class="risk-card" aria-label="Risk"{exact}>{"".join(parts)}{footer}{stamp}</section>')
 
 
-def _tag(name: str, kind: str, text: str) -> str:
-    return f'<{name} class="{kind}">{escape(text)}</{name}>'
+def _tag(name: str, kind: str, text: str, tooltip: str = "") -> str:
+    title = f' title="{escape(tooltip)}"' if tooltip else ""
+    return f'<{name} class="{kind}"{title}>{escape(text)}</{name}>'
 
 
 def _withheld(review: Assessment) -> Iterator[str]:
@@ -53,7 +55,7 @@ def _given(review: Assessment, risk: Risk, threshold: float | None, as_recorded:
     marks = [(IN_TRAINING_SET, review.in_training), ("typed values", not as_recorded)]
     yield f'<h2 class="event">{escape(title)}{"".join(_tag("span", "mark", mark) for mark, on in marks if on)}</h2>'
     frequency = natural_frequency(risk.value, review.noun).capitalize()
-    words = _tag("p", "frequency", frequency) + _tag("p", "interval", interval_text(risk))
+    words = _tag("p", "frequency", frequency) + _tag("p", "interval", interval_text(risk), STABILITY)
     yield f'<div class="headline">{_tag("b", "risk", percent(risk.value))}<div>{words}</div></div>'
     if review.card.condition:
         yield _tag("p", "caution", review.card.condition)
