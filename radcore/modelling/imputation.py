@@ -46,9 +46,8 @@ class Imputer:
         for factor in (factor for one in self._terms for factor in one.factors):
             gaps = _gaps(factor, cases)
             if gaps.any() and (estimator := self._estimator(factor)):
-                columns[factor] = np.where(
-                    gaps, self._estimates(estimator, cases), factor_columns([factor], cases)[:, 0]
-                )
+                known = factor_columns([factor], cases)[:, 0]
+                columns[factor] = np.where(gaps, self._estimates(estimator, cases), known)
         return replace(cohort, imputed=columns) if columns else cohort
 
     def _estimates(self, estimator: _Estimator, cases: InputValues) -> Floats:

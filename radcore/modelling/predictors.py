@@ -151,7 +151,7 @@ class Learner:
         if series is not None:
             candidates = np.flatnonzero([split_series(name)[0] == series for name in prepared.names.tolist()])
             sample = sample.columns(candidates, ranked=False)
-        score = learn_rad_score(self._recipe, with_telling_lesions(sample, cohort))
+        score = learn_rad_score(self._recipe, with_telling_lesions(sample, self._cohort))
         return (score, score.signature(prepared, candidates)) if score else None
 
     def _with_score(
