@@ -24,6 +24,14 @@ WhereOption = Annotated[
 StatedEnhancement = Annotated[
     str | None, typer.Option(metavar="A,B", help="Where it is not recorded: enhancement is series B less series A.")
 ]
+Time = Annotated[
+    str | None, typer.Option(metavar="COL", help="The follow-up, as times or dates. The outcome is then its status.")
+]
+Horizons = Annotated[list[float] | None, typer.Option(metavar="N", help="The time of the risk, in the unit of --time.")]
+TimeUnit = Annotated[str | None, typer.Option(metavar="UNIT", help="days, weeks, months or years.")]
+Competing = Annotated[str | None, typer.Option(metavar="VALUE", help="The status that rules the event out.")]
+Start = Annotated[str | None, typer.Option(metavar="COL", help="The date from which dates of follow-up count.")]
+LastSeen = Annotated[str | None, typer.Option(metavar="COL", help="The last visit, where only events have a time.")]
 
 BY_SERIES = "Repeat it as SERIES=VALUE for several series."
 

@@ -6,6 +6,7 @@ from typing import Annotated
 
 import typer
 
+from radcore.cli.arguments import Competing, Horizons, LastSeen, Start, Time, TimeUnit
 from radcore.cli.console import print_aligned, say_findings
 
 
@@ -15,15 +16,23 @@ def evaluate(
     risk: Annotated[list[str], typer.Option(metavar="COL", help="A column of probabilities. Repeat it to compare.")],
     patient: Annotated[str | None, typer.Option(metavar="COL", help="The column of patient ids.")] = None,
     positive: Annotated[str | None, typer.Option(metavar="VALUE", help="The event. Default: 1 or yes.")] = None,
+    time: Time = None,
+    horizon: Horizons = None,
+    time_unit: TimeUnit = None,
+    competing: Competing = None,
+    start: Start = None,
+    last_seen: LastSeen = None,
     in_json: Annotated[bool, typer.Option("--json", help="Print JSON, with every digit and threshold.")] = False,
     report: Annotated[Path | None, typer.Option(help="Also write the figures to this .html or .pdf file.")] = None,
 ) -> None:
     """Judge risks against outcomes: AUC, calibration and net benefit."""
     from radcore.services.applying.evaluate import as_json, evaluate_table
+    from radcore.tables.follow_up import time_request
     from radcore.tables.outputs import refuse_overwriting
 
     refuse_overwriting(report, table)
-    evaluations, findings = evaluate_table(table, outcome, risk, patient, positive)
+    timed = time_request(time, time_unit, horizon, competing, start, last_seen)
+    evaluations, findings = evaluate_table(table, outcome, risk, patient, positive, timed)
     say_findings(findings)
     if report:
         from radcore.services.reports.documents import evaluation_report, write_report

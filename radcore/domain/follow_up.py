@@ -145,6 +145,11 @@ def is_time_column(name: str) -> bool:
     return bool(followed and bare and not stem.endswith(("status", "event"))) or bool(_BARE_DURATION.fullmatch(stem))
 
 
+def is_last_seen_time(name: str) -> bool:
+    """Whether a column is named as the time to the last visit, whatever happened before it."""
+    return is_time_column(name) and _VISIT.search(_spelling(name)) is not None
+
+
 def is_status_column(name: str) -> bool:
     """Whether a column is named as what ended the follow-up."""
     spelling, stem = _spelling(name), _stem(name)

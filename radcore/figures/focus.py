@@ -56,7 +56,8 @@ class Focus:
         name = outcome.classes[self.label]
         if len(outcome.classes) > 2:
             return f"{outcome.class_name(self.label)} against the rest"
-        return outcome.event_name or f"{outcome.name} = {name}"
+        event, horizon = outcome.event_name or f"{outcome.name} = {name}", self.predictions.horizon
+        return f"{event} by {outcome.timing.span(horizon)}" if outcome.timing and horizon else event
 
     @property
     def unit(self) -> str:
@@ -66,7 +67,7 @@ class Focus:
 
     @property
     def prevalence(self) -> float:
-        return self.lead.result.events / len(self.predictions.labels)
+        return self.lead.result.calibration.observed
 
     @property
     def stamp(self) -> str:

@@ -2,6 +2,7 @@
 
 import numpy as np
 
+from radcore.domain.names import counted
 from radcore.domain.predictions import PredictionKind
 from radcore.domain.threshold import threshold_text
 from radcore.figures.chart import Axis, Band, Bars, Chart, Heatmap, Line, Mark, Points, Rule, Shading
@@ -14,6 +15,7 @@ from radcore.stats.evaluation import Evaluation
 
 _WHOLE = (-0.01, 1.01)
 _MOST_CORNERS = 600
+_ESTIMATED = " They are estimates that allow for censoring."
 
 
 def roc_chart(focus: Focus) -> Chart:
@@ -109,9 +111,12 @@ def avoided_chart(focus: Focus, threshold: float | None) -> Chart:
 
 
 def risks_chart(focus: Focus, threshold: float | None) -> Chart:
-    edges, predictions = np.arange(21) / 20, focus.predictions
-    risks, events = predictions.probabilities[:, focus.label], predictions.labels == focus.label
-    sides = [(~events, -0.01, "Without the event", Colour.SKY), (events, 0.01, "With the event", Colour.VERMILION)]
+    edges, risks = np.arange(21) / 20, focus.predictions.probabilities[:, focus.label]
+    events, known = focus.lead.result.happened, focus.lead.result.weights > 0
+    sides = [
+        (known & ~events, -0.01, "Without the event", Colour.SKY),
+        (events, 0.01, "With the event", Colour.VERMILION),
+    ]
     bars = [
         Bars(edges[:-1] + 0.025 + shift, np.histogram(risks[rows], edges)[0], width=0.02, name=name, colour=colour)
         for rows, shift, name, colour in sides
@@ -121,6 +126,9 @@ def risks_chart(focus: Focus, threshold: float | None) -> Chart:
         Axis("Predicted risk (%)", _WHOLE, percent=True),
         Axis(f"Number of {focus.unit}s"),
         [*bars, *_threshold_rule(threshold)],
+        caption=""
+        if known.all()
+        else f"Not shown: {counted(int((~known).sum()), focus.unit)} censored by the horizon.",
     )
 
 
@@ -128,7 +136,7 @@ def confusion_chart(focus: Focus, confusion: Confusion) -> Chart:
     counts, cut = confusion.counts, confusion.threshold
     shares = counts / np.maximum(counts.sum(axis=1, keepdims=True), 1)
     labels = [
-        [f"{n:,}\n{share:.0%}" for n, share in zip(*row, strict=True)] for row in zip(counts, shares, strict=True)
+        [f"{n:,.0f}\n{share:.0%}" for n, share in zip(*row, strict=True)] for row in zip(counts, shares, strict=True)
     ]
     rule, name = (
         "by the likeliest class" if cut is None else f"at {threshold_text(cut)}",
@@ -139,7 +147,7 @@ def confusion_chart(focus: Focus, confusion: Confusion) -> Chart:
         Axis(f"Predicted {name}", categories=confusion.classes),
         Axis(f"Observed {name}", categories=confusion.classes),
         [Heatmap(shares, labels)],
-        caption=f"Numbers of {focus.unit}s, and their share of the row.",
+        caption=f"Numbers of {focus.unit}s, and their share of the row." + _ESTIMATED * bool(focus.predictions.horizon),
         shading=Shading("", (0, 1)),
         height=max(340, 100 + 42 * len(counts)),
     )

@@ -25,15 +25,17 @@ def performance(predictions: Predictions, scheme: str, auc: float, auc_ci: tuple
     # The file keeps no bands, so rows can count as patients, whose bootstrap is far quicker.
     rows = replace(predictions, patients=np.arange(len(predictions.labels)).astype(np.str_))
     for judged in evaluate_predictions(rows).classes:
-        risks, events = predictions.probabilities[:, judged.label], predictions.labels == judged.label
-        called, smooth = risks >= THRESHOLDS[:, None], judged.calibration.curve
+        risks, smooth = predictions.probabilities[:, judged.label], judged.calibration.curve
+        # The true positives follow from the net benefit, which allows for any censoring.
+        called, observed = (risks >= THRESHOLDS[:, None]).mean(axis=1), judged.calibration.observed
+        found = judged.decisions.net_benefit.y * (1 - THRESHOLDS) + called * THRESHOLDS
         predicted = THRESHOLDS[(risks.min() <= THRESHOLDS) & (risks.max() >= THRESHOLDS)]
         curves.append(
             Curves(
                 event=judged.name,
                 thresholds=THRESHOLDS,
-                sensitivity=called[:, events].mean(axis=1),
-                specificity=1 - called[:, ~events].mean(axis=1),
+                sensitivity=(found / observed).round(14).clip(0, 1),
+                specificity=(1 - (called - found) / (1 - observed)).round(14).clip(0, 1),
                 net_benefit=judged.decisions.net_benefit.y,
                 treat_all=judged.decisions.treat_all,
                 predicted=predicted,

@@ -40,7 +40,7 @@ def summary_tables(evaluations: Mapping[str, Evaluation]) -> list[TextTable]:
     header = ["Threshold", *(f"{threshold:.0%}" for threshold in THRESHOLDS[tenths])]
     rows = [[name, *(decimal(value, 3) for value in curve[tenths])] for name, curve in curves.items()]
     benefit = TextTable(f"Net benefit: {focus.event}", header, rows, stamp=focus.stamp)
-    return [discrimination_table(focus), calibration_table(focus), benefit]
+    return [*concordance_tables(focus), discrimination_table(focus), calibration_table(focus), benefit]
 
 
 def limit_blocks(focus: Focus) -> list[Block]:
@@ -51,7 +51,7 @@ def limit_blocks(focus: Focus) -> list[Block]:
 
 def curve_blocks(focus: Focus) -> list[Block]:
     curves = Columns([[charts.roc_chart(focus)], [charts.calibration_chart(focus)]])
-    return [curves, discrimination_table(focus), calibration_table(focus)]
+    return [curves, *concordance_tables(focus), discrimination_table(focus), calibration_table(focus)]
 
 
 def decision_blocks(focus: Focus, threshold: float | None) -> list[Block]:
@@ -88,11 +88,27 @@ def likeliest_blocks(focus: Focus) -> list[Block]:
     return [charts.confusion_chart(focus, confusions[focus.model]), table]
 
 
+def concordance_tables(focus: Focus) -> list[TextTable]:
+    """Harrell's and Uno's C, where the outcome is a time to an event."""
+    rows = [
+        [judged.name, with_interval(one.c_index.estimate, 3), decimal(one.c_uno, 3)]
+        for judged, one in zip(focus.models(), focus.evaluations.values(), strict=False)
+        if one.c_index
+    ]
+    caption = (
+        "The share of pairs in which the earlier event had the higher risk. Harrell's is over all the follow-up. "
+        "Uno's is up to the horizon, and allows for censoring."
+    )
+    title, header = f"Concordance: {focus.event}", ["Model", "Harrell's C (95% CI)", "Uno's C"]
+    return [TextTable(title, header, rows, caption=caption, stamp=focus.stamp)] if rows else []
+
+
 def discrimination_table(focus: Focus) -> TextTable:
     """A training run's models are tested once, by its validation, so its table has no tests."""
     lead, title = focus.lead, f"Discrimination: {focus.event}"
     rows = [[one.name, with_interval(one.result.reported_auc, 3)] for one in focus.models()]
-    header, caption = ["Model", "AUC (95% CI)"], f"The AUC is the C-index. Intervals: {lead.result.auc.method}."
+    measure = "The AUC is that at the horizon." if focus.predictions.horizon else "The AUC is the C-index."
+    header, caption = ["Model", "AUC (95% CI)"], f"{measure} Intervals: {lead.result.auc.method}."
     if lead.result.validated:
         header[1], caption = "Validated AUC (95% CI)", ""
     elif lead.predictions.kind is PredictionKind.APPARENT:
@@ -100,7 +116,7 @@ def discrimination_table(focus: Focus) -> TextTable:
     elif len(rows) > 1:
         header += [f"Difference from {lead.name} (95% CI)", "p"]
         rows = [[*row, *_against(lead, one)] for row, one in zip(rows, focus.models(), strict=True)]
-        caption = f"The AUC is the C-index. Intervals and paired tests: {lead.result.auc.method}."
+        caption = f"{measure} Intervals and paired tests: {lead.result.auc.method}."
     if len(lead.predictions.outcome.classes) > 2:
         caption += " These are of one class. A model's AUC is the mean over the classes."
     return TextTable(title, header, rows, caption=caption.strip(), stamp=focus.stamp)
@@ -117,23 +133,28 @@ def _against(lead: ModelCurve, other: ModelCurve) -> list[str]:
 
 
 def calibration_table(focus: Focus) -> TextTable:
+    timed = focus.predictions.follow_up is not None
+
     def row(judged: ModelCurve) -> list[str]:
         found = judged.result.calibration
         fit = found.groups.hosmer_lemeshow_p(judged.predictions.kind is PredictionKind.APPARENT)
         line = with_interval(found.line.slope), with_interval(found.line.in_the_large)
         errors = decimal(found.observed_to_expected), decimal(found.brier, 3), decimal(found.mean_error, 3)
-        return [judged.name, *line, *errors, p_text(fit) or UNDEFINED]
+        return [judged.name, *line, *errors, decimal(found.scaled_brier, 3) if timed else p_text(fit) or UNDEFINED]
 
     caption = (
         "A slope under 1 means risks that are too extreme. The intercept is calibration-in-the-large: under 0, "
         "risks are too high. O/E is observed over expected events, and the mean error is the distance to the smooth "
         "curve."
     )
-    if focus.unit == "lesion":
+    if timed:
+        caption += " The scaled Brier score is the gain over giving everybody the observed risk."
+    elif focus.unit == "lesion":
         caption += " The Hosmer–Lemeshow test takes a patient's lesions as independent."
+    last = "Scaled Brier" if timed else "Hosmer–Lemeshow p"
     return TextTable(
         f"Calibration statistics: {focus.event}",
-        ["Model", "Slope (95% CI)", "Intercept (95% CI)", "O/E", "Brier", "Mean error", "Hosmer–Lemeshow p"],
+        ["Model", "Slope (95% CI)", "Intercept (95% CI)", "O/E", "Brier", "Mean error", last],
         [row(judged) for judged in focus.models()],
         caption=caption,
         stamp=focus.stamp,
@@ -141,12 +162,12 @@ def calibration_table(focus: Focus) -> TextTable:
 
 
 def _threshold_sentence(focus: Focus, confusion: Confusion, threshold: float) -> str:
-    (rejected, alarms), (missed, found) = confusion.counts.tolist()
+    (rejected, alarms), (missed, found) = confusion.counts.round().astype(int).tolist()
     return (
         f"Acting at a risk of {threshold_text(threshold)} or more, {focus.model} finds {found:,} of the "
         f"{found + missed:,} {focus.unit}s with the event, and raises a false alarm in {alarms:,} of the "
         f"{alarms + rejected:,} without it."
-    )
+    ) + " These numbers are estimates that allow for censoring." * bool(focus.predictions.horizon)
 
 
 def _threshold_table(focus: Focus, confusions: list[Confusion], threshold: float) -> TextTable:

@@ -25,6 +25,7 @@ _LEAST_INFLATION = 1.25
 class IntervalMethod(StrEnum):
     DELONG = "DeLong"
     BOOTSTRAP = "bootstrap of patients"
+    INFLUENCE = "each patient's influence"
 
 
 class Fold(NamedTuple):
@@ -38,7 +39,7 @@ class Fold(NamedTuple):
 class Auc:
     """An AUC with what its uncertainty is computed from.
 
-    ``spread`` holds the bootstrap's draws, or each row's DeLong deviation, whose squares sum to the variance.
+    ``spread`` holds the bootstrap's draws, or each patient's deviation, whose squares sum to the variance.
     ``by_repeat`` holds the AUC of each repeat of a cross-validation, where there are several.
     """
 
@@ -54,7 +55,7 @@ class Auc:
 
     @property
     def standard_error(self) -> float:
-        if self.method is IntervalMethod.DELONG:
+        if self.method is not IntervalMethod.BOOTSTRAP:
             return math.sqrt(self.spread @ self.spread)
         defined = self.spread[np.isfinite(self.spread)]
         return float(defined.std(ddof=1)) if defined.size > 1 else math.nan
@@ -96,10 +97,16 @@ def class_auc(
     if not scored:
         return Auc(math.nan, method, np.full(1, math.nan))
     areas = np.array([placements(scores.cases, scores.controls).mean() for scores in scored])
-    value, repeat = float(areas.mean()), np.array(repeats or [0] * len(folds))[usable]
-    by_repeat = tuple(float(areas[repeat == one].mean()) for one in np.unique(repeat))
+    value = float(areas.mean())
     spread = _draws(scored, patients) if patients.repeated else _delong(scored, value, len(labels))
-    return Auc(value, method, spread, by_repeat if by_repeat[1:] else ())
+    return Auc(value, method, spread, means_by_repeat(areas, usable, repeats))
+
+
+def means_by_repeat(areas: Floats, folds: Sequence[int], repeats: Sequence[int]) -> tuple[float, ...]:
+    """The mean in each repeat, if there are several, of the ``areas`` of the folds at these places."""
+    repeat = np.array([repeats[fold] for fold in folds] if repeats else [])
+    distinct = np.unique(repeat)
+    return tuple(float(areas[repeat == one].mean()) for one in distinct) if len(distinct) > 1 else ()
 
 
 def mean_auc(areas: Sequence[Auc]) -> Auc:

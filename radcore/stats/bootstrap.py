@@ -34,6 +34,14 @@ class Patients:
     def take(self, rows: NDArray[Any]) -> Self:
         return self.named(self.of_row[rows])
 
+    def totals(self, values: Floats) -> Floats:
+        """Each patient's sum of the ``values`` of their rows."""
+        if not self.repeated:
+            return values
+        totals = np.zeros((self.count, *values.shape[1:]))
+        np.add.at(totals, self.of_row, values)
+        return totals
+
     def draws(self) -> Iterator[Floats]:
         """How often each patient (row) is in each draw (column), in blocks small enough for the processor's cache."""
         random = np.random.default_rng(SEED)

@@ -5,7 +5,7 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from radcore.domain.arrays import Flags, Floats
+from radcore.domain.arrays import Flags, Floats, Indices
 from radcore.stats.bootstrap import Patients
 from radcore.stats.estimates import Curve, Estimate, chi_square_p, normal_p
 from radcore.stats.logistic import fit_logistic, logit
@@ -65,11 +65,18 @@ class Calibration:
     groups: RiskGroups
     line: Recalibration
     brier: float
+    observed: float
     observed_to_expected: float
     mean_error: float
     error_90: float
     max_error: float
     spiegelhalter_z: float
+
+    @property
+    def scaled_brier(self) -> float:
+        """The share by which the Brier score beats giving everybody the observed risk."""
+        spread = self.observed * (1 - self.observed)
+        return 1 - self.brier / spread if spread > 0 else math.nan
 
     @property
     def spiegelhalter_p(self) -> float:
@@ -87,6 +94,7 @@ def assess_calibration(events: Flags, risks: Floats, patients: Patients) -> Cali
         groups=_risk_groups(events, risks),
         line=_recalibrate(events[finite], logit(risks[finite]), patients.take(finite)),
         brier=float(np.mean((risks - events) ** 2)),
+        observed=float(events.mean()),
         observed_to_expected=float(events.sum() / risks.sum()) if risks.any() else math.nan,
         mean_error=float(errors.mean()),
         error_90=float(np.quantile(errors, 0.9)),
@@ -95,9 +103,13 @@ def assess_calibration(events: Flags, risks: Floats, patients: Patients) -> Cali
     )
 
 
-def _risk_groups(events: Flags, risks: Floats) -> RiskGroups:
+def tenths_of_risk(risks: Floats) -> Indices:
     breaks = np.unique(np.quantile(risks, np.arange(11) * 0.1))
-    group = np.unique(breaks[1:-1].searchsorted(risks), return_inverse=True)[1]
+    return np.unique(breaks[1:-1].searchsorted(risks), return_inverse=True)[1]
+
+
+def _risk_groups(events: Flags, risks: Floats) -> RiskGroups:
+    group = tenths_of_risk(risks)
     return RiskGroups(*(np.bincount(group, weights).astype(float) for weights in (None, events, risks)))
 
 

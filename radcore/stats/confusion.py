@@ -6,10 +6,11 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from radcore.domain.arrays import Floats
+from radcore.domain.arrays import Flags, Floats
 from radcore.domain.predictions import Predictions
-from radcore.stats.bootstrap import Patients
+from radcore.stats.bootstrap import DRAWS, SEED, Patients
 from radcore.stats.estimates import Estimate
+from radcore.stats.incidence import HorizonOutcomes
 from radcore.stats.roc import evaluated_classes
 
 
@@ -27,10 +28,13 @@ class ClassMetrics:
 
 @dataclass(frozen=True, eq=False)
 class Confusion:
-    """A confusion matrix, as ``counts[true class, predicted class]``, with its metrics."""
+    """A confusion matrix, as ``counts[true class, predicted class]``, with its metrics.
+
+    Under censoring the counts are estimates, and so not whole.
+    """
 
     classes: tuple[str, ...]
-    counts: NDArray[np.intp]
+    counts: Floats
     threshold: float | None
     accuracy: Estimate
     balanced_accuracy: Estimate
@@ -50,7 +54,12 @@ def confusion_at(predictions: Predictions, threshold: float, label: int = 1) -> 
     classes = predictions.outcome.classes
     names = (classes[1 - label] if len(classes) == 2 else f"not {classes[label]}", classes[label])
     called = predictions.probabilities[:, label] >= threshold
-    return _confusion(names, predictions.labels == label, called, Patients.named(predictions.patients), threshold)
+    patients = Patients.named(predictions.patients)
+    if predictions.follow_up is not None:
+        return _with_metrics(
+            names, _timed_matrices(HorizonOutcomes.of(predictions), called, patients), threshold, False
+        )
+    return _confusion(names, predictions.labels == label, called, patients, threshold)
 
 
 def confusion_of_likeliest(predictions: Predictions) -> Confusion:
@@ -71,12 +80,31 @@ def _confusion(
     counts = np.bincount(cells, minlength=size * size)
     # The first matrix is the cohort's and the others are its draws'.
     matrices = np.vstack([counts, patients.resampled_counts(cells, size * size)]).reshape(-1, size, size)
+    return _with_metrics(classes, matrices, threshold, not patients.repeated)
+
+
+def _timed_matrices(outcomes: HorizonOutcomes, called: Flags, patients: Patients) -> Floats:
+    """The matrix that agrees with the decision curve, followed by normal draws from its patients' influence."""
+    rows, positive = len(called), int(called.sum())
+    (risk, on_risk), (overall, on_overall) = outcomes.risk_among(called), outcomes.risk_among(np.ones(rows, bool))
+    on_positive = called - positive / rows
+    influence = patients.totals(
+        np.column_stack([positive * on_risk + risk * on_positive, rows * on_overall, on_positive])
+    )
+    estimates, random = np.array([positive * risk, rows * overall, positive]), np.random.default_rng(SEED)
+    drawn = random.multivariate_normal(estimates, influence.T @ influence, DRAWS, check_valid="ignore")
+    found, events, positives = np.vstack([estimates, drawn]).clip(0, rows).T
+    found, missed = np.minimum(found, positives), (events - found).clip(0, rows - positives)
+    return np.column_stack([rows - positives - missed, positives - found, missed, found]).reshape(-1, 2, 2)
+
+
+def _with_metrics(classes: tuple[str, ...], matrices: Floats, threshold: float | None, binomial: bool) -> Confusion:
     right, truly, as_called = np.einsum("dkk->kd", matrices), matrices.sum(axis=2).T, matrices.sum(axis=1).T
     rows = truly.sum(axis=0)
     rejected = rows - truly - as_called + right
 
     def share(part: Floats, whole: Floats) -> Estimate:
-        return _resampled(part, whole) if patients.repeated else Estimate.wilson(part[0], whole[0])
+        return Estimate.wilson(part[0], whole[0]) if binomial else _resampled(part, whole)
 
     by_class = tuple(
         ClassMetrics(
@@ -87,13 +115,13 @@ def _confusion(
             negative_predictive_value=share(rejected[k], rows - as_called[k]),
             f1=_resampled(2 * right[k], truly[k] + as_called[k]),
         )
-        for k in evaluated_classes(size)
+        for k in evaluated_classes(len(classes))
     )
     present = truly[:, 0] > 0
     with np.errstate(invalid="ignore"):
         balanced = (right[present] / truly[present]).mean(axis=0)
     accuracy, balanced_accuracy = share(right.sum(axis=0), rows), Estimate.percentile(balanced[0], balanced[1:])
-    return Confusion(classes, counts.reshape(size, size), threshold, accuracy, balanced_accuracy, by_class)
+    return Confusion(classes, matrices[0], threshold, accuracy, balanced_accuracy, by_class)
 
 
 def _resampled(part: Floats, whole: Floats) -> Estimate:

@@ -8,11 +8,11 @@ import numpy as np
 from numpy.typing import NDArray
 
 from radcore.domain.arrays import Floats
-from radcore.domain.follow_up import FollowUp
+from radcore.domain.follow_up import COMPETING, FollowUp
 from radcore.domain.hazards import Hazard
 from radcore.stats.bootstrap import Patients
 from radcore.stats.estimates import chi_square_p
-from radcore.stats.incidence import incidence
+from radcore.stats.incidence import Censoring, incidence
 from radcore.stats.newton import Objective, Point, solve, standardised
 
 Ties = Literal["efron", "breslow"]
@@ -22,10 +22,13 @@ _LEAST_EXPONENT = -600.0  # keeps the sum over a risk set above 0, and its recip
 class RiskSets:
     """Who is at risk at each event. Its methods take the rows in ``order``, which is that of time.
 
-    Of d tied events, Efron's method takes k / d of their weight out of the risk set of the k-th.
+    Of d tied events, Efron's method takes k / d of their weight out of the risk set of the k-th. The rows with a
+    competing event in ``subdistribution`` stay at risk, by their chance of still being followed (Fine and Gray).
     """
 
-    def __init__(self, times: Floats, events: NDArray[Any], ties: Ties = "efron") -> None:
+    def __init__(
+        self, times: Floats, events: NDArray[Any], ties: Ties = "efron", subdistribution: FollowUp | None = None
+    ) -> None:
         self.order = np.argsort(times, kind="stable")
         times = times[self.order]
         self.events = np.flatnonzero(events[self.order])
@@ -39,10 +42,18 @@ class RiskSets:
         self._removed = None
         if ties == "efron" and not distinct.all():
             self._removed = (np.arange(len(self.events)) - self.firsts[self._tie]) / self.tied
+        self._lingering = None
+        if subdistribution is not None and subdistribution.has_competing:
+            followed = Censoring(subdistribution).before(times)
+            self._lingering = (subdistribution.status[self.order] == COMPETING) / followed, followed[self.events]
 
     def at_risk(self, values: Floats) -> Floats:
         """For each event, the sum of ``values`` (..., rows) over its risk set."""
         sums = values[..., ::-1].cumsum(axis=-1)[..., self._later]
+        if self._lingering is not None:
+            staying, followed = self._lingering
+            left = (values * staying)[..., ::-1].cumsum(axis=-1)
+            sums += followed * (left[..., -1:] - left[..., self._later])
         return sums if self._removed is None else sums - self._removed * self.over_ties(values[..., self.events])
 
     def endured(self, values: Floats) -> Floats:
@@ -50,6 +61,10 @@ class RiskSets:
         running = np.zeros((*values.shape[:-1], len(self.events) + 1))
         values.cumsum(axis=-1, out=running[..., 1:])
         sums = running[..., self._passed]
+        if self._lingering is not None:
+            staying, followed = self._lingering
+            (values * followed).cumsum(axis=-1, out=running[..., 1:])
+            sums += staying * (running[..., -1:] - running[..., self._passed])
         if self._removed is not None:
             sums[..., self.events] -= self.over_ties(self._removed * values)
         return sums
@@ -57,6 +72,12 @@ class RiskSets:
     def over_ties(self, values: Floats) -> Floats:
         """For each event, the sum of ``values`` (..., events) over those at its time."""
         return np.add.reduceat(values, self.firsts, axis=-1)[..., self._tie]
+
+    def unsorted(self, values: Floats) -> Floats:
+        """``values`` (rows, ...) in the rows' first order."""
+        restored = np.empty(values.shape)
+        restored[self.order] = values
+        return restored
 
     def weigh(self, linear_predictor: Floats) -> tuple[Floats, Floats, Floats]:
         """Each row's hazard relative to the highest, each risk set's sum of them, and the log partial likelihood."""
@@ -82,8 +103,9 @@ class PartialLikelihood(Objective):
         ties: Ties = "efron",
         ridge: Floats | float = 0.0,
         offset: Floats | float = 0.0,
+        subdistribution: FollowUp | None = None,
     ) -> None:
-        self.sets = RiskSets(times, events, ties)
+        self.sets = RiskSets(times, events, ties, subdistribution)
         precisions = np.broadcast_to(ridge, x.shape[1])
         columns, self.kept, _, self.scale = standardised(x, precisions > 0)
         self._columns = np.ascontiguousarray(columns[self.sets.order].T)
@@ -109,7 +131,18 @@ class PartialLikelihood(Objective):
         sets, (hazards, totals, means, _) = self.sets, self._moments(coefficients)
         parts = hazards * (sets.endured(means / totals) - self._columns * sets.endured(1 / totals))
         parts[:, sets.events] += self._columns[:, sets.events] - sets.over_ties(means) / sets.tied
-        return parts.T[np.argsort(sets.order)]
+        return sets.unsorted(parts.T)
+
+    def total_hazard(self, coefficients: Floats) -> tuple[float, Floats, Floats]:
+        """The log of the whole cumulative hazard at the columns' means, its fall with each coefficient, and each row's
+        influence on it."""
+        sets, (hazards, totals, means, _) = self.sets, self._moments(coefficients)
+        steps = 1 / totals
+        shares = steps / steps.sum()
+        influence = -hazards * sets.endured(shares * steps)
+        influence[sets.events] += sets.over_ties(shares) / sets.tied
+        level = np.log(steps.sum()) - (coefficients @ self._columns + self._offset).max()
+        return float(level), means @ shares, sets.unsorted(influence)
 
     def with_trends(self, coefficients: Floats, clock: Floats) -> tuple[Floats, Floats]:
         """The score for each coefficient's change along ``clock``, which has a value for each event, and the
@@ -152,8 +185,7 @@ class CoxFit:
             return self.standard_errors
         if patients.count < 2:
             return np.full(len(self.coefficients), np.nan)
-        scores = np.zeros((patients.count, len(self.peak.score)))
-        np.add.at(scores, patients.of_row, self.likelihood.score_residuals(self.peak.coefficients))
+        scores = patients.totals(self.likelihood.score_residuals(self.peak.coefficients))
         return np.linalg.norm(self.likelihood.to_original @ solve(self.peak.information, scores.T), axis=1)
 
 

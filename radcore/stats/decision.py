@@ -6,7 +6,8 @@ import numpy as np
 
 from radcore.domain.arrays import Flags, Floats
 from radcore.stats.bootstrap import Patients
-from radcore.stats.estimates import Curve
+from radcore.stats.estimates import Z95, Curve
+from radcore.stats.incidence import HorizonOutcomes, risk_in_order
 
 # Divided rather than stepped, so that each equals the number that a table's "0.07" is read as.
 THRESHOLDS = np.arange(1, 100) / 100
@@ -38,3 +39,27 @@ def decision_curve(events: Flags, risks: Floats, patients: Patients) -> Decision
         Curve.percentile(THRESHOLDS, avoided[0], avoided[1:]),
         treat_all[0].copy(),
     )
+
+
+def timed_decision_curve(outcomes: HorizonOutcomes, risks: Floats, patients: Patients) -> DecisionCurve:
+    """The same for the event by a horizon, whose risk among the positive rows is Aalen-Johansen's."""
+    (events, ended), risks, size = outcomes.in_order(), risks[outcomes.order], len(risks)
+    patients, rows = Patients(patients.of_row[outcomes.order], patients.count), np.arange(size)
+    overall, of_all = risk_in_order(events, ended)
+    of_all, odds, found = patients.totals(of_all), THRESHOLDS / (1 - THRESHOLDS), []
+    for threshold, weight in zip(THRESHOLDS, odds, strict=True):
+        if not (positive := risks >= threshold).all():
+            rows, risks, events, ended = rows[positive], risks[positive], events[positive], ended[positive]
+        (risk, influence), share = risk_in_order(events, ended), len(rows) / size
+        gain = risk * (1 + weight) - weight
+        deviations = np.full(size, -share * gain / size)
+        deviations[rows] += share * (1 + weight) * influence + gain / size
+        deviations = patients.totals(deviations)
+        found.append((share * gain, np.linalg.norm(deviations), np.linalg.norm(deviations - (1 + weight) * of_all)))
+    benefit, error, gap_error = np.transpose(found)
+    treat_all = overall * (1 + odds) - odds
+    return DecisionCurve(_banded(benefit, error), _banded((benefit - treat_all) / odds, gap_error / odds), treat_all)
+
+
+def _banded(values: Floats, errors: Floats) -> Curve:
+    return Curve(THRESHOLDS, values, values - Z95 * errors, values + Z95 * errors)

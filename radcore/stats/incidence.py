@@ -1,17 +1,19 @@
 """The observed risk over time: Aalen-Johansen's, which is 1 − Kaplan-Meier's where no event competes.
 
-Bands and the log-rank test take the rows as independent, so give them a row for each patient.
+The bands of a curve and the log-rank test take the rows as independent, so give them a row for each patient.
 """
 
 import math
 from collections.abc import Sequence
 from dataclasses import dataclass
-from typing import NamedTuple
+from functools import cached_property
+from typing import NamedTuple, Self
 
 import numpy as np
 
-from radcore.domain.arrays import Floats, Indices
+from radcore.domain.arrays import Flags, Floats, Indices
 from radcore.domain.follow_up import CENSORED, COMPETING, EVENT, FollowUp
+from radcore.domain.predictions import Predictions
 from radcore.stats.estimates import Z95, Curve, Estimate, chi_square_p
 
 
@@ -88,15 +90,77 @@ class Censoring:
 
     def __init__(self, follow_up: FollowUp) -> None:
         self.times, counts = _counts(follow_up)
-        self.at_risk = np.maximum(_at_risk(counts) - counts[EVENT] - counts[COMPETING], 1)
-        self.hazard = counts[CENSORED] / self.at_risk
-        self._followed = np.append(1.0, (1 - self.hazard).cumprod())
+        at_risk = np.maximum(_at_risk(counts) - counts[EVENT] - counts[COMPETING], 1)
+        self._followed = np.append(1.0, (1 - counts[CENSORED] / at_risk).cumprod())
 
     def before(self, times: Floats) -> Floats:
         return self._followed[self.times.searchsorted(times)]
 
-    def after(self, time: float) -> float:
-        return float(self._followed[self.times.searchsorted(time, "right")])
+
+class HorizonOutcomes:
+    """Who had the event by ``horizon``, with ``weights`` that make up for the rows censored before it.
+
+    A row with an event of either kind weighs 1 / G(t−), one followed past the horizon 1 / G(horizon), and others 0.
+    Where all follow-up stops at the horizon, the rows that reach it stand for those past it.
+    """
+
+    def __init__(self, follow_up: FollowUp, horizon: float) -> None:
+        self.follow_up, self.horizon, until = follow_up, horizon, follow_up.until(horizon)
+        self.events, self._ended = until.events, until.status != CENSORED
+        self._step = np.unique(until.times, return_inverse=True)[1]
+        at_risk = np.bincount(self._step)[::-1].cumsum()[::-1] - np.bincount(self._step, self._ended)
+        self._at_risk = np.maximum(at_risk, 1)
+        beyond = follow_up.times > horizon
+        self._censored = ~self._ended & ~(beyond if beyond.any() else follow_up.times == horizon)
+        self._hazard = np.bincount(self._step, self._censored) / self._at_risk
+        followed = np.append(1.0, (1 - self._hazard).cumprod())
+        self._survived = self._step + ~self._ended  # how many times of censoring each row got through
+        self.weights = np.divide(1, followed[self._survived], np.zeros(len(until)), where=~self._censored)
+
+    @classmethod
+    def of(cls, predictions: Predictions) -> Self:
+        assert predictions.follow_up is not None and predictions.horizon is not None, "only a time has a horizon"
+        return cls(predictions.follow_up, predictions.horizon)
+
+    @property
+    def risk(self) -> float:
+        return float(np.mean(self.weights * self.events))
+
+    def with_censoring(self, deviations: Floats) -> Floats:
+        """Each row's influence on a weighted statistic, from its influence were the weights known."""
+        at_risk, hazard = self._at_risk, self._hazard
+        later = np.bincount(self._survived, deviations, len(at_risk) + 1)[::-1].cumsum()[::-1][1:] / at_risk
+        return deviations + self._censored * later[self._step] - np.append(0, (later * hazard).cumsum())[self._survived]
+
+    def risk_among(self, chosen: Flags) -> tuple[float, Floats]:
+        """Aalen-Johansen's risk by the horizon among the ``chosen`` rows alone, and each row's influence on it."""
+        rows, influence = self.order[chosen[self.order]], np.zeros(len(chosen))
+        risk, influence[rows] = risk_in_order(self.events[rows], self._ended[rows])
+        return risk, influence
+
+    def in_order(self) -> tuple[Flags, Flags]:
+        """What ``risk_in_order`` takes."""
+        return self.events[self.order], self._ended[self.order]
+
+    @cached_property
+    def order(self) -> Indices:
+        """The rows by time, with the censored last at a tie."""
+        return np.argsort(2 * self._step + ~self._ended)
+
+
+def risk_in_order(events: Flags, ended: Flags) -> tuple[float, Floats]:
+    """Aalen-Johansen's last risk and each row's influence on it, for rows in order of time. ``ended`` is any event.
+
+    Taking tied events one by one changes neither.
+    """
+    if not events.any():
+        return 0.0, np.zeros(len(events))
+    share = 1 / np.arange(len(events), 0, -1)
+    surviving = np.append(1.0, (1 - ended[:-1] * share[:-1]).cumprod())
+    steps = surviving * events * share
+    risks = steps.cumsum()
+    steps[:-1] -= (risks[-1] - risks[:-1]) * ended[:-1] * share[1:]
+    return float(risks[-1]), steps - (steps * share).cumsum()
 
 
 def _counts(follow_up: FollowUp) -> tuple[Floats, Floats]:

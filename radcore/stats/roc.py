@@ -54,9 +54,12 @@ def placements(scores: Floats, ordered: Floats) -> Floats:
     return (ordered.searchsorted(scores, "left") + ordered.searchsorted(scores, "right")) / (2 * len(ordered))
 
 
-def roc_curve(events: Flags, scores: Floats) -> RocCurve:
+def roc_curve(events: Flags, scores: Floats, weights: Floats | None = None) -> RocCurve:
+    if weights is not None:
+        events, scores, weights = events[weights > 0], scores[weights > 0], weights[weights > 0]
     negated, level = np.unique(-scores, return_inverse=True)
-    hits, alarms = (np.r_[0, np.bincount(level[rows], minlength=len(negated)).cumsum()] for rows in (events, ~events))
+    sides = (np.bincount(level, rows if weights is None else rows * weights) for rows in (events, ~events))
+    hits, alarms = (np.r_[0, side.cumsum()] for side in sides)
     sensitivity, false_rate = hits / hits[-1], alarms / alarms[-1]
     # Thresholds lie midway between neighbouring scores, as in pROC. Of equally good ones the most sensitive is taken.
     thresholds = np.r_[np.inf, -(negated[:-1] + negated[1:]) / 2, -negated[-1]]
@@ -68,12 +71,12 @@ def roc_curve(events: Flags, scores: Floats) -> RocCurve:
     return RocCurve(false_rate[corners], sensitivity[corners], youden)
 
 
-def stepped_roc(events: Flags, scores: Floats) -> Floats:
+def stepped_roc(events: Flags, scores: Floats, weights: Floats | None = None) -> Floats:
     """The mean sensitivity over each of ``STEPS`` equal steps of specificity, from 1 to 0. Its mean is the AUC.
 
     Curves in this form can be averaged, and the area of their mean is the mean of their areas.
     """
-    curve, edges = roc_curve(events, scores), np.linspace(0, 1, STEPS + 1)
+    curve, edges = roc_curve(events, scores, weights), np.linspace(0, 1, STEPS + 1)
     x, y = curve.false_positive_rate, curve.sensitivity
     widths, rises = np.diff(x), np.diff(y)
     areas = np.r_[0, (widths * (y[:-1] + rises / 2)).cumsum()]

@@ -10,6 +10,7 @@ from radcore.domain.findings import ChoiceNeeded, Finding, Refusal, Severity
 from radcore.domain.names import counted, listed, split_brackets
 from radcore.domain.predictions import PredictionKind, Predictions
 from radcore.domain.variables import Variable
+from radcore.tables.follow_up import TimeRequest, read_timed_outcome
 from radcore.tables.numeric import parse_column, read_numbers
 from radcore.tables.outcomes import NO_OUTCOME, read_outcome
 from radcore.tables.patients import read_patients
@@ -18,14 +19,26 @@ from radcore.tables.table import Table
 
 
 def read_risks(
-    table: Table, outcome: str, risks: Sequence[str], patient: str | None = None, positive: str | None = None
+    table: Table,
+    outcome: str,
+    risks: Sequence[str],
+    patient: str | None = None,
+    positive: str | None = None,
+    timed: TimeRequest | None = None,
 ) -> tuple[dict[str, Predictions], list[Finding]]:
     """By the names in ``risks``, all on the same rows so that they can be compared."""
     if not risks:
         raise Refusal("no-risk", table.name, "No column of risks is named.", "Name one with --risk.")
     column = table.require(outcome)
-    classes, labels = read_outcome(table, column, positive)
-    if len(classes) > 2:
+    if timed is None:
+        classes, labels = read_outcome(table, column, positive)
+        judged, follow_up, notes = Outcome(column, classes), None, list[Finding]()
+    elif len(timed.horizons) == 1:
+        judged, labels, follow_up, _, notes = read_timed_outcome(table, column, timed, positive)
+    else:
+        message = "A column of risks is the risk by one time."
+        raise Refusal("one-horizon", table.name, message, "Give that time with --horizon, once.")
+    if len(classes := judged.classes) > 2:
         message = f"Which value are the risks of? The column holds {listed(classes)}."
         raise ChoiceNeeded("event-needed", table.place(column), message, "Name one as the event.", classes)
     values = {name: _probabilities(table, table.require(name)) for name in risks}
@@ -34,13 +47,16 @@ def read_risks(
     if lacking := [table.lines[row] for row in np.flatnonzero(~complete).tolist()]:
         message = f"Left out for lack of the outcome or a risk: {counted(len(lacking), 'row')} ({listed(lacking)})."
         findings.append(Finding("rows-left-out", Severity.WARNING, table.name, message))
-    rows = Outcome(column, classes), np.array(patients, np.str_), np.full(len(patients), ""), labels[complete]
-    synthetic = is_synthetic(table)
+    rows = judged, np.array(patients, np.str_), np.full(len(patients), ""), labels[complete]
+    synthetic, horizon = is_synthetic(table), None if timed is None else timed.horizons[0]
+    follow_up = None if follow_up is None else follow_up.take(complete)
     predictions = {
-        name: Predictions(PredictionKind.SUPPLIED, *rows, np.column_stack([1 - risk, risk])[complete], synthetic)
+        name: Predictions(
+            PredictionKind.SUPPLIED, *rows, np.column_stack([1 - risk, risk])[complete], synthetic, follow_up, horizon
+        )
         for name, risk in values.items()
     }
-    return predictions, [*table.findings, *findings]
+    return predictions, [*table.findings, *notes, *findings]
 
 
 def _probabilities(table: Table, column: str) -> NDArray[np.float64]:

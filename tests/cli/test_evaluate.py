@@ -83,3 +83,18 @@ def test_an_undefined_slope_is_null_with_its_reason(risks):
     with pytest.warns(UserWarning):
         found = radcore.evaluate(pd.DataFrame({"y": [0, 0, 1, 1], "p": risks}), "y", "p")
     assert json.loads(json.dumps(found, allow_nan=False))["models"]["p"]["calibration_slope"] is None
+
+
+def test_the_command_judges_a_time_to_an_event(tmp_path):
+    options = ["--outcome", "status", "--time", "months", "--horizon", "36", "--competing", "2", "--risk", "p_a"]
+    table, report = ORACLES / "survival" / "cohort.csv", tmp_path / "risks.html"
+    printed = json.loads(command.radcore("evaluate", table, *options, "--json", "--report", report).stdout)
+    assert printed == radcore.evaluate(table, "status", "p_a", time="months", horizon=36, competing=2)
+    text = report.read_text(encoding="utf-8")
+    assert "status = 1 by 36 months" in text and "Scaled Brier" in text and "Hosmer" not in text
+
+
+@pytest.mark.parametrize(("options", "remedy"), [({"time": "months"}, "--horizon"), ({"horizon": 36}, "--time")])
+def test_a_time_and_a_horizon_need_each_other(options, remedy):
+    with pytest.raises(Refusal, match=remedy):
+        radcore.evaluate(oracle_table("survival/cohort"), "relapse", "p_a", **options)

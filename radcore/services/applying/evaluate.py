@@ -6,9 +6,10 @@ from dataclasses import replace
 from typing import Any
 
 from radcore.domain.findings import Finding, warn_of
-from radcore.stats.auc_intervals import compare_aucs
+from radcore.stats.auc_intervals import AucComparison, compare_aucs
 from radcore.stats.estimates import Estimate
 from radcore.stats.evaluation import Evaluation, evaluate_predictions
+from radcore.tables.follow_up import TimeRequest, time_request
 from radcore.tables.read import TableSource, read_table
 from radcore.tables.risks import read_risks
 
@@ -20,18 +21,33 @@ def evaluate(
     *,
     patient: str | None = None,
     positive: str | int | None = None,
+    time: str | None = None,
+    horizon: float | None = None,
+    time_unit: str | None = None,
+    competing: str | int | None = None,
+    start: str | None = None,
+    last_seen: str | None = None,
 ) -> dict[str, Any]:
     """What ``radcore evaluate --json`` prints, for a DataFrame or a file. An undefined statistic is None."""
     risks = [risk] if isinstance(risk, str) else list(risk)
-    evaluations, findings = evaluate_table(table, outcome, risks, patient, None if positive is None else str(positive))
+    event, timed = (
+        None if positive is None else str(positive),
+        time_request(time, time_unit, horizon, competing, start, last_seen),
+    )
+    evaluations, findings = evaluate_table(table, outcome, risks, patient, event, timed)
     warn_of(findings)
     return as_json(evaluations)
 
 
 def evaluate_table(
-    table: TableSource, outcome: str, risks: Sequence[str], patient: str | None = None, positive: str | None = None
+    table: TableSource,
+    outcome: str,
+    risks: Sequence[str],
+    patient: str | None = None,
+    positive: str | None = None,
+    timed: TimeRequest | None = None,
 ) -> tuple[dict[str, Evaluation], list[Finding]]:
-    predictions, findings = read_risks(read_table(table), outcome, risks, patient, positive)
+    predictions, findings = read_risks(read_table(table), outcome, risks, patient, positive, timed)
     evaluations = {name: evaluate_predictions(one) for name, one in predictions.items()}
     findings += [replace(finding, subject=name) for name, one in evaluations.items() for finding in one.findings]
     return evaluations, findings
@@ -41,21 +57,38 @@ def as_json(evaluations: Mapping[str, Evaluation]) -> dict[str, Any]:
     first, *others = evaluations.values()
     result: dict[str, Any] = {"models": {name: _statistics(one) for name, one in evaluations.items()}}
     if len(others) == 1:
-        comparison = compare_aucs(first.auc, others[0].auc)
-        result |= {"delong_p": _number(comparison.p), **_estimate("auc_difference", comparison.difference)}
+        result |= _difference("auc", compare_aucs(first.auc, others[0].auc))
+        if first.c_index and others[0].c_index:
+            result |= _difference("c_index", compare_aucs(first.c_index, others[0].c_index))
+        else:
+            result["delong_p"] = result["auc_difference_p"]
+    if first.c_index:
+        result |= {"horizon": first.predictions.horizon, "observed": first.event.calibration.observed}
     counts = {"rows": first.rows, "patients": first.patients, "events": first.event.events}
     return result | counts | {"event": first.event.name, "interval_method": first.auc.method.value}
 
 
 def _statistics(evaluation: Evaluation) -> dict[str, Any]:
     calibration, benefit = evaluation.event.calibration, evaluation.event.decisions.net_benefit
+    concordance = {}
+    if c_index := evaluation.c_index:
+        concordance = _estimate("c_index", c_index.estimate)
+        concordance |= {"c_index_se": _number(c_index.standard_error), "c_uno": _number(evaluation.c_uno)}
     return {
+        **concordance,
         **_estimate("auc", evaluation.auc.estimate),
+        "auc_se": _number(evaluation.auc.standard_error),
         "brier": calibration.brier,
+        "scaled_brier": _number(calibration.scaled_brier),
+        "observed_over_expected": _number(calibration.observed_to_expected),
         **_estimate("calibration_slope", calibration.line.slope),
         **_estimate("calibration_in_the_large", calibration.line.in_the_large),
         "net_benefit": {f"{at:.2f}": value for at, value in zip(benefit.x, benefit.y.tolist(), strict=True)},
     }
+
+
+def _difference(name: str, comparison: AucComparison) -> dict[str, Any]:
+    return {f"{name}_difference_p": _number(comparison.p), **_estimate(f"{name}_difference", comparison.difference)}
 
 
 def _estimate(name: str, estimate: Estimate) -> dict[str, Any]:
