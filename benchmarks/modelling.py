@@ -7,6 +7,7 @@ import sys
 import time
 import warnings
 from collections.abc import Iterator
+from functools import partial
 from pathlib import Path
 from tempfile import TemporaryDirectory
 
@@ -17,11 +18,15 @@ from sklearn.model_selection import StratifiedKFold
 from threadpoolctl import threadpool_limits
 
 from benchmarks.timing import best_times, print_table
-from radcore.modelling.lasso import TOLERANCE, lasso_path
+from radcore.domain.follow_up import FollowUp
+from radcore.modelling.lasso import TOLERANCE, Lassos, lasso_path
 from radcore.modelling.regression import standardised
 from radcore.modelling.sample import Notes, Sample, held_out_fits
 from radcore.schemas.recipe import load_recipe
 from radcore.services.training.in_table import train_dataset
+from radcore.stats.auc_intervals import Fold
+from radcore.stats.bootstrap import Patients
+from radcore.stats.concordance import harrell_c, uno_c, validated_c_index, validated_timed_auc
 from radcore.tables.write import write_table
 from tests.support.planted import cohort
 
@@ -30,12 +35,21 @@ PEER_FOLDS = 2
 Row = tuple[object, ...]
 
 
-def lasso_rows() -> Iterator[Row]:
+def lasso_rows(follow_up: FollowUp | None = None) -> Iterator[Row]:
     """The same 100 penalties and 10 folds. The error is the deviance's greatest distance from a fully converged fit."""
-    x, labels = standardised(DATASET.features)[0], DATASET.labels
-    sample = Sample(x, np.array(DATASET.feature_names), labels, np.arange(len(x)), 2, np.random.default_rng(0), Notes())
+    x, labels = standardised(DATASET.features)[0], DATASET.labels if follow_up is None else follow_up.status
+    sample = Sample(
+        x,
+        np.array(DATASET.feature_names),
+        labels,
+        np.arange(len(x)),
+        2,
+        np.random.default_rng(0),
+        Notes(),
+        follow_up=follow_up,
+    )
     folds = sample.folds(10)
-    penalties = np.abs(x.T @ labels).max() / len(x) * np.geomspace(1, 0.01, 100)
+    penalties = Lassos(sample, [], TOLERANCE).penalties()[0] * np.geomspace(1, 0.01, 100)
 
     def deviance(tolerance: float = TOLERANCE) -> np.ndarray:
         return lasso_path(sample, [folds], penalties, tolerance).deviance[:, 0]
@@ -47,7 +61,7 @@ def lasso_rows() -> Iterator[Row]:
         with TemporaryDirectory() as folder:
             for name, array in {
                 "x": x,
-                "y": labels,
+                "y": labels if follow_up is None else np.column_stack([follow_up.times, labels]),
                 "folds": held_out_fits(folds, len(x)),
                 "penalties": penalties,
             }.items():
@@ -55,6 +69,31 @@ def lasso_rows() -> Iterator[Row]:
             command = ["Rscript", str(Path(__file__).with_name("glmnet.R")), folder, "5"]
             seconds, *theirs = map(float, subprocess.check_output(command).split())
         yield "cv.glmnet", seconds, np.abs(theirs - exact).max(), seconds / ours
+
+
+def follow_up_of(scores: np.ndarray) -> FollowUp:
+    """Exponential times with these log hazard ratios, of which about 40% are censored."""
+    random = np.random.default_rng(0)
+    event, lost = random.exponential(np.exp(scores.mean() - scores)), random.uniform(0, 2.2, len(scores))
+    return FollowUp(np.minimum(event, lost), (event <= lost).astype(np.intp))
+
+
+def concordance_rows() -> Iterator[Row]:
+    """At 100,000 and a million rows, with no ties in time or risk."""
+    seconds = []
+    for rows in (10**5, 10**6):
+        scores = np.random.default_rng(1).normal(size=rows)
+        follow_up, patients = follow_up_of(scores), Patients(np.arange(rows), rows)
+        everyone = [Fold(patients.of_row, scores[:, None])]
+        calls = {
+            "Harrell's C": partial(harrell_c, follow_up, scores),
+            "Harrell's C with its interval": partial(validated_c_index, follow_up, patients, everyone),
+            "Uno's C": partial(uno_c, follow_up, scores, 1.0),
+            "AUC at a horizon with its interval": partial(validated_timed_auc, follow_up, 1.0, patients, everyone),
+        }
+        seconds.append(best_times(calls, 2, time.process_time))
+    for name in calls:
+        yield name, *(found[name] for found in seconds)
 
 
 def peer_fold(train: np.ndarray, test: np.ndarray) -> float:
@@ -100,5 +139,8 @@ def command_rows() -> Iterator[Row]:
 if __name__ == "__main__":
     with threadpool_limits(1):
         print_table(["Lasso, 100 penalties, 10 folds", "Seconds", "Error", "Times radcore's"], lasso_rows())
+        timed = follow_up_of(1.5 * DATASET.labels)
+        print_table(["Cox lasso, 100 penalties, 10 folds", "Seconds", "Error", "Times radcore's"], lasso_rows(timed))
+        print_table(["Measure", "Seconds at 100,000 rows", "At a million"], concordance_rows())
         print_table(["Nested run of standard", "Seconds", "Times radcore's"], nested_rows())
     print_table(["The whole of standard", "Wall seconds"], command_rows())

@@ -30,9 +30,12 @@ def summing_kernel(function: Function) -> Function:
     return _compiled(function, fastmath={"reassoc", "nsz", "contract"})
 
 
-def fastmath_kernel(function: Function) -> Function:
-    """A ``kernel`` for finite numbers only, whose arithmetic may be rearranged in any way."""
-    return _compiled(function, fastmath=True)
+def fastmath_kernel(function: Function, variant: str = "") -> Function:
+    """A ``kernel`` for finite numbers only, whose arithmetic may be rearranged in any way.
+
+    Each ``variant`` of a function has cached files of its own, and so may take other types.
+    """
+    return _compiled(function, fastmath=True, variant=variant)
 
 
 def kernel_per_precision(function: Function) -> dict[np.dtype[Any], Function]:

@@ -1,4 +1,4 @@
-"""The cross-validated lasso, binary or multinomial, with glmnet's objective.
+"""The cross-validated lasso, binary, multinomial or Cox, with glmnet's objective.
 
 All folds walk down the penalties together. They share one copy of the features, so a single matrix product checks
 every fold's optimality, and the walk can stop once the held-out deviance has clearly passed its best.
@@ -11,6 +11,7 @@ import numpy as np
 
 from radcore.domain.arrays import Floats, Indices
 from radcore.modelling.cohort import Split
+from radcore.modelling.cox_lasso import CoxFolds
 from radcore.modelling.sample import (
     Sample,
     held_out_fits,
@@ -23,6 +24,7 @@ from radcore.predict.predictor import to_probabilities
 from radcore.schemas.fitted import LinearScorer
 from radcore.schemas.run import LassoPath
 from radcore.schemas.steps import LassoTuning
+from radcore.stats.concordance import harrell_c
 from radcore.stats.groups import ranks
 from radcore.stats.roc import evaluated_classes
 
@@ -31,6 +33,7 @@ _MULTINOMIAL_TOLERANCE = 1e-6  # classes take turns, so the last digits come slo
 _RATIO = 0.01 ** (1 / 33)
 _PATIENCE = 4  # penalties past the best before a clear rise ends the walk; a plateau takes twice as many
 _CLEAR_RISE = 1.02
+_CLEAR_COX_RISE = 1.005  # most of Cox's deviance is a constant, from the size of the risk sets
 _SPARE_ROOM = 200
 _NEVER = 1e30  # the cost of a feature that is constant within a fold
 
@@ -39,11 +42,14 @@ class Lassos:
     """A lasso on all rows and one for each split, each standardising the features on its own rows.
 
     ``x`` is features x rows, and ``targets`` classes x rows (the event alone, of two). Each fit has its rows'
-    ``shares`` and its features' ``costs``. Its intercepts, weights, logits and residuals are by class.
+    ``shares`` and its features' ``costs``. Its intercepts, weights, logits and residuals are by class. For a time to
+    an event the logits are log hazard ratios, and the intercept is 0.
     """
 
-    def __init__(self, x: Floats, labels: Indices, classes: int, splits: list[Split], tolerance: float) -> None:
+    def __init__(self, sample: Sample, splits: list[Split], tolerance: float) -> None:
+        x, labels, classes = sample.x, sample.labels, sample.classes
         member = training_masks(splits, len(x))
+        self.cox = None if sample.follow_up is None else CoxFolds(sample.follow_up, member)
         self._x, self._tolerance = np.ascontiguousarray(x.T), tolerance
         self._rough = self._x.astype(np.float32)  # enough to tell which features want to enter
         self._shares = member / member.sum(axis=1, keepdims=True)
@@ -51,10 +57,14 @@ class Lassos:
         variances = self._shares @ x**2 - (self._shares @ x) ** 2
         self._costs = np.where(variances > 1e-10, np.sqrt(np.abs(variances)), _NEVER)
         prevalence = self._shares @ self._targets.T
-        self._intercepts = np.log(prevalence / (1 - prevalence) if classes == 2 else prevalence)
+        if self.cox:
+            self._intercepts = np.zeros(prevalence.shape)
+            self._residuals = np.ascontiguousarray((self._shares * self.cox.null_residuals())[:, None])
+        else:
+            self._intercepts = np.log(prevalence / (1 - prevalence) if classes == 2 else prevalence)
+            self._residuals = self._shares[:, None] * (self._targets - prevalence[:, :, None])
         self._weights = np.zeros((*prevalence.shape, x.shape[1]))
         self._logits = np.repeat(self._intercepts[:, :, None], len(x), axis=2)
-        self._residuals = self._shares[:, None] * (self._targets - prevalence[:, :, None])
         self._pull = self._pulls(np.arange(len(member)))
 
     def penalties(self) -> Floats:
@@ -67,8 +77,9 @@ class Lassos:
 
     def walk(self, penalties: Floats) -> Iterator[tuple[Floats, Floats, Floats]]:
         """At each penalty: the first fit's intercepts and weights, and every fit's log-odds for every row."""
-        from radcore.modelling.lasso_kernel import descend
+        from radcore.modelling.lasso_kernel import descend, descend_cox
 
+        solve, timeline = (descend_cox, self.cox.timeline) if self.cox else (descend, None)
         data, state = (
             (self._x, self._targets, self._shares, self._costs),
             (self._intercepts, self._weights, self._logits),
@@ -81,7 +92,7 @@ class Lassos:
             working = (self._pull > 2 * penalty - previous) | self._weights.any(axis=1)
             pending = np.arange(len(working))
             while len(pending):
-                descend(data, working, pending, penalty, self._tolerance, state, self._residuals, curvature)
+                solve(data, working, pending, penalty, self._tolerance, state, self._residuals, curvature, timeline)
                 self._pull[pending] = self._pulls(pending)
                 missed = (self._pull > penalty) & ~working
                 working |= missed
@@ -124,7 +135,8 @@ class Path:
     intercepts: Floats
     weights: Floats  # penalties x log-odds x features
     held_out: Floats  # penalties x cross-validations x log-odds x rows
-    deviance: Floats  # penalties x cross-validations
+    deviance: Floats  # penalties x cross-validations; for Cox, per event
+    fit_deviances: Floats  # penalties x fits, for Cox alone, whose deviance cannot be parted by row
 
     def scorer(self, index: int) -> LinearScorer:
         return LinearScorer(intercepts=self.intercepts[index], weights=self.weights[index])
@@ -142,34 +154,55 @@ def lasso_path(
     Given ``penalties`` are all fitted. The path also ends once ``enough`` features have entered.
     """
     rows = np.arange(len(sample.x))
-    lassos = Lassos(sample.x, sample.labels, sample.classes, [s for folds in partitions for s in folds], tolerance)
+    lassos = Lassos(sample, [s for folds in partitions for s in folds], tolerance)
     before = np.cumsum([0, *map(len, partitions)])[:-1, None]
     judges = np.array([held_out_fits(folds, len(rows)) for folds in partitions])
     judges = np.where(judges > 0, judges + before, 0)
     grid = lassos.penalties() if penalties is None else penalties
-    steps, losses = [], []
+    steps, losses, rise = [], [], _CLEAR_COX_RISE if lassos.cox else _CLEAR_RISE
+    folds_of = np.zeros((1 + sum(map(len, partitions)), len(partitions)))
+    for index, folds in enumerate(partitions):
+        folds_of[before[index] + 1 + np.arange(len(folds)) if folds else 0, index] = 1
     for intercepts, weights, odds in lassos.walk(grid):
         held_out = odds[judges, :, rows].transpose(0, 2, 1)
-        deviance = tuning_losses(held_out, sample.labels).mean(axis=1)
-        steps.append((intercepts, weights, held_out, deviance))
+        if lassos.cox:
+            by_fit = lassos.cox.held_out_deviances(odds[:, 0])
+            deviance = by_fit @ folds_of / np.maximum(lassos.cox.held_out_events @ folds_of, 1)
+        else:
+            by_fit, deviance = np.empty(0), tuning_losses(held_out, sample.labels).mean(axis=1)
+        steps.append((intercepts, weights, held_out, deviance, by_fit))
         losses.append(deviance.mean())
         past_best = len(losses) - 1 - losses.index(min(losses))
-        passed = penalties is None and past_best >= _PATIENCE * (1 if losses[-1] > _CLEAR_RISE * min(losses) else 2)
+        passed = penalties is None and past_best >= _PATIENCE * (1 if losses[-1] > rise * min(losses) else 2)
         if passed or weights.any(axis=0).sum() >= enough:
             break
     return Path(grid[: len(steps)], *map(np.array, zip(*steps, strict=True)))
 
 
-def cross_validated(path: Path, labels: Indices, folds: list[Split], measure: str) -> tuple[Floats, Floats]:
-    """The measure at each penalty and its standard error, weighing folds by their size as ``cv.glmnet`` does."""
+def cross_validated(path: Path, sample: Sample, folds: list[Split], measure: str) -> tuple[Floats, Floats]:
+    """The measure at each penalty and its standard error, weighing folds by their size as ``cv.glmnet`` does.
+
+    For a time to an event the AUC is Harrell's C, and the deviance weighs folds by their events.
+    """
+    labels, follow_up = sample.labels, sample.follow_up
     odds, tests = path.held_out[:, 0], [split.test for split in folds] or [np.arange(len(labels))]
-    if measure == "auc":
+    sizes = np.array(list(map(len, tests)))
+    if follow_up is not None and measure == "auc":
+        by_fold = np.array([[harrell_c(follow_up.take(test), row[0, test]) for row in odds] for test in tests])
+        by_fold = np.nan_to_num(by_fold, nan=0.5)
+    elif follow_up is not None:
+        events = np.array([labels[test].sum() for test in tests])
+        by_fold = (path.fit_deviances.T[1 : 1 + len(folds)] if folds else path.fit_deviances.T[:1]).copy()
+        by_fold /= np.maximum(events, 1)[:, None]
+        # A fold without events still sits in the others' risk sets, so its deviance is shared out among them.
+        by_fold += by_fold[events == 0].sum(axis=0) / max(events.sum(), 1)
+        sizes = events if events.any() else sizes
+    elif measure == "auc":
         risks = to_probabilities(odds.transpose(0, 2, 1))
         by_fold = np.array([_aucs(labels[test], risks[:, test]) for test in tests])
     else:
         by_row = tuning_losses(odds, labels)
         by_fold = np.array([by_row[:, test].mean(axis=1) for test in tests])
-    sizes = list(map(len, tests))
     mean = np.average(by_fold, axis=0, weights=sizes)
     return mean, np.sqrt(np.average((by_fold - mean) ** 2, axis=0, weights=sizes) / max(len(tests) - 1, 1))
 
@@ -193,9 +226,10 @@ def tuned_lasso(step: LassoTuning, sample: Sample, series: str = "") -> tuple[Li
     """The lasso at its cross-validated penalty, and its held-out scores."""
     folds = sample.folds(step.folds)
     path = lasso_path(sample, [folds], tolerance=TOLERANCE if sample.classes == 2 else _MULTINOMIAL_TOLERANCE)
-    mean, error = cross_validated(path, sample.labels, folds, step.measure)
+    mean, error = cross_validated(path, sample, folds, step.measure)
     index = chosen_penalty(-mean if step.measure == "auc" else mean, error, step.rule)
-    note_path(sample, path, series, step.measure, (mean, error), index)
+    measure = "C-index" if step.measure == "auc" and sample.follow_up is not None else step.measure
+    note_path(sample, path, series, measure, (mean, error), index)
     return path.scorer(index), path.held_out[index, 0].T
 
 

@@ -15,10 +15,89 @@ _MOST_SWEEPS = 2000
 _STEPS_PER_CURVATURE = 8
 _SWEEP_GAIN = 1e-3  # sweeps end once they move this much less than the step's first, as the next step corrects them
 _LEAST_VARIANCE = 1e-5
+_LONGEST_STEP = 1.0  # in log hazard ratio: within it the curvature holds well enough for a step to descend
 
 
 @fastmath_kernel
-def descend(
+def _cox_residuals(
+    timeline: tuple[Indices, Indices], scores: Floats, events: Floats, shares: Floats, hazards: Floats, out: Floats
+) -> None:
+    """Writes each row's hazard, and its martingale residual by Breslow's method. Both are weighted by its share."""
+    (order, starts), highest = timeline, -1e300
+    for i in range(len(order)):
+        if shares[i] > 0:
+            highest = max(highest, scores[i])
+    for i in range(len(order)):
+        hazards[i] = shares[i] * np.exp(min(max(scores[i] - highest, -300.0), 0.0))
+    at_risk = cumulative = 0.0
+    for time in range(len(starts) - 2, -1, -1):
+        failed = 0.0
+        for place in range(starts[time], starts[time + 1]):
+            i = order[place]
+            at_risk, failed = at_risk + hazards[i], failed + shares[i] * events[i]
+        out[order[starts[time]]] = failed / at_risk if failed > 0 else 0.0
+    for time in range(len(starts) - 1):
+        cumulative += out[order[starts[time]]]
+        for place in range(starts[time], starts[time + 1]):
+            i = order[place]
+            out[i] = shares[i] * events[i] - hazards[i] * cumulative
+
+
+@fastmath_kernel
+def _cox_curvature(
+    timeline: tuple[Indices, Indices], column: Floats, events: Floats, shares: Floats, hazards: Floats, out: Floats
+) -> None:
+    """Writes the product of ``column`` with the partial likelihood's curvature in the rows' scores."""
+    order, starts = timeline
+    steps = np.empty(len(starts))
+    at_risk = weighted = cumulative = centre = 0.0
+    for time in range(len(starts) - 2, -1, -1):
+        failed = 0.0
+        for place in range(starts[time], starts[time + 1]):
+            i = order[place]
+            at_risk, failed = at_risk + hazards[i], failed + shares[i] * events[i]
+            weighted += hazards[i] * column[i]
+        inverse = 1 / at_risk if failed > 0 else 0.0
+        steps[time], out[order[starts[time]]] = failed * inverse, weighted * inverse
+    for time in range(len(starts) - 1):
+        cumulative, centre = cumulative + steps[time], centre + steps[time] * out[order[starts[time]]]
+        for place in range(starts[time], starts[time + 1]):
+            i = order[place]
+            out[i] = hazards[i] * (cumulative * column[i] - centre) + _LEAST_VARIANCE * shares[i] * column[i]
+
+
+@fastmath_kernel
+def _take_cox_step(
+    x: Floats,
+    members: Indices,
+    wanted: Floats,
+    size: int,
+    shares: Floats,
+    weights: Floats,
+    scores: Floats,
+    moved: Floats,
+) -> float:
+    """Moves towards the ``wanted`` weights, and gives the range over which the whole step would move the scores."""
+    for i in range(len(moved)):
+        moved[i] = 0
+    for a in range(size):
+        column, move = x[members[a]], wanted[a] - weights[members[a]]
+        if move != 0:
+            for i in range(len(moved)):
+                moved[i] += move * column[i]
+    low = high = 0.0
+    for i in range(len(moved)):
+        if shares[i] > 0:
+            low, high = min(low, moved[i]), max(high, moved[i])
+    part = _LONGEST_STEP / (high - low) if high - low > _LONGEST_STEP else 1.0
+    for a in range(size):
+        weights[members[a]] = wanted[a] if part == 1 else part * wanted[a] + (1 - part) * weights[members[a]]
+    for i in range(len(moved)):
+        scores[i] += part * moved[i]
+    return high - low
+
+
+def _descend(
     problem: tuple[Floats, Floats, Floats, Floats],
     working: NDArray[np.bool_],
     pending: Indices,
@@ -27,10 +106,11 @@ def descend(
     state: tuple[Floats, Floats, Floats],
     residuals: Floats,
     curvature: tuple[Indices, Indices, Indices, Floats, Floats, Floats],
+    timeline: tuple[Indices, Indices] | None,
 ) -> None:
-    """Moves each ``pending`` fit to its optimum over its ``working`` features, updating the last three arguments.
+    """Moves each ``pending`` fit to its optimum over its ``working`` features, updating the three arguments of state.
 
-    ``lasso.Lassos`` describes the arrays.
+    ``lasso.Lassos`` describes the arrays. With a ``timeline`` the likelihood is Cox's, and ``variances`` hold hazards.
     """
     (x, targets, shares, costs), (intercepts, weights, logits) = problem, state
     ages, sizes, slots, variances, means, grams = curvature
@@ -52,7 +132,11 @@ def descend(
             for k in range(classes):
                 residual, logit = residuals[fit, k], logits[fit, k]
                 total = drift = 0.0
-                for i in range(rows):
+                if timeline is not None:
+                    hazards = variances[fit, 0] if fresh else centred
+                    _cox_residuals(timeline, logit, targets[0], shares[fit], hazards, residual)
+                    total = 1.0  # there is no intercept to drift
+                for i in range(rows if timeline is None else 0):
                     for j in range(classes):  # a new curvature is for every class at once
                         if j != k and not (fresh and k == 0):
                             continue
@@ -85,12 +169,16 @@ def descend(
                         members[a], slot_of[feature], sizes[fit] = feature, a, a + 1
                         for j in range(classes):
                             variance, weighted, mass = variances[fit, j], 0.0, 0.0
-                            for i in range(rows):
-                                weighted += variance[i] * column[i]
-                                mass += variance[i]
-                            mean = means[fit, j, a] = weighted / mass
-                            for i in range(rows):
-                                centred[i] = variance[i] * (column[i] - mean)
+                            if timeline is not None:
+                                means[fit, j, a] = 0
+                                _cox_curvature(timeline, column, targets[0], shares[fit], variance, centred)
+                            else:
+                                for i in range(rows):
+                                    weighted += variance[i] * column[i]
+                                    mass += variance[i]
+                                mean = means[fit, j, a] = weighted / mass
+                                for i in range(rows):
+                                    centred[i] = variance[i] * (column[i] - mean)
                             for b in range(a + 1):
                                 product, partner = 0.0, x[members[b]]
                                 for i in range(rows):
@@ -118,6 +206,10 @@ def descend(
 
                 shift = drift / total
                 largest = max(largest, first, drift * shift)
+                if timeline is not None:
+                    reach = _take_cox_step(x, members, weight, size, shares[fit], weights[fit, k], logit, centred)
+                    ages[fit] *= reach < _LONGEST_STEP
+                    continue
                 for a in range(size):
                     column, move = x[members[a]], weight[a] - weights[fit, k, members[a]]
                     if move != 0:
@@ -131,3 +223,7 @@ def descend(
             if settled:
                 break
             settled = largest < tolerance  # one more pass brings the residuals up to date
+
+
+# numba drops the branches that a timeline of None rules out, so classes pay nothing for Cox's.
+descend, descend_cox = fastmath_kernel(_descend), fastmath_kernel(_descend, "cox")

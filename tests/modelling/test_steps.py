@@ -68,12 +68,12 @@ def test_the_cross_validation_equals_cv_glmnet():
     truth, sample = expected()["lasso_cv"], sample_of()
     folds = [held_out(np.arange(len(X)) % 10 == fold) for fold in range(10)]
     path = lasso_path(sample, [folds], np.array(truth["lambda"]), EXACT)
-    mean, error = cross_validated(path, sample.labels, folds, "deviance")
+    mean, error = cross_validated(path, sample, folds, "deviance")
     assert_allclose([mean, error], [truth["cvm"], truth["cvsd"]], atol=1e-6)
     assert path.penalties[chosen_penalty(mean, error, "best")] == truth["lambda_min"]
     assert path.penalties[chosen_penalty(mean, error, "one-se")] == truth["lambda_1se"]
     areas = [roc_auc_score(sample.labels[fold.test], path.held_out[9, 0, 0, fold.test]) for fold in folds]
-    assert cross_validated(path, sample.labels, folds, "auc")[0][9] == pytest.approx(np.mean(areas))
+    assert cross_validated(path, sample, folds, "auc")[0][9] == pytest.approx(np.mean(areas))
 
 
 @pytest.mark.parametrize(("case", "by_age", "reference"), [("plain", 0, None), ("age", 1, None), ("ref_s1", 0, 0)])
