@@ -23,6 +23,10 @@ def validate(
     recalibrate: Annotated[bool, typer.Option("--recalibrate", help="Also refit intercept and slope.")] = False,
     intercept: Annotated[bool, typer.Option("--recalibrate-intercept", help="Also refit the intercept.")] = False,
     adapt: Annotated[bool, typer.Option("--adapt", help="Also adapt by ComBat, blind to outcomes.")] = False,
+    new_patients: Annotated[
+        bool,
+        typer.Option("--new-patients", help="Vouch for those whom the model cannot recognise."),
+    ] = False,
     fill_missing: Annotated[bool, typer.Option("--fill-missing", help="Let typical values stand in.")] = False,
     allow_far_outside: Annotated[
         bool, typer.Option("--allow-far-outside", help="Also list risks far outside the training data.")
@@ -43,11 +47,12 @@ def validate(
     check_folder(output, in_table.VALIDATION_FILES, Path(model), table, *(join or ()))
     loaded = read_model(model)
     case, labels = in_table.table_cohort(loaded, table, outcome, positive or (), patient, join, where)
-    rows = cohort.of_centres(in_table.with_training_marked(case, labels, loaded, Path(model)), labels, centre or ())
-    found, version = validation.validate(loaded.card.title, loaded, *rows, change, fill_missing)
-    scoring = loaded if found.predictions or version is None else version
+    case = in_table.with_training_lists(case, loaded, model)
+    rows = cohort.of_centres(case, labels, centre or ())
+    found, version = validation.validate(loaded.card.title, loaded, *rows, change, fill_missing, new_patients)
+    scoring = loaded if found.predictions or version is None else version.model
     risks, _ = cohort.risk_table(scoring, *rows, Consent(fill_missing, allow_far_outside))
-    written = in_table.write_validation(found, risks, version, output)
+    written = in_table.write_validation(found, risks, version, case.training_lists, output)
     say_findings(found.findings)
     print_heading(f"Risk of {loaded.card.event}, in {found.cohort}.", found.synthetic)
     if found.versions:

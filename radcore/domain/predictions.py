@@ -15,6 +15,7 @@ class PredictionKind(StrEnum):
     OUT_OF_FOLD = "out-of-fold"
     HELD_OUT = "held-out"
     EXTERNAL = "external"
+    UNVERIFIED = "unverified"  # on a cohort of which it is not known whether the model learnt from some
     SUPPLIED = "supplied"  # a table of risks made elsewhere, so radcore cannot vouch for how
 
 

@@ -20,6 +20,7 @@ KIND_NAMES = {
     PredictionKind.OUT_OF_FOLD: "Out-of-fold predictions",
     PredictionKind.HELD_OUT: "Held-out predictions",
     PredictionKind.EXTERNAL: "External predictions",
+    PredictionKind.UNVERIFIED: "Predictions that may include training patients",
     PredictionKind.SUPPLIED: "Supplied predictions",
 }
 FULL_WIDTH = 7.0  # inches, of a printed page

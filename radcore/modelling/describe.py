@@ -9,13 +9,23 @@ from radcore.domain.variables import Variable
 from radcore.domain.version import __version__
 from radcore.modelling.cohort import TrainingCohort
 from radcore.modelling.preparation import compression_of
+from radcore.modelling.sketching import sketches_of
 from radcore.predict.lesions import combine_lesions, deciding_under
 from radcore.predict.model_file import with_self_check
 from radcore.predict.predictor import compress, rad_scores
 from radcore.predict.scope import with_possible_ranges
 from radcore.predict.score import distance_from_training
 from radcore.schemas.fitted import Predictor
-from radcore.schemas.model import QUANTILE_STEPS, Card, Distribution, Input, JointDistribution, Model, Origin
+from radcore.schemas.model import (
+    QUANTILE_STEPS,
+    Card,
+    Distribution,
+    Input,
+    JointDistribution,
+    Model,
+    Origin,
+    SeenCohort,
+)
 from radcore.schemas.plan import MeasurementPlan
 from radcore.schemas.recipe import Recipe
 
@@ -24,7 +34,7 @@ _PATIENTS_PER_AXIS = 10
 _LEAST_VARIANCE = 0.02
 _BEYOND_THE_COHORT = 1.5  # new patients lie further from the axes than those who made them
 _SYNTHETIC = "It was trained on synthetic data, and says nothing about real patients."
-_ONE_COHORT = "It has not been validated outside the cohort that it was made from."
+ONE_COHORT = "It has not been validated outside the cohort that it was made from."
 
 
 def describe(
@@ -42,6 +52,7 @@ def describe(
     numbers = [entry.name for entry in (*clinical, *features) if entry.span]
     source, deciding = dataset.provenance, deciding_under(predictor, cohort.cases, cohort.units)
     scores = combine_lesions(rad_scores(predictor, cohort.cases), deciding, cohort.units)
+    sketches = sketches_of(cohort.cases, dataset.feature_names, predictor.inputs)
     model = Model(
         card=_card(recipe, cohort),
         outcome=dataset.outcome,
@@ -56,6 +67,7 @@ def describe(
             units=dataset.series_units(),
         ),
         plan=MeasurementPlan.model_validate_json(source.plan),
+        cohorts=(SeenCohort(patients=cohort.patients.max() + 1, sketches=sketches),),
         main=main,
         inputs=(*clinical, *features),
         predictors=dict(predictors),
@@ -74,7 +86,7 @@ def _card(recipe: Recipe, cohort: TrainingCohort) -> Card:
         population=source.population or f"patients like the {cohort.patients.max() + 1:,} that it was trained on",
         condition=source.condition,
         method=recipe.description,
-        limits=(_SYNTHETIC if source.synthetic else _ONE_COHORT, *recipe.limits),
+        limits=(_SYNTHETIC if source.synthetic else ONE_COHORT, *recipe.limits),
     )
 
 

@@ -34,6 +34,17 @@ class Consent:
 
 
 @dataclass(frozen=True, eq=False)
+class Recognition:
+    """By row, the patients whose outcomes a model ``learnt_from``, those whose features alone it was ``adapted_to``,
+    and those of whom it is ``unknown``. ``all_listed`` says that a list of all its training patients was at hand."""
+
+    learnt_from: Flags
+    adapted_to: Flags
+    unknown: Flags
+    all_listed: bool
+
+
+@dataclass(frozen=True, eq=False)
 class ModelInputs:
     """A case in a model's own names, units and levels, with a row for each lesion.
 
@@ -44,11 +55,15 @@ class ModelInputs:
     patients: Texts
     lesions: Texts
     values: InputValues
-    in_training: Flags
+    recognition: Recognition
     synthetic: bool = False
     typed: Mapping[str, Sequence[str | None]] = field(default_factory=dict)
     findings: tuple[Finding, ...] = ()
     row_findings: Mapping[int, Sequence[Finding]] = field(default_factory=dict)
+
+    @property
+    def in_training(self) -> Flags:
+        return self.recognition.learnt_from | self.recognition.adapted_to
 
     @property
     def failed(self) -> Flags:

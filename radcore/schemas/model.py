@@ -1,7 +1,7 @@
 """The model file. It holds no patient's id or row, but for a kernel SVM's support vectors (``holds_patient_rows``)."""
 
 from collections.abc import Mapping
-from typing import Literal, Self
+from typing import Annotated, Literal, Self
 
 from pydantic import Field, model_validator
 
@@ -11,7 +11,7 @@ from radcore.domain.names import name_key
 from radcore.domain.predictions import PredictionKind
 from radcore.domain.threshold import check_threshold_applies
 from radcore.domain.variables import Variable, enhancement_among
-from radcore.schemas.arrays import ArraySchema, Matrix, Vector, require
+from radcore.schemas.arrays import ArraySchema, IndexVector, Matrix, Vector, require
 from radcore.schemas.base import Schema
 from radcore.schemas.fitted import Predictor
 from radcore.schemas.plan import Enhancement, MeasurementPlan
@@ -154,6 +154,33 @@ class Origin(Schema):
     units: dict[str, str] = Field(default_factory=dict)  # of the images, for each series that stated one
 
 
+class Sketch(ArraySchema):
+    """A one-way digest of ``bits`` bits for each lesion, from ``features`` that were written with ``decimals``.
+
+    ``steps`` lead from one digest to the next in rising order, so nothing is left of the order of the rows.
+    """
+
+    features: tuple[str, ...] = Field(min_length=1, max_length=10)
+    decimals: tuple[Annotated[int, Field(ge=0, le=6)], ...]
+    salt: int = Field(ge=0, lt=2**32)
+    bits: int = Field(ge=1, le=62)
+    steps: IndexVector
+
+    @model_validator(mode="after")
+    def _lengths_agree(self) -> Self:
+        require(len(self.decimals) == len(self.features), "it needs the decimals of each feature")
+        return self
+
+
+class SeenCohort(Schema):
+    """A cohort that a model learnt from. It has no sketches where its values could be guessed from them."""
+
+    patients: int = Field(0, ge=0)  # 0 where not known, as for a published formula
+    with_outcomes: bool = True
+    class_counts: tuple[int, ...] = ()  # of a recalibration; the training cohort's are in the origin
+    sketches: tuple[Sketch, ...] = Field((), max_length=10)
+
+
 class SelfCheck(ArraySchema):
     """Made-up cases (rows, in the order of the inputs) and what they gave when the model was made."""
 
@@ -165,7 +192,7 @@ class Model(Schema):
     """``predictors[main]`` gives the risk, its ``refits`` on bootstrapped patients the interval, and the rest compare.
 
     ``changes`` says what made each version after the first. ``threshold`` is the risk from which to act, and is None
-    until someone chooses it.
+    until someone chooses it. ``cohorts`` are the training cohort and those that later versions were fitted to.
     """
 
     format: Literal[2] = 2
@@ -174,6 +201,7 @@ class Model(Schema):
     origin: Origin
     plan: MeasurementPlan = Field(default_factory=MeasurementPlan)
     changes: tuple[str, ...] = ()
+    cohorts: tuple[SeenCohort, ...] = Field(default_factory=lambda: (SeenCohort(),), min_length=1, max_length=100)
     threshold: float | None = Field(None, gt=0, lt=1)
     threshold_source: str = ""  # who chose it, as a phrase
     main: str
@@ -234,6 +262,11 @@ class Model(Schema):
     def needed_features(self) -> list[str]:
         """The features that the risk reads, in its Rad-score or as terms of their own."""
         return [entry.name for entry in self.inputs_of() if entry.kind == "feature"]
+
+    @property
+    def sketched_features(self) -> list[str]:
+        """The features by which it recognises the lesions that it has seen. No risk needs them."""
+        return sorted({name for cohort in self.cohorts for sketch in cohort.sketches for name in sketch.features})
 
     @property
     def needed_series(self) -> list[str]:

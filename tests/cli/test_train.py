@@ -26,13 +26,13 @@ def table(**shape):
 
 
 @pytest.mark.filterwarnings("ignore:Settings")
-def test_the_command_and_python_give_the_same_four_files(tmp_path):
+def test_the_command_and_python_give_the_same_files(tmp_path):
     frame, folder = table(lesions=2), tmp_path / "new" / "run"
     frame.to_csv(tmp_path / "table.csv", index=False)
     options = "--outcome relapse --patient who --clinical age --seed 3 --repeats 2 --refits 4 -j 2"
     result = radcore("train", tmp_path / "table.csv", *options.split(), "-o", folder)
     assert "original_glcm_F0" in result.stderr and "Radiomics adds to" in result.stdout
-    written = {"model.json", "predictions.csv", "folds.csv", "report.html", "metrics.json"}
+    written = {"model.json", "predictions.csv", "folds.csv", "report.html", "metrics.json", "training-patients.json"}
     assert {path.name for path in folder.iterdir()} == written
     metrics, rows = json.loads((folder / "metrics.json").read_text()), pd.read_csv(folder / "predictions.csv")
     assert metrics["auc"] == pytest.approx(np.mean(metrics["models"]["combined"]["fold_aucs"]))

@@ -114,7 +114,7 @@ def test_a_formula_gives_its_own_arithmetic():
 @pytest.mark.parametrize("slope", [True, False])
 def test_recalibration_makes_the_new_centres_line_ideal(slope):
     centre = cohort((200, 40), signal=1, seed=1)
-    new = reloaded(recalibrate(trained(), dataset_values(centre), centre.labels, centre.patients, slope=slope))
+    new = reloaded(recalibrate(trained(), centre, slope=slope))
     before, after = (log_odds(model.predictor, dataset_values(centre)) for model in (trained(), new))
     assert score(new, dataset_values(centre)).risks.mean() == pytest.approx(centre.labels.mean())
     shift = fit_logistic(after[:, :0], centre.labels, offset=after[:, 0]).coefficients
@@ -134,7 +134,7 @@ def test_adaptation_undoes_a_new_scanners_shift_and_scale(steps):
     scanned = replace(
         centre, features=np.where(np.arange(30) < 29, 2 * centre.features + 3 * (np.arange(30) < 2), centre.features)
     )
-    new, unnamed = adapt_to_centre(model, dataset_values(scanned)), dataset_values(replace(scanned, context={}))
+    new, unnamed = adapt_to_centre(model, scanned), dataset_values(replace(scanned, context={}))
     truth = score(model, dataset_values(centre)).risks
     assert np.abs(score(model, dataset_values(scanned)).risks - truth).mean() > 0.2
     assert np.abs(score(reloaded(new), unnamed).risks - truth).mean() < 0.07

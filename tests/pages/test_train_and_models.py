@@ -48,7 +48,7 @@ def test_trained_on_some_centres_and_validated_on_the_others_before_and_after_ad
     train(page, study)
     assert CONFOUNDED in page.open("results").text
     assert page.open("models", tab=APPLY).download("CSV").decode().count("\n") == 977
-    page.enter("External validation", Change.ADAPT).press("Validate the model")
+    page.enter("Validation", Change.ADAPT).press("Validate the model")
     for words in ("Left out 677 patients whom the model learnt from", CONFOUNDED, "As it is", "Adapted"):
         assert words in page.text
     assert "Drift from the training cohort" in page.enter("Of", "The new version").enter("Show", "Drift").text
@@ -149,7 +149,7 @@ def test_models_are_exported_deleted_imported_and_entered_as_a_formula(open_app)
     assert library.list_models(study) == []
     assert "The model in this page's address is not in the study" in colleague.run().text
     assert "Imported on" in page.open_tab("Add a model").upload("A model that", "svm.json", exported).text
-    assert "Not an external validation" in page.open_tab(APPLY).press("Validate the model").text
+    assert "none of them is external" in page.open_tab(APPLY).press("Validate the model").text
 
     page.open_tab("Add a model")
     fields = {"Title": "By age", "Event": "relapse", "Population": "adults", "Intercept": -3, "Name": "age"}

@@ -9,8 +9,10 @@ from sklearn.metrics import roc_auc_score
 
 from radcore.domain.findings import Refusal
 from radcore.domain.predictions import PredictionKind
+from radcore.modelling.cohort import patient_folds
 from radcore.predict.assess import Consent
 from radcore.predict.model_file import model_from_json, read_model
+from radcore.report.cards import card_blocks
 from radcore.report.external import AS_IT_IS
 from radcore.schemas.settings_files import load_settings
 from radcore.services.access import Role, Study, User
@@ -87,13 +89,14 @@ def test_adaptation_undoes_a_scanner_without_seeing_outcomes(run):
     before, after = (found.versions[name].event.calibration.brier for name in (AS_IT_IS, "Adapted"))
     assert after < 0.2 < before
     _, blind = on_table(run, table.assign(relapse=table.relapse.to_numpy()[::-1]), Change.ADAPT)
-    assert blind.model_dump_json() == version.model_dump_json()
+    assert blind.model.model_dump(exclude={"performance"}) == version.model.model_dump(exclude={"performance"})
 
 
 def test_one_wild_value_does_not_steer_an_adaptation(run):
     table = centres_table(300, seed=1).query("centre == 'C'")
     wild = table.assign(original_glcm_Texture1=np.r_[1e6, table.original_glcm_Texture1[1:]])
-    clean, spoilt = ([entry.scale for entry in on_table(run, one, Change.ADAPT)[1].inputs] for one in (table, wild))
+    versions = (on_table(run, one, Change.ADAPT)[1].model for one in (table, wild))
+    clean, spoilt = ([entry.scale for entry in version.inputs] for version in versions)
     assert spoilt == pytest.approx(clean, rel=0.05)
 
 
@@ -110,16 +113,49 @@ def test_a_recalibration_is_cross_validated_and_its_patients_stop_being_external
     assert "cross-validated" in pdf_text((tmp_path / "report.pdf").read_bytes())
 
 
-def test_training_rows_are_recognised_under_other_ids(run):
-    table = centres_table()
-    renamed = table.assign(patient="X" + table.patient)
-    assert on_table(run, renamed)[0].predictions["combined"].kind is PredictionKind.APPARENT
-    assert on_table(run, renamed.query("centre == 'C'"))[0].predictions["combined"].kind is PredictionKind.EXTERNAL
+@pytest.mark.parametrize(("change", "name"), [(Change.RECALIBRATE, "Recalibrated"), (Change.ADAPT, "Adapted")])
+def test_a_new_version_keeps_its_own_figures_when_its_parent_is_deleted(held_out, change, name):
+    study, number, _ = held_out
+    revised = stored(study, number, change).revised
+    library.delete_model(study, number)
+    (entry,) = library.list_models(study)
+    version = model_from_json(library.export_model(study, entry.id), "file")
+    figures, auc = version.performance[version.main], roc_auc_score(revised.labels, revised.risks)
+    assert (figures.kind, figures.auc, entry.auc) == ("out-of-fold", pytest.approx(auc), pytest.approx(auc))
+    card = str(card_blocks(version))
+    assert f"{auc:.2f}" in card and "cross-validation of the" in card and "not been validated" not in card
+    (own,) = library.list_validations(study, entry.id)
+    kept = in_study.open_validation(study, entry.id, own.id)
+    assert kept.versions[AS_IT_IS].auc.value == pytest.approx(auc) and name in messages(kept)["cross-validated"]
+    assert set(risk_table(version, *judged_by(study, entry.id), Consent())[0]["in_training"]) == {"yes"}
 
 
-def test_equal_ids_of_other_people_are_external(run):
-    model, others = read_model(run), centres_table(seed=2).assign(patient=centres_table().patient)
-    assert not in_table.with_training_marked(*in_table.table_cohort(model, others, "relapse"), model, run).in_training
+def test_an_adapted_patients_risk_owes_nothing_to_their_own_features(run):
+    table = centres_table(120, seed=1).query("centre == 'C'").reset_index(drop=True)
+    model, (found, _) = read_model(run), on_table(run, table, Change.ADAPT)
+    others = table.drop(patient_folds(np.zeros(40, int), np.arange(40), 10, np.random.default_rng(0))[0].test)
+    without = on_table(run, others, Change.ADAPT)[1].model
+    case, labels = in_table.table_cohort(model, table.drop(others.index), "relapse")
+    risks = risk_table(without, case, labels, Consent(far_outside=True))[0]["risk"]
+    assert found.revised.risks[~table.index.isin(others.index)] == pytest.approx(risks)
+
+
+def test_an_adapted_version_can_be_recalibrated_on_its_cohort_which_is_not_external_to_it(run):
+    table = centres_table(240, seed=1).query("centre == 'C'")
+    adapted = on_table(run, table, Change.ADAPT)[1].model
+    found, version = validate("", adapted, *in_table.table_cohort(adapted, table, "relapse"), Change.RECALIBRATE)
+    assert (found.predictions["combined"].kind, version.model.version) == ("apparent", 3)
+    more = pd.concat([table, centres_table(150, seed=2).query("centre == 'C'")])
+    found, _ = validate("", adapted, *in_table.table_cohort(adapted, more, "relapse"))
+    assert (found.predictions["combined"].kind, found.cohort) == ("external", "50 patients of C")
+
+
+def test_adaptation_stops_where_the_patients_differ_and_says_how(run):
+    table = centres_table(900, seed=1).query("centre == 'C'")
+    with pytest.raises(Refusal, match=r"case mix differs.*Age has a median of 68 years here"):
+        on_table(run, table.assign(age=table.age - table.age.median() + 68), Change.ADAPT)
+    with pytest.raises(Refusal, match=r"case mix differs.*relapse is 1 in 8\d% here"):
+        on_table(run, pd.concat([table.query("relapse == 1"), table.query("relapse == 0")[:30]]), Change.ADAPT)
 
 
 def test_a_missing_value_is_filled_only_on_request_and_said(run):
@@ -203,3 +239,4 @@ def test_the_published_formula_gives_its_published_c_on_its_validation_table():
     model = read_model("steyerberg-residual-mass")
     found, _ = validate("", model, *in_table.table_cohort(model, table, "tum_res", ["1"]))
     assert found.versions[AS_IT_IS].auc.value == pytest.approx(0.785, abs=5e-4)
+    assert found.predictions[model.main].kind is PredictionKind.UNVERIFIED

@@ -5,10 +5,12 @@ from dataclasses import replace
 
 import numpy as np
 
-from radcore.domain.columns import measures_size
+from radcore.domain.arrays import Indices
 from radcore.domain.dataset import Dataset
 from radcore.domain.findings import Finding, Severity
 from radcore.domain.names import counted, listed
+from radcore.domain.predictions import PredictionKind
+from radcore.predict.assess import Recognition
 from radcore.predict.predictor import dataset_values
 from radcore.predict.trust import FAR_OUTSIDE, unusual_cases
 from radcore.schemas.model import Model
@@ -17,31 +19,43 @@ from radcore.stats.confounding import confounding_findings
 from radcore.stats.contingency import association_test
 from radcore.stats.estimates import SIGNIFICANCE
 
-OVERLAP = Finding(
-    "training-patients-inside",
+OF_THE_OLD_VERSION = "other-outcomes", "far-outside-counted", "unknown-batch", "adapted-to-these"
+_ENOUGH_EVENTS = 100
+_NOT_EXTERNAL = "Not an external validation"
+_ADAPTED_TO_THESE = Finding(
+    "adapted-to-these",
     Severity.WARNING,
-    "Not an external validation",
-    "Feature values show that the model was trained on some of these lesions, so the figures are apparent.",
-    "Leave the training patients out, for example by choosing the other centres.",
+    _NOT_EXTERNAL,
+    "The model was adapted to the features of patients who are judged here, though not to their outcomes.",
+)
+_STATED_NEW = Finding(
+    "stated-new", Severity.NOTE, "", "The user states that the model learnt from none of those judged."
+)
+_BY_FEATURES_ALONE = Finding(
+    "known-by-features",
+    Severity.NOTE,
+    "",
+    "No lesion that is judged has the features of a training lesion. "
+    "The model's file would not recognise a training patient with another scan or contour.",
 )
 
-_FEWEST_MATCHES, _SHARE_MATCHED = 3, 0.05
-_ROUND_DIGITS = 5
-_ENOUGH_EVENTS = 100
 
-
-def holds_training_rows(model: Model, rows: Dataset) -> bool:
-    """A model file names nobody, but a feature's extreme recurs to the last digit only in the lesion that gave it."""
-    values = dataset_values(rows).values
-    matches = [
-        np.isclose(values[entry.name], extreme, rtol=1e-11, atol=0).any()
-        for entry in model.inputs
-        if entry.kind == "feature" and entry.distribution and entry.name in values
-        for extreme, neighbour in entry.distribution.quantiles[[[0, 1], [-1, -2]]].tolist()
-        # Round values, ties and sizes counted in voxels do recur in other lesions.
-        if extreme != neighbour and extreme != float(f"{extreme:.{_ROUND_DIGITS}g}") and not measures_size(entry.name)
-    ]
-    return bool(sum(matches) >= max(_FEWEST_MATCHES, _SHARE_MATCHED * len(matches)))
+def kind_of(
+    model: Model, recognition: Recognition, rows: Indices, stated_new: bool
+) -> tuple[PredictionKind, list[Finding]]:
+    """What the predictions for these rows may be called, and why."""
+    if recognition.adapted_to[rows].any():
+        return PredictionKind.APPARENT, [_ADAPTED_TO_THESE]
+    if not (unknown := recognition.unknown[rows]).any():
+        return PredictionKind.EXTERNAL, [] if recognition.all_listed else [_BY_FEATURES_ALONE]
+    if stated_new:
+        return PredictionKind.EXTERNAL, [_STATED_NEW]
+    reason = "Its file holds nothing by which to recognise a patient"
+    if all(cohort.sketches for cohort in model.cohorts):
+        reason = f"The features that it knows them by are absent or rounded in {counted(int(unknown.sum()), 'row')}"
+    message = f"It cannot be known whether the model learnt from some of these patients. {reason}."
+    remedy = "If you know that they are all new to it, say so: tick the box, or give --new-patients."
+    return PredictionKind.UNVERIFIED, [Finding("training-patients-unknown", Severity.WARNING, "", message, remedy)]
 
 
 def left_out(rows: Dataset, code: str, reason: str) -> list[Finding]:
@@ -71,14 +85,15 @@ def cautions(model: Model, judged: Dataset) -> Iterator[Finding]:
 
 
 def _other_outcomes(model: Model, counts: np.ndarray, by_centre: bool) -> Iterator[Finding]:
-    trained = np.array(model.origin.class_counts, np.intp)
+    recalibrations = [cohort.class_counts for cohort in model.cohorts if cohort.class_counts]
+    trained = np.array(recalibrations[-1] if recalibrations else model.origin.class_counts, np.intp)
     if len(trained) != len(counts) or not association_test(np.array([trained, counts]))[1] < SIGNIFICANCE:
         return
-    classes = list(enumerate(model.outcome.classes))
+    classes, when = list(enumerate(model.outcome.classes)), "at recalibration" if recalibrations else "in training"
     shares = listed(
-        f"{name} in {counts[label] / counts.sum():.0%} here against {trained[label] / trained.sum():.0%} in training"
+        f"{name} in {counts[label] / counts.sum():.0%} here against {trained[label] / trained.sum():.0%} {when}"
         for label, name in classes[len(classes) == 2 :]
     )
-    claim = f"The {'centre' if by_centre else 'cohort'} is confounded with the outcome"
-    remedy = "Expect miscalibration. ComBat cannot tell such a difference in patients from one in scanners."
+    claim = "The centre is confounded with the outcome" if by_centre else "The outcome's rate differs"
+    remedy = "Check the calibration, and recalibrate the model if its risks are too high or too low here."
     yield Finding("other-outcomes", Severity.WARNING, "", f"{claim}: {model.outcome.name} is {shares}.", remedy)

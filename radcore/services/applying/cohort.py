@@ -53,8 +53,6 @@ def risk_table(
         columns["centre"] = case.context[Role.CENTRE].tolist()
     if (labels != NO_OUTCOME).any():
         columns["outcome"] = np.array([*model.outcome.classes, ""])[labels].tolist()
-    if assessment.in_training:
-        columns["in_training"] = np.where(assessment.inputs.in_training, "yes", "no").tolist()
     return columns | risk_columns(assessment), assessment.inputs.findings
 
 

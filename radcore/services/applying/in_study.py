@@ -1,17 +1,18 @@
 """A model on a study's patients, and the validations that the study keeps."""
 
 from collections.abc import Mapping
-from dataclasses import asdict
+from dataclasses import asdict, replace
 from pathlib import Path
 
 from radcore.domain.arrays import Indices
-from radcore.domain.predictions import Revision
+from radcore.domain.findings import Finding, Severity
 from radcore.predict.trust import check_modalities
 from radcore.report.external import ExternalValidation, external_document
 from radcore.schemas.model import Model
 from radcore.schemas.plan import MeasurementPlan
 from radcore.services.access import Role, Study
-from radcore.services.applying.validation import Change, validate
+from radcore.services.applying.cautions import OF_THE_OLD_VERSION
+from radcore.services.applying.validation import Change, NewVersion, validate
 from radcore.services.extraction.in_study import extraction_status
 from radcore.services.models import library
 from radcore.services.reports.documents import write_report
@@ -33,24 +34,41 @@ def plan_to_measure(study: Study, model: Model, chosen: Mapping[str, str]) -> Me
 
 
 def validate_in_study(
-    study: Study, key: int | str, case: Case, labels: Indices, change: Change = Change.NONE, fill_missing: bool = False
+    study: Study,
+    key: int | str,
+    case: Case,
+    labels: Indices,
+    change: Change = Change.NONE,
+    fill_missing: bool = False,
+    stated_new: bool = False,
 ) -> tuple[int, int]:
     """Stores the validation and any new version. Returns the ids of the model and of the validation."""
     study.require(Role.EDIT)
     model = library.model_of(study, key)
-    validation, version = validate(model.card.title, model, case, labels, change, fill_missing)
+    validation, version = validate(model.card.title, model, case, labels, change, fill_missing, stated_new)
     number = key if isinstance(key, int) else library.keep_model(study, model)
     revision = validation.revision
     if version and revision:
-        learnt = validation.revised.patients.tolist() if validation.revised and change.learns_outcomes else []
-        made = library.store_version(study, number, version, tuple(learnt))
-        saved = f"{revision.change} Saved as {library.model_entry(study, made).title}."
-        revision = Revision(revision.name, saved, revision.judged_by)
+        made = _store_version(study, number, version, validation)
+        revision = replace(revision, change=f"{revision.change} Saved as {library.model_entry(study, made).title}.")
     details = ValidationDetails(validation.cohort, validation.synthetic, tuple(validation.drift), revision)
     predictions = {**validation.predictions, **({_REVISED: validation.revised} if validation.revised else {})}
     title = validation.cohort + (f", then {revision.name.lower()}" if revision else "")
     content = RunContent(predictions, asdict(details), tuple(validation.findings))
     return number, library.store_validation(study, number, title, content)
+
+
+def _store_version(study: Study, parent: int, version: NewVersion, validation: ExternalValidation) -> int:
+    """With its cross-validation as a validation of its own, which outlasts the parent."""
+    learnt = tuple(patient for listed in version.training_lists for patient in listed.patients)
+    made = library.store_version(study, parent, version.model, learnt)
+    if validation.revised and (revision := validation.revision):
+        details = ValidationDetails(validation.cohort, validation.synthetic, tuple(version.drift), None)
+        how = Finding("cross-validated", Severity.NOTE, "", f"{revision.change} {revision.judged_by}")
+        findings = how, *(finding for finding in validation.findings if finding.code not in OF_THE_OLD_VERSION)
+        content = RunContent({version.model.main: validation.revised}, asdict(details), findings)
+        library.store_validation(study, made, f"{validation.cohort}, cross-validated", content)
+    return made
 
 
 def open_validation(study: Study, model: int, validation: int) -> ExternalValidation:

@@ -9,26 +9,25 @@ from typing import Any
 import numpy as np
 
 from radcore.domain.arrays import Indices
-from radcore.domain.predictions import PredictionKind
 from radcore.domain.variables import Variable
 from radcore.predict.model_file import model_to_json
 from radcore.report.external import AS_IT_IS, ExternalValidation, external_document
 from radcore.schemas.model import Model
 from radcore.services.applying.cohort import outcome_labels
 from radcore.services.applying.evaluate import as_json
+from radcore.services.applying.validation import NewVersion
 from radcore.services.reports.documents import write_report
 from radcore.services.scoring.case import Case
 from radcore.services.scoring.sources import table_case
-from radcore.services.training.run_files import RUN_FILES
+from radcore.services.scoring.training_list import VERSION_LIST, TrainingList, lists_beside, lists_to_json
 from radcore.stats.confusion import confusion_at
 from radcore.tables.conditions import Where, choose_rows, read_conditions
-from radcore.tables.outcomes import NO_OUTCOME, read_groups
+from radcore.tables.outcomes import read_groups
 from radcore.tables.outputs import replacing_together
-from radcore.tables.read import Joined, TableSource, read_joined, read_table
+from radcore.tables.read import Joined, TableSource, read_joined
 from radcore.tables.write import write_columns
 
-VALIDATION_FILES = "risks.csv", "validation.json", "validation.html", "new-version.json"
-_SAME_PEOPLE = 0.95  # the share of equal ids that agree in outcome
+VALIDATION_FILES = "risks.csv", "validation.json", "validation.html", "new-version.json", VERSION_LIST
 
 
 def table_cohort(
@@ -53,35 +52,27 @@ def table_cohort(
     return case, outcome_labels(model.outcome, case, category, events)
 
 
-def with_training_marked(case: Case, labels: Indices, model: Model, source: Path) -> Case:
-    """By the predictions that ``radcore train`` left beside the model's file, if they list its training patients."""
-    listing = (source if source.is_dir() else source.parent) / RUN_FILES[0]
-    if not (source.exists() and listing.is_file()):
-        return case
-    table = read_table(listing)
-    outcome = table.find(model.outcome.name) or table.find("outcome")
-    if not (outcome and table.find("patient") and table.find("kind")) or PredictionKind.HELD_OUT in table.text("kind"):
-        return case
-    seen, trained = np.isin(case.patients, table.text("patient")), table.text("patient")
-    labelled = seen & (labels != NO_OUTCOME)
-    here = zip(case.patients[labelled], np.array(model.outcome.classes)[labels[labelled]], strict=True)
-    # Two hospitals may both number their patients from 1, and then equal ids often differ in outcome.
-    known = set(zip(trained, table.text(outcome), strict=True))
-    agreeing = [pair in known for pair in here]
-    return replace(case, in_training=frozenset(trained)) if sum(agreeing) >= _SAME_PEOPLE * len(agreeing) else case
+def with_training_lists(case: Case, model: Model, source: str | Path) -> Case:
+    """With the lists of training patients that lie beside the model's file."""
+    return replace(case, training_lists=lists_beside(model, source))
 
 
 def write_validation(
-    validation: ExternalValidation, risks: Mapping[str, Sequence[Any]], version: Model | None, folder: Path
+    validation: ExternalValidation,
+    risks: Mapping[str, Sequence[Any]],
+    version: NewVersion | None,
+    earlier: Sequence[TrainingList],
+    folder: Path,
 ) -> list[str]:
-    """Returns the names of the files."""
+    """``earlier`` lists the old version's training patients. Returns the names of the files."""
     with replacing_together(folder, VALIDATION_FILES) as drafts:
-        table, metrics, report, model = drafts
+        table, metrics, report, model, patients = drafts
         write_columns(risks, table)
         metrics.write_text(json.dumps(_metrics(validation), indent=2) + "\n", encoding="utf-8")
         write_report(external_document(validation), report)
         if version:
-            model.write_text(model_to_json(version), encoding="utf-8")
+            model.write_text(model_to_json(version.model), encoding="utf-8")
+            patients.write_text(lists_to_json(version.model, [*earlier, *version.training_lists]), encoding="utf-8")
         return [draft.name for draft in drafts if draft.exists()]
 
 

@@ -1,18 +1,20 @@
 """A model judged on patients whom it never saw, and on request a new version for them, judged apart."""
 
-from dataclasses import replace
+from collections.abc import Sequence
+from dataclasses import dataclass, replace
 from enum import StrEnum
 
 import numpy as np
 
-from radcore.domain.arrays import Flags, Indices
+from radcore.domain.arrays import Flags, Floats, Indices
 from radcore.domain.dataset import Dataset, Provenance
 from radcore.domain.findings import Finding, Refusal, Severity
 from radcore.domain.names import listed
 from radcore.domain.predictions import PredictionKind, Predictions, Revision
 from radcore.features.catalogue import with_plain_names
-from radcore.modelling.adaptation import adapt_to_centre, recalibrate
+from radcore.modelling.adaptation import adapt_to_centre, moved_to, recalibrate
 from radcore.modelling.cohort import group_indices, patient_folds
+from radcore.modelling.performance import performance
 from radcore.modelling.updating import recalibration
 from radcore.predict.assess import ModelInputs
 from radcore.predict.lesions import unit_log_odds
@@ -21,19 +23,16 @@ from radcore.predict.score import adapted, score
 from radcore.predict.trust import can_fill
 from radcore.report.external import ExternalValidation
 from radcore.schemas.model import Model
-from radcore.services.applying.cautions import OVERLAP, cautions, holds_training_rows, left_out
+from radcore.services.applying.cautions import cautions, kind_of, left_out
 from radcore.services.applying.cohort import centres_of, size_of
 from radcore.services.scoring.case import Case
 from radcore.services.scoring.inputs import cohort_inputs
+from radcore.services.scoring.training_list import TrainingList, list_of
 from radcore.stats.drift import Drift, drift_of
 from radcore.tables.outcomes import NO_OUTCOME
 
 _FOLDS = 10
-_OUTCOME_BLIND = "The adaptation saw these patients' features and never their outcomes."
-_CROSS_VALIDATED = (
-    "Its figures are cross-validated: each patient's risk comes from a recalibration on the other patients. "
-    "They are not an external validation of the new version."
-)
+_MOST_ADAPTED_TO = 5000  # rows in a fold. More would not move its means and spreads.
 
 
 class Change(StrEnum):
@@ -42,62 +41,85 @@ class Change(StrEnum):
     INTERCEPT = "intercept"
     ADAPT = "adapt"
 
-    @property
-    def learns_outcomes(self) -> bool:
-        return self in (Change.RECALIBRATE, Change.INTERCEPT)
+
+@dataclass(frozen=True, eq=False)
+class NewVersion:
+    """A changed model, with the list of any patients whose outcomes the change learnt from."""
+
+    model: Model
+    training_lists: tuple[TrainingList, ...]
+    drift: Sequence[Drift]
 
 
 def validate(
-    title: str, model: Model, case: Case, labels: Indices, change: Change = Change.NONE, fill_missing: bool = False
-) -> tuple[ExternalValidation, Model | None]:
-    """The validation, and the new version if a ``change`` is asked for."""
+    title: str,
+    model: Model,
+    case: Case,
+    labels: Indices,
+    change: Change = Change.NONE,
+    fill_missing: bool = False,
+    stated_new: bool = False,
+) -> tuple[ExternalValidation, NewVersion | None]:
+    """The validation, and the new version if a ``change`` is asked for.
+
+    ``stated_new`` is the user's word that the model learnt from none of the patients whom it cannot recognise.
+    """
     inputs = cohort_inputs(model, case)
     rows, seen = _as_dataset(model, inputs, labels), inputs.in_training
+    if change is not Change.NONE or seen.all():  # the outcomes of those whom it was only adapted to are still new to it
+        seen = inputs.recognition.learnt_from
     new = rows.take(~seen)
     if not len(new):
         message = "The model learnt from every one of these patients, so none of them is external."
         raise Refusal("no-external-patients", title, message, "Hold some centres out when you train, or add patients.")
-    judged, findings = _judged(model, new, inputs.failed[~seen], fill_missing and can_fill(model))
+    kept, findings = _judged(model, new, inputs.failed[~seen], fill_missing and can_fill(model))
     findings += left_out(rows.take(seen), "training-patients", "whom the model learnt from")
-    if change is not Change.ADAPT or len(np.unique(judged.labels)) > 1:
-        _require_outcomes(judged)
+    if change is not Change.ADAPT or len(np.unique(new.labels[kept])) > 1:
+        _require_outcomes(new.take(kept))
     else:
-        judged = judged.take(np.arange(0))
-    overlaps, judges = holds_training_rows(model, new), len(judged) > 0
-    kind = PredictionKind.APPARENT if overlaps else PredictionKind.EXTERNAL
-    findings = [*inputs.findings, *(cautions(model, judged) if judges else ()), *findings]
-    if overlaps:
-        findings.insert(0, OVERLAP)
-    predictions = {}
-    try:
-        predictions = {role: _predictions(model, judged, kind, role) for role in _roles(model, judged) if judges}
-    except Refusal as refusal:  # a scanner that the model does not know, which adaptation mends
-        if change is not Change.ADAPT:
-            raise
-        findings.append(replace(refusal.finding, severity=Severity.NOTE, remedy="Only the new version is judged."))
-    cohort, synthetic = _description(judged if judges else new), case.synthetic or model.synthetic
+        kept, findings = np.zeros_like(kept), [one for one in findings if one.code == "training-patients"]
+    judged, predictions = new.take(kept), {}
+    kind, doubts = kind_of(model, inputs.recognition, np.flatnonzero(~seen)[kept], stated_new)
+    if len(judged):
+        findings = [*doubts, *cautions(model, judged), *findings]
+        try:
+            predictions = {role: _predictions(model, judged, kind, role) for role in _roles(model, judged)}
+        except Refusal as refusal:  # a scanner that the model does not know, which adaptation mends
+            if change is not Change.ADAPT:
+                raise
+            findings.append(replace(refusal.finding, severity=Severity.NOTE, remedy="Only the new version is judged."))
+    cohort, synthetic = _description(judged if len(judged) else new), case.synthetic or model.synthetic
+    findings = [*inputs.findings, *findings]
     validation = ExternalValidation(title, model, cohort, synthetic, findings, _drift(model, new), predictions)
+    if change is Change.NONE:
+        return validation, None
+    learnt: tuple[TrainingList, ...] = ()
     if change is Change.ADAPT:
-        return _adapted(validation, new, judged, kind)
-    if change.learns_outcomes:
-        return _recalibrated(validation, judged, kind, slope=change is Change.RECALIBRATE)
-    return validation, None
+        version, revised = adapt_to_centre(model, new), _cross_adapted(model, new, kept)
+        validation = replace(validation, findings=[*findings, *_several_centres(new)])
+    else:
+        version = recalibrate(model, judged, slope=change is Change.RECALIBRATE)
+        revised = _cross_recalibrated(model, judged, predictions[model.main], slope=change is Change.RECALIBRATE)
+        learnt = (list_of(version, judged.patients, dataset_values(judged)),)
+    validation, version = _with_figures(validation, version, revised, change, kind)
+    return validation, NewVersion(version, learnt, _drift(version, new))
 
 
 def _as_dataset(model: Model, inputs: ModelInputs, labels: Indices) -> Dataset:
-    read = [entry for entry in model.inputs if entry.name in inputs.values.values]
-    names = tuple(entry.name for entry in read if entry.kind == "feature")
-    variables = tuple(entry.variable for entry in read if entry.kind == "clinical")
-    features, clinical = inputs.values.matrix(names), inputs.values.matrix([one.name for one in variables])
-    columns = inputs.patients, inputs.lesions, features, names, clinical, variables, labels
-    return Dataset(*columns, model.outcome, inputs.values.context, provenance=Provenance(inputs.synthetic))
+    read = inputs.values.values
+    variables = tuple(entry.variable for entry in model.inputs if entry.kind == "clinical" and entry.name in read)
+    clinical = [variable.name for variable in variables]
+    names = tuple(name for name in read if name not in clinical)
+    columns = inputs.values.matrix(names), names, inputs.values.matrix(clinical), variables, labels
+    source = Provenance(inputs.synthetic)
+    return Dataset(inputs.patients, inputs.lesions, *columns, model.outcome, inputs.values.context, provenance=source)
 
 
 def _description(rows: Dataset) -> str:
     return f"{size_of(rows)} of {listed(centres_of(rows))}" if centres_of(rows) else size_of(rows)
 
 
-def _judged(model: Model, rows: Dataset, failed: Flags, fill: bool) -> tuple[Dataset, list[Finding]]:
+def _judged(model: Model, rows: Dataset, failed: Flags, fill: bool) -> tuple[Flags, list[Finding]]:
     """The rows that have an outcome and can be scored, and what became of the others."""
 
     def with_patient(flags: Flags) -> Flags:
@@ -116,7 +138,7 @@ def _judged(model: Model, rows: Dataset, failed: Flags, fill: bool) -> tuple[Dat
     elif lacking.any():
         message = f"For {size_of(rows.take(lacking))}, the training cohort's typical value stands in for: {names}."
         findings.append(Finding("filled-value", Severity.WARNING, "", message))
-    return rows.take(~unlabelled & ~failed & (fill | ~lacking)), findings
+    return ~unlabelled & ~failed & (fill | ~lacking), findings
 
 
 def _require_outcomes(judged: Dataset) -> None:
@@ -149,13 +171,19 @@ def _units(model: Model, judged: Dataset) -> Indices:
     return units
 
 
-def _predictions(model: Model, judged: Dataset, kind: PredictionKind, role: str | None = None) -> Predictions:
+def _predictions(model: Model, judged: Dataset, kind: PredictionKind, role: str) -> Predictions:
+    return _by_unit(model, judged, kind, _probabilities(model, judged, role))
+
+
+def _probabilities(model: Model, rows: Dataset, role: str | None = None) -> Floats:
+    cases = dataset_values(rows)
+    return score(model, cases, role=role, patients=rows.patients, fill_missing=True, interval=False).probabilities
+
+
+def _by_unit(model: Model, judged: Dataset, kind: PredictionKind, probabilities: Floats) -> Predictions:
     first = np.unique(_units(model, judged), return_index=True)[1]
-    scores = score(
-        model, dataset_values(judged), role=role, patients=judged.patients, fill_missing=True, interval=False
-    )
     lesions = np.full(len(first), "") if model.outcome.per_patient else judged.lesions[first]
-    rows = judged.patients[first], lesions, judged.labels[first], scores.probabilities[first]
+    rows = judged.patients[first], lesions, judged.labels[first], probabilities[first]
     return Predictions(kind, model.outcome, *rows, judged.provenance.synthetic or model.synthetic)
 
 
@@ -166,33 +194,52 @@ def _drift(model: Model, rows: Dataset) -> list[Drift]:
     return sorted(drifts, key=lambda drift: -abs(drift.shift or 0))
 
 
-def _adapted(
-    validation: ExternalValidation, new: Dataset, judged: Dataset, kind: PredictionKind
-) -> tuple[ExternalValidation, Model]:
-    version = adapt_to_centre(validation.model, dataset_values(new), synthetic=new.provenance.synthetic)
-    findings = list(validation.findings)
-    if len(centres_of(new)) > 1:
-        message = f"It takes {listed(centres_of(new))} as one centre."
-        findings.append(Finding("several-centres", Severity.NOTE, "Adaptation", message, "Adapt to each in turn."))
-    revised = _predictions(version, judged, kind) if len(judged) else None
-    revision = Revision("Adapted", version.changes[-1], _OUTCOME_BLIND if revised else "")
-    return replace(validation, findings=findings, revision=revision, revised=revised), version
+def _several_centres(rows: Dataset) -> list[Finding]:
+    message = f"It takes {listed(centres := centres_of(rows))} as one centre."
+    finding = Finding("several-centres", Severity.NOTE, "Adaptation", message, "Adapt to each in turn.")
+    return [finding] if centres[1:] else []
 
 
-def _recalibrated(
-    validation: ExternalValidation, judged: Dataset, kind: PredictionKind, slope: bool
-) -> tuple[ExternalValidation, Model]:
-    model, cases = validation.model, dataset_values(judged)
-    version = recalibrate(
-        model, cases, judged.labels, judged.patients, slope=slope, synthetic=judged.provenance.synthetic
-    )
-    before = validation.predictions[model.main]
-    odds = unit_log_odds(model.predictor, adapted(model, cases), _units(model, judged))
+def _cross_adapted(model: Model, new: Dataset, judged: Flags) -> Predictions | None:
+    """The ``judged`` rows' risks, each from an adaptation to the other patients."""
+    if not judged.any():
+        return None
+    model = model.model_copy(update={"predictors": {model.main: model.predictor}, "refits": ()})
+    owners, rows = group_indices(new.patients), new.take(judged)
+    probabilities = np.zeros((len(new), len(model.outcome.classes)))
+    for split in patient_folds(np.zeros_like(owners), owners, _FOLDS, np.random.default_rng(0)):
+        if len(tested := split.test[judged[split.test]]):
+            moved = moved_to(model, dataset_values(new.take(split.train[:: 1 + len(split.train) // _MOST_ADAPTED_TO])))
+            probabilities[tested] = _probabilities(moved, new.take(tested))
+    return _by_unit(model, rows, PredictionKind.OUT_OF_FOLD, probabilities[judged])
+
+
+def _cross_recalibrated(model: Model, judged: Dataset, before: Predictions, slope: bool) -> Predictions:
+    """Each patient's risk from a recalibration on the other patients."""
+    odds = unit_log_odds(model.predictor, adapted(model, dataset_values(judged)), _units(model, judged))
     moved = odds.copy()
     for split in patient_folds(before.labels, group_indices(before.patients), _FOLDS, np.random.default_rng(0)):
         intercepts, slopes = recalibration(odds[split.train], before.labels[split.train], slope)
         moved[split.test] = intercepts + odds[split.test] @ slopes.T
-    kind = PredictionKind.OUT_OF_FOLD if kind is PredictionKind.EXTERNAL else kind
-    revised = replace(before, kind=kind, probabilities=to_probabilities(moved))
-    revision = Revision("Recalibrated", version.changes[-1], _CROSS_VALIDATED)
-    return replace(validation, revision=revision, revised=revised), version
+    return replace(before, kind=PredictionKind.OUT_OF_FOLD, probabilities=to_probabilities(moved))
+
+
+def _with_figures(
+    validation: ExternalValidation, version: Model, revised: Predictions | None, change: Change, kind: PredictionKind
+) -> tuple[ExternalValidation, Model]:
+    """Both with the new version's cross-validated figures, where there are outcomes. ``kind`` is the old version's."""
+    name, step = ("Adapted", "adaptation") if change is Change.ADAPT else ("Recalibrated", "recalibration")
+    judged_by = (
+        f"Its figures are cross-validated: each patient's risk comes from the {step} repeated without them. "
+        "Only other patients can validate it further."
+    )
+    revision = Revision(name, version.changes[-1], judged_by if revised else "")
+    validation = replace(validation, revision=revision, revised=revised)
+    if revised is None:
+        return validation, version
+    scheme = f"cross-validation of the {step} in the {validation.cohort}"
+    if kind is PredictionKind.UNVERIFIED:
+        scheme += ", who may include patients that an earlier version learnt from"
+    auc = validation.versions[name].auc.estimate
+    figures = performance(revised, scheme, auc.value, (np.fmax(auc.low, 0), np.fmin(auc.high, 1)))
+    return validation, version.model_copy(update={"performance": {version.main: figures}})

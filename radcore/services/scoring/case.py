@@ -17,6 +17,7 @@ from radcore.domain.regions import Place, RoiKey
 from radcore.schemas.model import Model
 from radcore.schemas.plan import Enhancement, MeasurementPlan, of_series
 from radcore.services.extraction.runner import Loaded, RegionTask, measure_regions
+from radcore.services.scoring.training_list import TrainingList
 from radcore.tables.table import Table
 
 Phases = Mapping[str, tuple[Volume, Mask]]  # one lesion on each of its series, by name
@@ -32,7 +33,7 @@ class Case:
 
     ``series`` names those that the lesions have, and ``chosen`` which of them the user takes for each of a model's.
     ``means`` has the mean intensities of each lesion whose images the source has; ``images`` those that are loaded.
-    ``undefined`` says, by column, why a feature has no value. ``in_training`` names the model's training patients.
+    ``undefined`` says, by column, why a feature has no value. ``training_lists`` name the model's training patients.
     Where ``table`` ``is_file`` of the user's, a cell that cannot be read is refused by its row, for them to mend.
     """
 
@@ -52,7 +53,7 @@ class Case:
     image_findings: Mapping[RoiKey, Sequence[Finding]] = field(default_factory=dict)  # of ``findings``, each mask's
     lesion_findings: Mapping[Place, Sequence[Finding]] = field(default_factory=dict)
     undefined: Mapping[Place, Mapping[str, str]] = field(default_factory=dict)
-    in_training: frozenset[str] = frozenset()
+    training_lists: tuple[TrainingList, ...] = ()
     synthetic: bool = False
     is_file: bool = False
 

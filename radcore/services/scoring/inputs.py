@@ -2,6 +2,7 @@
 
 from collections import defaultdict
 from collections.abc import Collection, Iterator, Mapping, Sequence
+from contextlib import suppress
 from dataclasses import replace
 
 import numpy as np
@@ -19,6 +20,7 @@ from radcore.predict.trust import check_enhancement, check_modalities, check_set
 from radcore.predict.wording import amount
 from radcore.schemas.model import Input, Model
 from radcore.services.scoring.case import Case, match_series
+from radcore.services.scoring.recognition import recognise_patients
 from radcore.tables.clinical import columns_for, read_limits, read_variable
 from radcore.tables.numeric import read_numbers
 
@@ -58,8 +60,9 @@ def model_inputs(model: Model, case: Case) -> ModelInputs:
         findings, other_units = [*findings, other_units[0]], {}
     for row, finding in (*other_units.items(), *_lesion_findings(model, case, matched, read)):
         by_row[row].append(finding)
-    in_training = np.isin(case.patients, list(case.in_training))
-    return ModelInputs(case.patients, case.lesions, read, in_training, case.synthetic, typed, tuple(findings), by_row)
+    read = replace(read, values=_sketched(model, case, matched) | values)
+    recognition = recognise_patients(model, case, read)
+    return ModelInputs(case.patients, case.lesions, read, recognition, case.synthetic, typed, tuple(findings), by_row)
 
 
 def cohort_inputs(model: Model, case: Case) -> ModelInputs:
@@ -85,14 +88,27 @@ def _column_name(feature: str, matched: Mapping[str, str]) -> str:
     return in_series(matched.get(series, series), name)
 
 
+def _feature(case: Case, feature: Variable, matched: Mapping[str, str]) -> Floats | None:
+    column = case.table.find(_column_name(feature.name, matched)) or case.table.find(feature.name)
+    return read_numbers(case.table, column, feature.limits) if column else None
+
+
+def _sketched(model: Model, case: Case, matched: Mapping[str, str]) -> dict[str, Floats]:
+    """The features that serve only to recognise training lesions, so one that cannot be read stops nothing."""
+    values = {}
+    for name in set(model.sketched_features) - {entry.name for entry in model.inputs}:
+        with suppress(Refusal):
+            values[name] = _feature(case, Variable(name, name), matched)
+    return {name: column for name, column in values.items() if column is not None}
+
+
 def _recorded(
     case: Case, entry: Input, matched: Mapping[str, str]
 ) -> tuple[Floats | None, dict[int, Finding], list[Finding]]:
     """The input's column if the table has one, with the findings about single rows and about the column."""
     table, variable, by_line = case.table, entry.variable, dict[int, Finding]()
     if entry.kind == "feature":
-        column = table.find(_column_name(entry.name, matched)) or table.find(entry.name)
-        return read_numbers(table, column, variable.limits) if column else None, {}, []
+        return _feature(case, variable, matched), {}, []
     coding = None if columns_for(table, variable) else variable.coding
     if not columns_for(table, held := coded_variable(variable) if coding else variable):
         return None, {}, []

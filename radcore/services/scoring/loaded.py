@@ -1,7 +1,7 @@
 """Risks from a model file, for ``radcore predict`` and ``radcore.load_model``."""
 
 from collections.abc import Mapping, Sequence
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, field, replace
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
@@ -20,6 +20,7 @@ from radcore.schemas.settings_files import SettingsSource, load_by_series
 from radcore.services.scoring.case import blank_case
 from radcore.services.scoring.inputs import cohort_inputs, model_inputs
 from radcore.services.scoring.sources import files_case, table_case
+from radcore.services.scoring.training_list import TrainingList, lists_beside
 from radcore.tables.read import Joined, TableSource, joined_sources, read_joined
 
 if TYPE_CHECKING:
@@ -31,6 +32,7 @@ class LoadedModel:
     """A model, ready to predict. ``model`` holds its card, its inputs and its validated performance."""
 
     model: Model
+    training_lists: tuple[TrainingList, ...] = field(default=(), kw_only=True, repr=False)
 
     def predict(self, table: "TableSource | None" = None, **options: Any) -> "pd.DataFrame":
         """A row for each lesion, as ``radcore predict`` writes it. A withheld risk is NaN, and ``error`` says why.
@@ -74,6 +76,8 @@ class LoadedModel:
             raise Refusal("nothing-to-join", "", "There is no table to join it to.", "Give it as the table itself.")
         case = blank_case() if table is None else table_case(read_joined(table, join, patient), patient)
         case = replace(case, typed={(name, None): text for name, text in typed.items()})
+        if table is not None:  # a lone image has no id to look up
+            case = replace(case, training_lists=self.training_lists)
         recorded = case.table
         if image is not None or mask is not None:
             files = _by_series(
@@ -107,7 +111,8 @@ def load_model(
     ``settings`` and ``enhancement`` are for a model that records none. Enhancement "A,B" is B less A.
     """
     stated = load_by_series(settings) if settings else {}
-    return LoadedModel(read_model(source).with_stated(stated, enhancement_between(enhancement)))
+    model = read_model(source).with_stated(stated, enhancement_between(enhancement))
+    return LoadedModel(model, training_lists=lists_beside(model, source))
 
 
 def _by_series(**arguments: Any) -> dict[str, dict[str, Any]]:

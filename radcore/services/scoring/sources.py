@@ -18,6 +18,7 @@ from radcore.schemas.plan import MeasurementPlan
 from radcore.services.access import Study
 from radcore.services.extraction.in_study import usable_plan
 from radcore.services.scoring.case import Case, measure, plan_for, with_images
+from radcore.services.scoring.training_list import TrainingList
 from radcore.services.studies.cases import with_findings
 from radcore.services.studies.cohort import read_cohort
 from radcore.tables.dataset import read_context
@@ -121,6 +122,7 @@ def study_case(
         undefined = features.undefined_features(db, plan.method, {region.key: region.content for region in held})
         means, units = regions.mean_intensities(db, patient), overview.image_units(db, patient)
         trained = models.training_patients(db, key) if isinstance(key, int) else ()
+        erased = models.read_entry(db, key).erased_patients if isinstance(key, int) else 0
     findings, reasons = defaultdict[Place, list[Finding]](list), defaultdict[Place, dict[str, str]](dict)
     # Regions are in order, so the first of a lesion and series is the one that models use.
     for region in {(one.key.place, one.key.series): one for one in reversed(held)}.values():
@@ -146,6 +148,6 @@ def study_case(
         means=means,
         lesion_findings=findings,
         undefined=reasons,
-        in_training=frozenset(trained),
+        training_lists=(TrainingList(patients=trained, erased=erased),),
         synthetic=info.synthetic,
     )

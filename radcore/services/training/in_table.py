@@ -23,7 +23,14 @@ from radcore.schemas.run import TrainingRun
 from radcore.services.pools.workers import Workers
 from radcore.services.reports.drawing import drawing_ahead
 from radcore.services.scoring.loaded import LoadedModel
-from radcore.services.training.run_files import RUN_FILES, fold_columns, metrics_of, prediction_columns, write_run
+from radcore.services.training.run_files import (
+    RUN_FILES,
+    fold_columns,
+    metrics_of,
+    prediction_columns,
+    training_list,
+    write_run,
+)
 from radcore.stats.confounding import confounding_findings
 from radcore.tables.conditions import Where
 from radcore.tables.dataset import build_dataset, follow_up_findings
@@ -135,7 +142,7 @@ def train(
         run = _with_findings(run.model_copy(update={"model": model}), findings)
         if output is not None:
             write_run(run, dataset, Path(output), mapper)
-    return TrainedModel(run.model, run, dataset)
+    return TrainedModel(run.model, run, dataset, training_lists=(training_list(run, dataset),))
 
 
 def train_dataset(

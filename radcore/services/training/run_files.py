@@ -13,13 +13,15 @@ from radcore.domain.dataset import Dataset
 from radcore.domain.findings import Refusal
 from radcore.predict.columns import risk_names
 from radcore.predict.model_file import model_to_json
+from radcore.predict.predictor import dataset_values
 from radcore.report.layout import Mapper
 from radcore.schemas.run import TrainingRun
 from radcore.services.access import Study
+from radcore.services.scoring.training_list import TRAINING_LIST, TrainingList, list_of, lists_to_json
 from radcore.tables.outputs import replacing_together
 from radcore.tables.write import write_columns
 
-RUN_FILES = "predictions.csv", "metrics.json", "report.html", "model.json", "folds.csv"
+RUN_FILES = "predictions.csv", "metrics.json", "report.html", "model.json", "folds.csv", TRAINING_LIST
 NO_FOLDS = "It was made by radcore 0.1, which did not record the folds."
 _NOT_METRICS = {"probabilities", "held_out", "rocs"}
 
@@ -27,12 +29,18 @@ _NOT_METRICS = {"probabilities", "held_out", "rocs"}
 def write_run(run: TrainingRun, dataset: Dataset, folder: Path, mapper: Mapper = map) -> None:
     from radcore.services.reports.documents import training_report, write_report
 
-    with replacing_together(folder, RUN_FILES) as (predictions, metrics, report, model, folds):
+    with replacing_together(folder, RUN_FILES) as (predictions, metrics, report, model, folds, patients):
         write_columns(fold_columns(run), folds)
         write_columns(prediction_columns(run), predictions)
         metrics.write_text(json.dumps(metrics_of(run), indent=2) + "\n", encoding="utf-8")
         write_report(training_report(run, dataset), report, mapper)
         model.write_text(model_to_json(run.model), encoding="utf-8")
+        patients.write_text(lists_to_json(run.model, [training_list(run, dataset)]), encoding="utf-8")
+
+
+def training_list(run: TrainingRun, dataset: Dataset) -> TrainingList:
+    rows = np.isin(dataset.patients, run.training_patients)
+    return list_of(run.model, dataset.patients[rows], dataset_values(dataset).take(rows))
 
 
 def export_rows(

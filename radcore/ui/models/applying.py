@@ -9,7 +9,7 @@ from radcore.domain.arrays import Indices
 from radcore.domain.findings import Refusal
 from radcore.domain.names import listed
 from radcore.domain.variables import Variable
-from radcore.predict.assess import Consent
+from radcore.predict.assess import Consent, Recognition
 from radcore.predict.entries import variable_meant
 from radcore.predict.trust import can_fill
 from radcore.schemas.plan import MeasurementPlan
@@ -18,6 +18,7 @@ from radcore.services.applying.cohort import centres_of, events_among, of_centre
 from radcore.services.applying.validation import Change
 from radcore.services.extraction.in_study import start_extraction
 from radcore.services.scoring.case import Case
+from radcore.services.scoring.inputs import model_inputs
 from radcore.services.scoring.sources import study_case, study_series
 from radcore.services.training.plan import possible_outcomes
 from radcore.ui.cache import session_cached
@@ -30,10 +31,10 @@ from radcore.ui.review.choice import ask_series
 from radcore.ui.text import plain
 
 _CHANGES = {
-    Change.NONE: ("Judge it as it is", "Patients whom it learnt from are left out."),
+    Change.NONE: ("Judge it as it is", "Patients whom it is known to have learnt from are left out."),
     Change.ADAPT: (
         "Adapt it to the centre too",
-        "ComBat moves the features to the training cohort's. It sees no outcome.",
+        "ComBat moves the features to the training cohort's. It stops if the case mix differs.",
     ),
     Change.RECALIBRATE: ("Recalibrate it too", "Refits the intercept and slope on these patients' outcomes."),
     Change.INTERCEPT: ("Recalibrate the intercept alone", "For few patients, or when only the event's rate differs."),
@@ -52,9 +53,10 @@ def show_applying(chosen: Chosen) -> None:
     everyone = session_cached("cohort case", state, lambda: study_case(study, model, key, series))
     if not len(everyone.patients):
         raise Refusal("no-rows", "The study", "It has no patients.", "Upload a cohort.")
+    seen = session_cached("recognition", state, lambda: model_inputs(model, everyone).recognition)
     left, right = st.columns([2, 3], gap="large")
     with left:
-        names, (category, events) = _ask_centres(everyone, draft), _ask_outcome(chosen, draft)
+        names, (category, events) = _ask_centres(everyone, seen, draft), _ask_outcome(chosen, draft)
     case, labels = of_centres(everyone, outcome_labels(model.outcome, everyone, category, events), names)
     with right:
         consent = _ask_consent(chosen, draft)
@@ -64,7 +66,7 @@ def show_applying(chosen: Chosen) -> None:
             show_risks(chosen, case, risks)
             show_findings(findings)
     with left:
-        _offer_validation(chosen, case, labels, consent)
+        _offer_validation(chosen, case, labels, consent, seen)
 
 
 def _offer_extraction(chosen: Chosen, plan: MeasurementPlan) -> None:
@@ -76,10 +78,10 @@ def _offer_extraction(chosen: Chosen, plan: MeasurementPlan) -> None:
         st.rerun()
 
 
-def _ask_centres(everyone: Case, draft: Draft) -> list[str]:
+def _ask_centres(everyone: Case, seen: Recognition, draft: Draft) -> list[str]:
     if len(centres := centres_of(everyone)) < 2:
         return []
-    unseen = centres_of(everyone.take(np.flatnonzero(~np.isin(everyone.patients, [*everyone.in_training])).tolist()))
+    unseen = centres_of(everyone.take(np.flatnonzero(~seen.learnt_from).tolist()))
     return st.multiselect(
         "Centres",
         centres,
@@ -113,22 +115,29 @@ def _ask_consent(chosen: Chosen, draft: Draft) -> Consent:
     return Consent(fill, far)
 
 
-def _offer_validation(chosen: Chosen, case: Case, labels: Indices, consent: Consent) -> None:
+def _offer_validation(chosen: Chosen, case: Case, labels: Indices, consent: Consent, seen: Recognition) -> None:
     name = f"validating {chosen.key}"
     draft = open_draft(chosen.study, name)
+    changes = [change for change in _CHANGES if change is not Change.ADAPT or chosen.model.predictor.features]
     change = st.radio(
-        "External validation",
-        _CHANGES,
+        "Validation",
+        changes,
         format_func=lambda change: _CHANGES[change][0],
-        captions=[caption for _, caption in _CHANGES.values()],
+        captions=[_CHANGES[change][1] for change in changes],
         disabled=chosen.locked,
         help="A change is saved as a new version, and reported apart from the model as it is.",
         **draft.bind("change", Change.NONE),
     )
+    stated_new = bool(seen.unknown.any()) and st.checkbox(
+        "I know that the model learnt from none of these patients",
+        disabled=chosen.locked,
+        help="The model cannot recognise its training patients here. Without your word, the result says so.",
+        **draft.bind("new", False),
+    )
     key = draft.button_key("validate")
     if st.button("Validate the model", type="primary", icon=":material/fact_check:", disabled=chosen.locked, key=key):
         validate = partial(
-            in_study.validate_in_study, chosen.study, chosen.key, case, labels, change, consent.fill_missing
+            in_study.validate_in_study, chosen.study, chosen.key, case, labels, change, consent.fill_missing, stated_new
         )
         with refusals_shown():
             with st.spinner("Validating"):
