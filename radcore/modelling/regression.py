@@ -51,7 +51,7 @@ def regress(sample: Sample, penalty: LastPenalty, scores: int = 0, design_effect
     x, centre, spread = standardised(sample.x)
     rows, columns = x.shape
     if penalty == "prior" and 0 < columns <= rows:
-        mean, covariance = _under_prior(x, sample, scores, design_effect)
+        mean, covariance = _under_prior(x, sample, spread[columns - scores :], design_effect)
         fit = Solution(mean[:, 0], mean[:, 1:] * x.any(axis=0), 0.0, False, covariance=covariance)
     elif x.any() and (penalty == "ridge" or 2 * columns * (sample.classes - 1) >= rows):
         axes = principal_axes(x)
@@ -64,9 +64,9 @@ def regress(sample: Sample, penalty: LastPenalty, scores: int = 0, design_effect
     return replace(fit, intercepts=fit.intercepts - weights @ centre, weights=weights)
 
 
-def _under_prior(x: Floats, sample: Sample, scores: int, design_effect: float) -> Posterior:
+def _under_prior(x: Floats, sample: Sample, score_sds: Floats, design_effect: float) -> Posterior:
     likelihood = partial(multinomial_likelihood, np.column_stack([np.ones(len(x)), x]), sample.labels, sample.classes)
-    return posterior(likelihood, Layout(sample.classes - 1, 1, x.shape[1] - scores, scores), design_effect)
+    return posterior(likelihood, Layout(sample.classes - 1, 1, x.shape[1] - len(score_sds), score_sds), design_effect)
 
 
 def _solve(x: Floats, sample: Sample, ridge: float, firth: bool) -> Solution:

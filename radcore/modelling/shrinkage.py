@@ -14,6 +14,7 @@ from radcore.stats.newton import Point
 
 # The median prior SD of a standardised column's coefficient. Many clinical terms share what a few would have.
 _SCORE_SD, _TERM_SD, _ALL_TERMS_SD = 0.45, 0.45, 0.8
+_SLOPE_SD = 0.15  # of the calibration slope of a Rad-score alone
 _LOG_SD, _CORRELATION = 1.25, 0.5  # of the two widths' logarithms
 _LOG_GRID = 0.55 * np.arange(-3, 6)
 _MOST_STEPS, _SETTLED = 50, 1e-8
@@ -26,7 +27,7 @@ class Layout(NamedTuple):
     predictors: int
     intercepts: int
     terms: int
-    scores: int
+    score_sds: Floats  # before they were standardised
 
 
 class Posterior(NamedTuple):
@@ -60,18 +61,21 @@ def posterior(likelihood: Callable[[Floats], Point], layout: Layout, design_effe
 
 def _priors(layout: Layout) -> tuple[Floats, Floats, Floats]:
     """For each pair of widths: the precision matrix, the centre, and the log prior with the normal's constant."""
-    count, intercepts, terms, scores = layout
+    count, intercepts, terms, score_sds = layout
+    scores, alone = len(score_sds), not terms
     pairs = np.meshgrid(*(_LOG_GRID if columns else np.zeros(1) for columns in (terms, scores)))
     logs = np.reshape(pairs, (2, -1)).T
     rho = _CORRELATION if terms and scores else 0
     log_priors = -((logs**2).sum(axis=1) - 2 * rho * logs.prod(axis=1)) / (2 * _LOG_SD**2 * (1 - rho**2))
-    medians = min(_TERM_SD, _ALL_TERMS_SD / np.sqrt(max(terms, 1))), _SCORE_SD
-    widths = np.repeat(medians * np.exp(logs), [terms, scores], axis=1)
+    term_median = min(_TERM_SD, _ALL_TERMS_SD / np.sqrt(max(terms, 1)))
+    medians = np.r_[np.full(terms, term_median), _SLOPE_SD * score_sds if alone else np.full(scores, _SCORE_SD)]
+    widths = medians * np.repeat(np.exp(logs), [terms, scores], axis=1)
     by_column = np.pad(widths**-2.0, ((0, 0), (intercepts, 0)))
     # Every pair of classes differs by the same width, so it does not matter which class is the first.
     between = 2 * (np.eye(count) - 1 / (count + 1))
     precisions = np.kron(between, by_column[:, :, None] * np.eye(by_column.shape[1]))
-    # A Rad-score was made to rise with its own class, so its weight is expected one SD above 0.
-    own = np.pad(np.eye(count, scores), ((0, 0), (intercepts + terms, 0)))
-    centres = (own * widths[:, -1, None, None]).reshape(len(widths), -1)
+    # Alone, a Rad-score is expected to hold as fitted. Beside terms that it may repeat, only to rise with its class.
+    expected = np.broadcast_to(score_sds, widths.shape) if alone else widths[:, terms:]
+    own = expected[:, None] * np.eye(count, scores)
+    centres = np.pad(own, ((0, 0), (0, 0), (intercepts + terms, 0))).reshape(len(widths), -1)
     return precisions, centres, log_priors - count * np.log(widths).sum(axis=1)
