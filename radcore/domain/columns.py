@@ -47,7 +47,7 @@ _FEATURE_WORDS = re.compile(
     r"|\b(?:skewness|kurtosis|entropy|sphericity|compactness|compacity|elongation|flatness|coarseness|busyness"
     r"|dissimilarity|autocorrelation|cluster (?:shade|prominence|tendency)|inverse difference|gabor|haar|zernike|hog"
     r"|sobel|prewitt|laws|lbp|histogram|suv ?(?:max|mean|peak|min|std)"
-    r"|tlg|mtv|(?:adc|hu) ?(?:mean|min|max|median)|(?:shape|rlm|szm|ivh|har|peak valley) (?:s|feat)"
+    r"|tlg|mtv|(?:adc|hu) ?(?:mean|min|max|median)|(?:shape|rlm|szm|ivh|har|peak valley) (?:s|feat(?:ures)?)"
     r"|conventional (?:hu|suv)\w*|discreti[sz]ed|shape (?:volume|surface)|feat(?:ure)? ?(?=\d))(?![a-z])"
 )
 _MAZDA_NAME = re.compile(
@@ -56,8 +56,11 @@ _MAZDA_NAME = re.compile(
     r"|WavEn[LH]{2}|\bTeta[1-4]|Perc\.\d\d%|\b[A-Z][DSMN]\d(?:Glcm|Grlm|Hist|Grad|Arm|Gab|Dwt|Hog|Lbp)"
 )
 _STATISTIC = re.compile(
-    r"\b(?:mean|median|mode|min|max|minimum|maximum|sd|std|stddev|variance|rms|range|energy|uniformity|contrast"
-    r"|correlation|homogeneity|deviation|sigma|\d*percentile\d*)(?: \d+)?$|\b(?:intensity|morphologic|stats)\b"
+    r"\b(?:mean|median|mode|min|max|minimum|maximum|sd|std|stddev|variance|var|rms|range|energy|uniformity|contrast"
+    r"|correlation|homogeneity|deviation|sigma|\d*percentile\d*)(?: \d+)?$"
+    r"|\b(?:intensity|morphologic|volumetric|stats|inertia|covariance|quantile\d*|emphasis|non ?uniformity|hu \d|imc\d"
+    r"|id[mn]+|offset\d|joint average|sum (?:average|squares)|second moment|root mean squared|surface (?:area|volume)"
+    r"|run percentage|maximum probability|maximum[23] ?d|axis length|voxel (?:num|volume)|mesh volume)"
 )
 _SIZE = re.compile(
     r"(?:mesh|voxel|pixel)?(?:volume|surface)|surfacearea|perimeter|maximum(?:[23]d)?diameter\w*"

@@ -7,7 +7,7 @@ from functools import lru_cache
 import numpy as np
 
 from radcore.domain.arrays import Floats
-from radcore.domain.columns import ERROR, is_diagnostic
+from radcore.domain.columns import ERROR, is_diagnostic, is_radiomic, named_as_features
 from radcore.domain.findings import Finding, Refusal, Severity
 from radcore.domain.image_units import series_units
 from radcore.domain.names import counted, listed
@@ -83,9 +83,11 @@ def _store_feature_table(
     info = read_info(db)
     clinical = (*info.variables, *(one for one in info.others if one.concept or one.levels))
     taken |= {name for known in clinical for name in columns_for(table, known)}
-    # The user has said that the table holds features, so where none is named as one, any number is.
-    names = choose_features(rows.table, taken, by_name=True) if columns.variables else []
-    names = names or choose_features(rows.table, taken)
+    # The user has said that the table holds features, so any number is one, unless their names tell them apart.
+    names = choose_features(rows.table, taken)
+    named = named_as_features(names) if columns.variables else []
+    if any(map(is_radiomic, named)) or len(named) > len(names) / 2:
+        names = named
     if not names:
         raise Refusal("no-features", table.name, "It has no column of features.", "Import it as a clinical table.")
     _adopt_provenance(db, rows)
