@@ -31,11 +31,11 @@ def render(study: Study) -> None:
         target = ask_outcome(study)
         variables = ask_variables(study, target.outcome if target else None)
         where = ask_conditions(study, everyone)
-        form = choose_recipe(study)
     target = replace(target, where=where) if target else None
     with line:
         cohort = _show_cohort(study, everyone, target)
     with right:
+        form = choose_recipe(study)
         ask_lesions(form, cohort or everyone)
         ask_validation(form, cohort or everyone)
     ask_terms(form, cohort or everyone, [one for one in study.info.all_variables if one.name in variables])

@@ -100,14 +100,17 @@ _START = _any_of(
     r"|inclusion|registration|treatment"
 )
 _BEFORE = _any_of(
-    r"age|birth|before|prior|previous|history|family|since(?! (?:surgery|diagnosis|treatment|randomi[sz]ation))"
+    r"age|birth|before|prior|previous|history|family|since(?! (?:scan|surgery|diagnosis|treatment|randomi[sz]ation))"
     r"|pre ?op\w*|(?:heart|renal|kidney|liver|cardiac|respiratory) failure|capacity|signs?|predicted|risk|score"
     r"|to (?:\w+ )?(?:scan|ct|mri?|pet|imaging)"
 )
 _AFTERCARE = _any_of(
     r"(?:hospital|icu|inpatient|post ?op\w*) (?:stay|days)|length of (?:\w+ )?stay|los|hospitali[sz]ation"
     r"|days in (?:hospital|icu)|readmi\w+|discharge|(?:days|weeks|months|years) (?:after|post)"
+    rf"|stay (?:{_SPANS})|(?:{_SPANS}) (?:hospitali[sz]ed|followed|observed)|observation (?:{_SPANS})"
+    r"|nachbeobachtung\w*|mortality"
 )
+_AGE_AT_END = re.compile(rf"age (?:at|of) (?:{_EVENTS}|{_VISITS}|last follow ?up)")
 
 
 @lru_cache(maxsize=2**16)
@@ -184,6 +187,6 @@ def is_follow_up(name: str) -> bool:
     """Whether a column is named as something that is known only after the scan, and so cannot predict."""
     spelling = _spelling(name)
     if not spelling:
-        return False
+        return bool(_AGE_AT_END.match(" ".join(words(name))))
     named = (is_time_column, is_status_column, is_event_date, is_last_seen_date)
     return bool(_AFTERCARE.search(spelling) or _VISIT.match(spelling)) or any(is_named(name) for is_named in named)

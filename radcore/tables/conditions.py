@@ -103,8 +103,8 @@ def _condition(table: Table, text: str) -> Condition:
 
 def _among(table: Table, condition: Condition) -> tuple[Flags, str]:
     column = table.require(condition.column)
-    texts, known = table.text(column), recognise(column)[0]
-    concept = known.key if known else None
+    texts, named = table.text(column), recognise(column)[0]
+    concept = named.key if named else None
     levels = {level_key(level, concept): level for level in levels_of(texts, concept)}
     if is_ids := holds_ids(table, column):  # 007 is not 7
         levels = {text.lower(): text for text in texts if not is_missing(text)}
@@ -116,7 +116,8 @@ def _among(table: Table, condition: Condition) -> tuple[Flags, str]:
     for value in condition.values:
         for part in [value] if key(value) in levels else map(str.strip, re.split("[,|]", value)):
             if key(part) not in levels:
-                message = f'No row has the value "{part}". The values are {listed(levels.values(), _LISTED_VALUES)}.'
+                known = listed(levels.values(), _LISTED_VALUES) or "all missing"
+                message = f'No row has the value "{part}". The values are {known}.'
                 raise Refusal("unknown-value", table.place(column), message, "Name one of them.")
             chosen[key(part)] = levels[key(part)]
     meeting = chosen.keys() if condition.sign == "=" else levels.keys() - chosen.keys()

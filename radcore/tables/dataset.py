@@ -18,7 +18,7 @@ from radcore.domain.names import counted, listed
 from radcore.domain.regions import RoiKey
 from radcore.domain.variables import Variable
 from radcore.schemas.plan import MeasurementPlan, enhancement_between
-from radcore.tables.clinical import columns_for, read_variable, variable_named
+from radcore.tables.clinical import columns_for, read_limits, read_variable, variable_named
 from radcore.tables.conditions import Choice, Where, choose_rows, read_conditions
 from radcore.tables.dates import read_dates
 from radcore.tables.features import choose_features, unused_columns
@@ -104,6 +104,7 @@ def build_dataset(
         ),
     )
     queries = [query for _, found in values for query in found]
+    queries += [note for one, (read, _) in zip(variables, values, strict=True) for note in _limit_note(rows, one, read)]
     losses = [
         *choice.findings(table.name),
         *_lacking(lesions, outcome, unlabelled.tolist(), Absence.NO_OUTCOME),
@@ -122,6 +123,12 @@ def follow_up_findings(variables: Sequence[Variable]) -> list[Finding]:
     message, remedy = "It is named as follow-up, which is not known when a risk is needed.", "If it is, leave it out."
     later = (variable for variable in variables if is_follow_up(variable.name))
     return [Finding("follow-up-variable", Severity.WARNING, one.label, message, remedy) for one in later]
+
+
+def _limit_note(table: Table, variable: Variable, values: NDArray[np.float64]) -> list[Finding]:
+    read = dict.fromkeys(f"{text} as {values[row]:g}" for row, text in read_limits(table, variable).items())
+    message = f"Results are read beyond their limits: {listed(read)}."
+    return [Finding("beyond-limits", Severity.NOTE, variable.label, message)] if read else []
 
 
 def _rows(table: Table, rows: Indices) -> Table:

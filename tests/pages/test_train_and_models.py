@@ -99,11 +99,11 @@ def test_the_training_form_is_kept_for_its_study_until_it_is_reset(open_app):
 def test_a_glance_at_another_outcome_changes_neither_the_study_nor_the_form(open_app):
     study = study_of_centres(centres_table(60).assign(side=["left", "right"] * 30), "relapse")
     choose_variables(study, ["age", "side"])
-    revision, page = study.revision, open_app("train").enter("Seed", 3).enter("Risk of", "early relapse")
+    revision, page = study.revision, open_app("train").enter("Seed", 3).enter("Name of the event", "early relapse")
     assert not page.enter("Outcome", "side").widgets("Train the model")
     assert page.enter("Event", "left").widget("Clinical variables").value == ["age"]
     page = page.enter("Clinical variables", []).open("summary").open("train").enter("Outcome", "relapse")
-    assert [page.widget(label).value for label in ("Clinical variables", "Seed", "Risk of")] == [
+    assert [page.widget(label).value for label in ("Clinical variables", "Seed", "Name of the event")] == [
         ["side"],
         3,
         "early relapse",
@@ -121,7 +121,7 @@ def test_chosen_patients_and_classes_of_another_outcome_are_trained_on_a_random_
     assert not page.widgets("Train the model")
     chosen = table[(table.kind != "c") & (table.age >= 45)]
     assert f"{len(chosen)} patients: kind is a in" in page.enter("Age (years), at least", "45").text
-    train(page.enter("Risk of", "type B").enter("Validate on", "split").enter("Bootstrap refits", 2), study)
+    train(page.enter("Name of the event", "type B").enter("Validate on", "split").enter("Bootstrap refits", 2), study)
     run = library.training_run(study, 1)
     assert {*run.patients, *run.training_patients} == set(chosen.patient)
     assert run.model.card.event == "type B"
@@ -129,7 +129,7 @@ def test_chosen_patients_and_classes_of_another_outcome_are_trained_on_a_random_
     assert study.info.outcome.name == "relapse"
     stages = study_results(study, library.list_models(study)[0]).accrual.stages
     assert [(stage.loss, stage.lost.patients) for stage in stages[1:]] == [("Not chosen", 120 - len(chosen))]
-    assert open_app("train").enter("Outcome", "kind").enter("Event", "b").widget("Risk of").value == "type B"
+    assert open_app("train").enter("Outcome", "kind").enter("Event", "b").widget("Name of the event").value == "type B"
 
 
 def test_a_recipe_that_cannot_run_is_stopped_on_the_page(open_app):

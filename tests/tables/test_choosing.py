@@ -64,6 +64,12 @@ def test_follow_up_is_never_a_feature(options, features):
     assert build_dataset(with_feature(), "relapse", **options)[0].feature_names == features
 
 
+def test_follow_up_is_known_in_its_usual_spellings():
+    names = "OS.time", "days_to_death", "LOS", "stay_days", "months_followed", "age_at_death", "mortality_90day"
+    table = with_feature().assign(**dict.fromkeys(names, np.arange(120) % 17))
+    assert build_dataset(table, "relapse")[0].feature_names == ("age", "creatinine", MEAN)
+
+
 def test_follow_up_is_refused_as_a_pattern_and_stays_out_of_a_study():
     with pytest.raises(Refusal, match="only follow-up"):
         build_dataset(synthetic(), "relapse", features="OS_*")

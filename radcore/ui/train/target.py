@@ -36,16 +36,16 @@ def ask_outcome(study: Study) -> Target | None:
     positive = None if event == _EACH_CLASS else event
     kept, stand_in = event_name_of(info, variable, positive)
     words = st.text_input(
-        "Risk of",
+        "Name of the event",
         placeholder=stand_in,
         disabled=locked,
-        help="The event's name on every page and report, such as “lung metastasis”. The study keeps it once you train.",
+        help="What follows “Risk of” everywhere, such as “lung metastasis”. The study keeps it once you train.",
         **draft.bind(("event name", name, positive), kept),
     )
     if own and not locked and (own.outcome, own.positive) != (name, positive):
         with st.container(horizontal=True, vertical_alignment="center"):
             st.caption(plain(f"The other pages keep the study's outcome, {own.outcome}."), width="content")
-            st.button("Use this one everywhere", type="tertiary", on_click=choose_outcome, args=(study, name, positive))
+            st.button("Use this one everywhere", on_click=choose_outcome, args=(study, name, positive))
     return Target(name, positive, event_words(words))
 
 
@@ -75,7 +75,7 @@ def ask_conditions(study: Study, cohort: Cohort) -> tuple[Condition, ...]:
         "Choose patients by",
         labels,
         format_func=labels.__getitem__,
-        placeholder="Nothing: everyone",
+        placeholder="Everyone is included",
         help="The model's card says whom it holds for. Choose by the outcome to keep only some of its classes.",
         **draft.bind_choices("conditions", labels),
     )
