@@ -10,7 +10,7 @@ _STAGE = re.compile(rf"({_SYSTEM}{{0,2}})(\d{{1,2}}|(?<=t)(?:a|is)|i[vx]|vi{{0,3
 _NOT_ASSESSED = re.compile(rf"{_SYSTEM}{{0,2}}x|other|others|indeterminate|notapplicable")
 _BEFORE_T1 = {"a": 0.3, "is": 0.6}
 _DEGREES = (
-    "none no 0 never absent negative normal",
+    "none no 0 never absent negative normal benign",
     "verylow minimal",
     "low mild weak slight small good well favourable favorable former +",
     "medium moderate moderately intermediate ++",

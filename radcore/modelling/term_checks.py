@@ -54,4 +54,4 @@ def _warn_of_rare_levels(step: ClinicalTerms, variable: Variable, cohort: Traini
     if rare := [f"{name} ({counted(size, 'patient')})" for name, size in sizes.items() if 0 < size < bound]:
         message = f"Too few patients to estimate a risk well: {listed(rare)}."
         remedy = "Merge each with a similar level, in the recipe's clinical terms."
-        notes.warn("rare-level", variable.name, message, remedy if len(sizes) > 2 else "Consider leaving it out.")
+        notes.warn("rare-level", variable.label, message, remedy if len(sizes) > 2 else "Consider leaving it out.")

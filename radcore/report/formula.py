@@ -43,17 +43,17 @@ def formula_table(model: Model) -> TextTable:
     if any(term.transform == "log" for term in terms):
         notes.append("Logarithms are natural.")
     if knots := {_number(term, variables[term.input]): term.spline.knots for term in terms if term.spline}:
-        notes += [f"The knots of {name} are {', '.join(map(_signed, places))}." for name, places in knots.items()]
+        notes += [f"The knots of {name} are {', '.join(map(_digits, places))}." for name, places in knots.items()]
         notes.append(_HARRELL)
     notes += [
-        f"{entry.variable.label} is first multiplied by {_signed(entry.scale)}, and {_signed(entry.shift)} is added."
+        f"{entry.variable.label} is first multiplied by {_digits(entry.scale)}, and {_digits(entry.shift)} is added."
         for entry in model.inputs
         if (entry.scale, entry.shift) != (1, 0) and any(term.input == entry.name for term in terms)
     ]
     return TextTable(
         "Formula",
         ["Term", *(events if len(events) > 1 else ["Coefficient"])],
-        [[name, *map(_signed, weights)] for name, weights in written_out(model).items()],
+        [[name, *map(_digits, weights)] for name, weights in written_out(model).items()],
         caption=" ".join(notes),
     )
 
@@ -76,5 +76,5 @@ def _number(factor: Factor, variable: Variable) -> str:
     return {"linear": "", "log": "log ", "sqrt": "square root of "}[factor.transform] + label_with_unit(variable)
 
 
-def _signed(value: float) -> str:
-    return f"{value + 0.0:.7g}".replace("-", "−")
+def _digits(value: float) -> str:
+    return f"{value + 0.0:.7g}"

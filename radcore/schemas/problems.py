@@ -97,7 +97,7 @@ def _place(
         holds = isinstance(data, Mapping) and part in data
         if isinstance(part, int):
             data = data[part] if isinstance(data, list | tuple) and part < len(data) else None
-            names[-1:] = _entry_names(names[-1] if names else "entry", part, data, bool(schemas))
+            names[-1:] = _entry_names(names[-1] if names else "Entry", part, data, bool(schemas))
         elif not holds and (tagged := _tagged(schemas, part)):
             schemas = tagged
             names.append(tagged[0].model_config.get("title") or part)
@@ -105,8 +105,8 @@ def _place(
             field = next((one.model_fields[part] for one in schemas if part in one.model_fields), None)
             title = field.title if field else None
             key = f" ('{part}')" if with_keys and title and name_key(title) != name_key(part) else ""
-            names.append(f"{title}{key}" if title else f"'{part}'")
             data, schemas = data[part] if holds else None, list(_schemas_in(field.annotation)) if field else []
+            names.append(f"{title}{key}" if title else part.replace("_", " ").capitalize() if schemas else f"'{part}'")
     return names, siblings
 
 
@@ -114,7 +114,7 @@ def _entry_names(plural: str, index: int, entry: Any, is_table: bool) -> list[st
     if not is_table:
         return [f"Value {index + 1} of {plural}"]
     own = entry.get("label") or entry.get("name") if isinstance(entry, Mapping) else None
-    numbered = f"{plural.strip(chr(39)).removesuffix('s').capitalize()} {index + 1}"
+    numbered = f"{plural.removesuffix('s')} {index + 1}"
     return [numbered, shortened(own, _LONGEST_QUOTE)] if own and isinstance(own, str) else [numbered]
 
 

@@ -157,7 +157,10 @@ class Recipe(Schema):
         if knots is not None and not step.splines:
             raise Refusal("knots-alone", "Knots", "No variable has a spline.", "Name the numbers that may curve.")
         steps = sorted([step, *(one for one in self.steps if one.stage != step.stage)], key=lambda one: one.stage)
-        return self.model_copy(update={"steps": tuple(steps)})
+        added = " and ".join(name for name in ("splines", "interactions") if getattr(step, name))
+        return self.model_copy(
+            update={"steps": tuple(steps), "description": f"{self.description} It adds {added}.".strip()}
+        )
 
     def to_toml(self) -> str:
         import tomli_w

@@ -1,5 +1,6 @@
 """A form's fields, made from a schema's titles, descriptions and limits."""
 
+from collections import Counter
 from collections.abc import Collection, Hashable, Iterable, Mapping
 from contextlib import suppress
 from functools import cache
@@ -8,6 +9,7 @@ from typing import Any
 import streamlit as st
 
 from radcore.domain.findings import Refusal
+from radcore.domain.names import listed
 from radcore.domain.numerals import number_text
 from radcore.domain.values import parse_number
 from radcore.schemas.base import Schema
@@ -95,5 +97,8 @@ def _ask(field: Field, value: Any, draft: Draft, name: str) -> Any:
             typed = lines(
                 (f"{level} = {amount}".removesuffix(".0") for level, amount in (value or {}).items()), "name = number"
             )
-            return {level.strip(): read_typed(amount) for level, _, amount in (line.rpartition("=") for line in typed)}
+            pairs = [(key.strip(), read_typed(amount)) for key, _, amount in (line.rpartition("=") for line in typed)]
+            if twice := [key for key, count in Counter(key for key, _ in pairs).items() if key and count > 1]:
+                raise Refusal("repeated-name", label, f"{listed(twice)} has more than one line.", "Keep one.")
+            return dict(pairs)
     return st.text_input(label, **options(value or "")).strip()

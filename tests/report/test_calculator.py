@@ -21,12 +21,17 @@ from radcore.predict.score import score
 from radcore.report.calculator import calculator_html, number_grammar, rules_table
 from radcore.schemas.fitted import Term
 from radcore.schemas.model import Input
+from radcore.schemas.recipe import load_recipe
+from radcore.tables.dataset import build_dataset
 from tests.support.browser import browser, tab
 from tests.support.models import binary_model, number_input
+from tests.support.oracles import oracle_table
+from tests.support.planted import fit
 
 pytestmark = pytest.mark.browser
 
 MARKUP = '</script><img src="http://localhost:9/x">'
+CURVED = ["bmi", "nonseminoma", "age", "radscore"]
 RNG = np.random.default_rng(0)
 AGES, MARKERS = RNG.uniform(18, 63, 40), RNG.lognormal(2, 2, 40)
 KIND = Variable("kind", MARKUP, levels=("seminoma", "MIXED GERM-CELL", "teratoma", "other"))
@@ -211,3 +216,29 @@ def test_it_holds_no_patients_value_and_text_stays_text(page, opened):
     assert not [value for value in (*AGES, *MARKERS) if repr(float(value))[:8] in content]
     expect(page.locator("h1")).to_have_text(MARKUP)
     assert not page.locator("img").count()
+
+
+def test_splines_and_interactions_give_the_models_risk_typed_or_dragged(page, tmp_path):
+    recipe = load_recipe("logistic").with_terms("bmi,age", "bmi:nonseminoma,age:radscore")
+    table = oracle_table("cohort")
+    model = fit(recipe, build_dataset(table[["id", "y", *CURVED]], "y", clinical=CURVED)[0])
+    (path := tmp_path / "curved.html").write_text(calculator_html(lay_out(model)), "utf-8")
+    page.goto(path.as_uri())
+
+    def agrees():
+        values = {
+            name: np.array([float(field.input_value())]) for name, field in zip(CURVED, fields(page), strict=True)
+        }
+        return shown(page) == pytest.approx(score(model, InputValues(1, values)).risks[0], abs=1e-12)
+
+    for row in table[CURVED].head(3).astype(str).itertuples(index=False):
+        for name, field, text in zip(CURVED, fields(page), row, strict=True):
+            (field.select_option if name == "nonseminoma" else field.fill)(text)
+        assert agrees()
+    for line in page.locator(".split > .row + .row").all():
+        box = line.locator(".line").bounding_box()
+        line.locator(".track").click(
+            position={"x": box["x"] - line.locator(".track").bounding_box()["x"] + box["width"] / 2, "y": 20}
+        )
+        expect(line.locator(".marker")).to_be_focused()
+        assert agrees()
