@@ -16,6 +16,7 @@ def evaluate(
     risk: Annotated[list[str], typer.Option(metavar="COL", help="A column of probabilities. Repeat it to compare.")],
     patient: Annotated[str | None, typer.Option(metavar="COL", help="The column of patient ids.")] = None,
     positive: Annotated[str | None, typer.Option(metavar="VALUE", help="The event. Default: 1 or yes.")] = None,
+    threshold: Annotated[str | None, typer.Option(metavar="P", help="The risk to act from: 20% or 0.2.")] = None,
     time: Time = None,
     horizon: Horizons = None,
     time_unit: TimeUnit = None,
@@ -26,24 +27,25 @@ def evaluate(
     report: Annotated[Path | None, typer.Option(help="Also write the figures to this .html or .pdf file.")] = None,
 ) -> None:
     """Judge risks against outcomes: AUC, calibration and net benefit."""
-    from radcore.services.applying.evaluate import as_json, evaluate_table
+    from radcore.services.applying.evaluate import as_json, evaluate_table, threshold_for
     from radcore.tables.follow_up import time_request
     from radcore.tables.outputs import refuse_overwriting
 
     refuse_overwriting(report, table)
     timed = time_request(time, time_unit, horizon, competing, start, last_seen)
+    act_from = threshold_for(threshold, timed)
     evaluations, findings = evaluate_table(table, outcome, risk, patient, positive, timed)
     say_findings(findings)
     if report:
         from radcore.services.reports.documents import evaluation_report, write_report
 
-        write_report(evaluation_report(evaluations, table.name), report)
+        write_report(evaluation_report(evaluations, table.name, act_from), report)
     if in_json:
-        print(json.dumps(as_json(evaluations), indent=2))
+        print(json.dumps(as_json(evaluations, act_from), indent=2))
         return
     from radcore.report.performance import summary_tables
 
-    for shown in summary_tables(evaluations):
+    for shown in summary_tables(evaluations, act_from):
         print(f"{shown.title}. {shown.stamp}")
         print_aligned([shown.header, *shown.rows])
         print()

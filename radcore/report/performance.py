@@ -31,16 +31,17 @@ def performance_blocks(evaluations: Mapping[str, Evaluation], threshold: float |
     return blocks + likeliest_blocks(focuses[0])
 
 
-def summary_tables(evaluations: Mapping[str, Evaluation]) -> list[TextTable]:
+def summary_tables(evaluations: Mapping[str, Evaluation], threshold: float | None = None) -> list[TextTable]:
     """The main numbers of a binary outcome, where there is no room for figures."""
     (focus,) = Focus.on_each_class(evaluations)
     tenths = np.arange(9, 90, 10)
     curves = {judged.name: judged.result.decisions.net_benefit.y for judged in focus.models()}
     curves["Treat all"] = focus.lead.result.decisions.treat_all
-    header = ["Threshold", *(f"{threshold:.0%}" for threshold in THRESHOLDS[tenths])]
+    header = ["Threshold", *(f"{risk:.0%}" for risk in THRESHOLDS[tenths])]
     rows = [[name, *(decimal(value, 3) for value in curve[tenths])] for name, curve in curves.items()]
     benefit = TextTable(f"Net benefit: {focus.event}", header, rows, stamp=focus.stamp)
-    return [*concordance_tables(focus), discrimination_table(focus), calibration_table(focus), benefit]
+    acting = [_threshold_table(focus, _confusions(focus, threshold), threshold)] if threshold else []
+    return [*concordance_tables(focus), discrimination_table(focus), calibration_table(focus), benefit, *acting]
 
 
 def limit_blocks(focus: Focus) -> list[Block]:
@@ -60,7 +61,7 @@ def decision_blocks(focus: Focus, threshold: float | None) -> list[Block]:
         curves = Columns([[charts.decision_chart(focus, None)], [charts.avoided_chart(focus, None)]])
         unchosen = [Paragraph(_NO_THRESHOLD, "note")] * (len(focus.predictions.outcome.classes) == 2)
         return [*unchosen, curves, charts.risks_chart(focus, None)]
-    confusions = [confusion_at(judged.predictions, threshold, focus.label) for judged in focus.models()]
+    confusions = _confusions(focus, threshold)
     leading = next(one for one, judged in zip(confusions, focus.models(), strict=True) if judged.leads)
     return [
         Paragraph(_threshold_sentence(focus, leading, threshold), "callout"),
@@ -68,6 +69,10 @@ def decision_blocks(focus: Focus, threshold: float | None) -> list[Block]:
         _threshold_table(focus, confusions, threshold),
         Columns([[charts.avoided_chart(focus, threshold)], [charts.risks_chart(focus, threshold)]]),
     ]
+
+
+def _confusions(focus: Focus, threshold: float) -> list[Confusion]:
+    return [confusion_at(judged.predictions, threshold, focus.label) for judged in focus.models()]
 
 
 def likeliest_blocks(focus: Focus) -> list[Block]:

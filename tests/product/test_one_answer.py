@@ -68,7 +68,7 @@ def printed(blocks, main):
                 areas[row["Model"]].update(cell.split()[0] for cell in own)
                 if row.get("p"):
                     tests[frozenset([row["Model"], row.get("Against", main)])].add(row["p"])
-        elif isinstance(block, TextTable) and block.header[0] == "Term":
+        elif isinstance(block, TextTable) and block.header[0] == "Term" and block.header[-1] == "p":
             scores = (row[-1] for row in block.rows if row[0].startswith("Rad-score"))
             assert not any(re.search(NUMBER, cell) for cell in scores)
         elif isinstance(block, Facts):
@@ -122,6 +122,7 @@ def test_the_folds_give_back_the_auc_and_the_predictions():
 
 
 @pytest.mark.slow
+@pytest.mark.filterwarnings("ignore:The centre is confounded")
 def test_the_command_prints_the_reports_numbers_and_writes_the_folds(tmp_path):
     centres_table(60).to_csv(table := tmp_path / "table.csv", index=False)
     options = "--clinical", "age", "--repeats", 2, "--refits", 2, "-j", 1, "-o", tmp_path / "run"

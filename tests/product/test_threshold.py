@@ -39,6 +39,13 @@ def test_three_classes_have_no_threshold():
         radcore.train(cohort_table(30, 6, 0), "subtype", threshold=0.2, **QUICK)
 
 
+def test_supplied_risks_are_judged_at_a_threshold_only_if_one_is_given():
+    table = pd.DataFrame({"relapse": [0, 0, 0, 0, 1, 1, 1], "risk": [0.1, 0.15, 0.19, 0.6, 0.12, 0.2, 0.7]})
+    assert "at_threshold" not in radcore.evaluate(table, "relapse", "risk")["models"]["risk"]
+    found = radcore.evaluate(table, "relapse", "risk", threshold="20%")["models"]["risk"]["at_threshold"]
+    assert (found["sensitivity"], found["specificity"]) == pytest.approx((2 / 3, 3 / 4))
+
+
 def test_a_formula_may_bring_its_threshold():
     terms = [{"name": "age", "coefficient": 0.1, "range": (20, 100)}]
     formula = {"title": "By age", "event": "relapse", "population": "adults", "intercept": -8, "terms": terms}
@@ -80,12 +87,13 @@ def test_reports_and_a_validation_use_the_models_threshold_or_none(tmp_path, thr
     run, out, table = tmp_path / "run", tmp_path / "out", tmp_path / "new.csv"
     radcore.train(centres_table(90), "relapse", threshold=threshold, output=run, **QUICK)
     centres_table(90, seed=1).to_csv(table, index=False)
-    command.radcore("validate", run, table, "--outcome", "relapse", "--allow-far-outside", "-o", out)
+    command.radcore("validate", run, table, "--outcome", "relapse", "--recalibrate", "--allow-far-outside", "-o", out)
     found, risks = json.loads((out / "validation.json").read_text()), pd.read_csv(out / "risks.csv")
     for report in (run / "report.html", out / "validation.html"):
         text = report.read_text()
         assert bool(A_VERDICT.search(text)) == ("Acting at a risk of 12.5%" in text) == bool(threshold)
     assert ("at_or_above_threshold" in risks) == ("at_threshold" in found["as_it_is"]) == bool(threshold)
+    assert radcore.load_model(out / "new-version.json").model.threshold == (threshold and 0.125)
     if threshold:
         called, events = risks.risk >= 0.125, pd.read_csv(table).relapse == 1
         assert called.equals(risks.at_or_above_threshold == "yes")

@@ -37,6 +37,8 @@
     if node.stamp != "" { linebreak(); small(node.stamp) }
   }) }
   show table: set text(size: calc.clamp(7.4 / node.header.len(), 0.6, 0.9) * 1em)
+  // Where there are many columns, a shorter name must break too.
+  show regex("\w+_\w+_\w+"): it => if node.header.len() > 7 { it.text.split("_").join("_" + sym.zws) } else { it }
   set table.cell(breakable: false)
   table(
     columns: if node.widths.len() > 0 { node.widths.map(share => share * 1fr) } else { node.header.len() },

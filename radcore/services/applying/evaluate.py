@@ -2,11 +2,13 @@
 
 import math
 from collections.abc import Mapping, Sequence
-from dataclasses import replace
+from dataclasses import asdict, replace
 from typing import Any
 
-from radcore.domain.findings import Finding, warn_of
+from radcore.domain.findings import Finding, Refusal, warn_of
+from radcore.domain.threshold import read_threshold
 from radcore.stats.auc_intervals import AucComparison, compare_aucs
+from radcore.stats.confusion import confusion_at
 from radcore.stats.estimates import Estimate
 from radcore.stats.evaluation import Evaluation, evaluate_predictions
 from radcore.tables.follow_up import TimeRequest, time_request
@@ -21,6 +23,7 @@ def evaluate(
     *,
     patient: str | None = None,
     positive: str | int | None = None,
+    threshold: str | float | None = None,
     time: str | None = None,
     horizon: float | None = None,
     time_unit: str | None = None,
@@ -34,9 +37,17 @@ def evaluate(
         None if positive is None else str(positive),
         time_request(time, time_unit, horizon, competing, start, last_seen),
     )
+    act_from = threshold_for(threshold, timed)
     evaluations, findings = evaluate_table(table, outcome, risks, patient, event, timed)
     warn_of(findings)
-    return as_json(evaluations)
+    return as_json(evaluations, act_from)
+
+
+def threshold_for(typed: str | float | None, timed: TimeRequest | None) -> float | None:
+    if (threshold := read_threshold(typed)) and timed:
+        message = "A confusion matrix needs every outcome, and follow-up may end before the horizon."
+        raise Refusal("bad-threshold", "The threshold", message, "Leave it out, and read the net benefit.")
+    return threshold
 
 
 def evaluate_table(
@@ -53,9 +64,12 @@ def evaluate_table(
     return evaluations, findings
 
 
-def as_json(evaluations: Mapping[str, Evaluation]) -> dict[str, Any]:
+def as_json(evaluations: Mapping[str, Evaluation], threshold: float | None = None) -> dict[str, Any]:
     first, *others = evaluations.values()
     result: dict[str, Any] = {"models": {name: _statistics(one) for name, one in evaluations.items()}}
+    if threshold:
+        for name, one in evaluations.items():
+            result["models"][name]["at_threshold"] = _at_threshold(one, threshold)
     if len(others) == 1:
         result |= _difference("auc", compare_aucs(first.auc, others[0].auc))
         if first.c_index and others[0].c_index:
@@ -85,6 +99,11 @@ def _statistics(evaluation: Evaluation) -> dict[str, Any]:
         **_estimate("calibration_in_the_large", calibration.line.in_the_large),
         "net_benefit": {f"{at:.2f}": value for at, value in zip(benefit.x, benefit.y.tolist(), strict=True)},
     }
+
+
+def _at_threshold(evaluation: Evaluation, threshold: float) -> dict[str, float | None]:
+    metrics = asdict(confusion_at(evaluation.predictions, threshold).by_class[-1])
+    return {name: _number(share["value"]) for name, share in metrics.items() if name != "name"}
 
 
 def _difference(name: str, comparison: AucComparison) -> dict[str, Any]:

@@ -20,7 +20,6 @@ from radcore.services.reports.documents import write_report
 from radcore.services.scoring.case import Case
 from radcore.services.scoring.sources import table_case
 from radcore.services.scoring.training_list import VERSION_LIST, TrainingList, lists_beside, lists_to_json
-from radcore.stats.confusion import confusion_at
 from radcore.tables.conditions import Where, choose_rows, read_conditions
 from radcore.tables.outcomes import read_groups
 from radcore.tables.outputs import replacing_together
@@ -80,11 +79,8 @@ def _metrics(validation: ExternalValidation) -> dict[str, Any]:
     def figures(name: str) -> dict[str, Any]:
         judged = validation.versions[name]
         binary = len(validation.model.outcome.classes) == 2
-        numbers = as_json({name: judged})["models"][name] if binary else {"auc": judged.auc.value}
-        if threshold := validation.model.threshold:
-            metrics = asdict(confusion_at(judged.predictions, threshold).by_class[-1])
-            shares = {name: one["value"] for name, one in metrics.items() if name != "name"}
-            numbers["at_threshold"] = {name: None if np.isnan(share) else share for name, share in shares.items()}
+        threshold = validation.model.threshold
+        numbers = as_json({name: judged}, threshold)["models"][name] if binary else {"auc": judged.auc.value}
         return {"kind": judged.predictions.kind.value, "patients": judged.patients, **numbers}
 
     revision = validation.revision

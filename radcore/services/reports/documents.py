@@ -24,10 +24,10 @@ def training_report(run: TrainingRun, dataset: Dataset) -> Document:
     return training_document(table_results(run, dataset))
 
 
-def evaluation_report(evaluations: Mapping[str, Evaluation], source: str) -> Document:
+def evaluation_report(evaluations: Mapping[str, Evaluation], source: str, threshold: float | None = None) -> Document:
     first = next(iter(evaluations.values()))
     subtitle = f"{counted(first.patients, 'patient')}, {counted(first.rows, 'row')}"
-    blocks, synthetic = performance_blocks(evaluations), first.predictions.synthetic
+    blocks, synthetic = performance_blocks(evaluations, threshold), first.predictions.synthetic
     return Document(f"The risks in {source}", blocks, subtitle=subtitle, synthetic=synthetic)
 
 
