@@ -123,7 +123,7 @@ def test_a_new_version_keeps_its_own_figures_when_its_parent_is_deleted(held_out
     figures, auc = version.performance[version.main], roc_auc_score(revised.labels, revised.risks)
     assert (figures.kind, figures.auc, entry.auc) == ("out-of-fold", pytest.approx(auc), pytest.approx(auc))
     card = str(card_blocks(version))
-    assert f"{auc:.2f}" in card and "cross-validation of the" in card and "not been validated" not in card
+    assert f"{auc:.3f}" in card and "cross-validation of the" in card and "not been validated" not in card
     (own,) = library.list_validations(study, entry.id)
     kept = in_study.open_validation(study, entry.id, own.id)
     assert kept.versions[AS_IT_IS].auc.value == pytest.approx(auc) and name in messages(kept)["cross-validated"]
