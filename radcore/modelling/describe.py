@@ -15,6 +15,7 @@ from radcore.predict.model_file import with_self_check
 from radcore.predict.predictor import compress, rad_scores
 from radcore.predict.scope import with_possible_ranges
 from radcore.predict.score import distance_from_training
+from radcore.predict.trust import feature_reach
 from radcore.schemas.fitted import Predictor
 from radcore.schemas.model import (
     QUANTILE_STEPS,
@@ -34,6 +35,7 @@ _PATIENTS_PER_AXIS = 10
 _LEAST_VARIANCE = 0.02
 _BEYOND_THE_COHORT = 1.5  # new patients lie further from the axes than those who made them
 _SYNTHETIC = "It was trained on synthetic data, and says nothing about real patients."
+_CLINICAL_ALONE = "A regression of the clinical variables. The cohort had no features for the other steps."
 ONE_COHORT = "It has not been validated outside the cohort that it was made from."
 
 
@@ -75,6 +77,7 @@ def describe(
         joint=_joint(sorted(set(numbers) & set(predictor.inputs)), cohort),
         refits=tuple(refits),
     )
+    model = model.model_copy(update={"feature_reach": feature_reach(model, cohort.cases)})
     return with_self_check(with_possible_ranges(model))
 
 
@@ -85,7 +88,7 @@ def _card(recipe: Recipe, cohort: TrainingCohort) -> Card:
         event=event,
         population=source.population or f"patients like the {cohort.patients.max() + 1:,} that it was trained on",
         condition=source.condition,
-        method=recipe.description,
+        method=_CLINICAL_ALONE if recipe.classifiers and not cohort.dataset.feature_names else recipe.description,
         limits=(_SYNTHETIC if source.synthetic else ONE_COHORT, *recipe.limits),
     )
 

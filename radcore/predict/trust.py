@@ -1,9 +1,10 @@
 """When a model's risk should not be trusted, and why."""
 
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 
 import numpy as np
 
+from radcore.domain.arrays import Floats
 from radcore.domain.columns import measures_size
 from radcore.domain.findings import Finding, Refusal, Severity
 from radcore.domain.image_units import USUAL_UNITS
@@ -13,7 +14,7 @@ from radcore.domain.values import impossible_rows, impossible_value
 from radcore.predict.predictor import InputValues, compress, factor_values
 from radcore.predict.score import adapted, distance_from_training
 from radcore.predict.wording import amount, short_number
-from radcore.schemas.model import Distribution, Input, Model
+from radcore.schemas.model import QUANTILE_STEPS, Distribution, Input, Model
 from radcore.schemas.plan import MeasurementPlan
 
 FAR_OUTSIDE, MISSING = "far-outside", "missing-value"
@@ -22,9 +23,13 @@ DEMONSTRATION = "Demonstration: this model was made from synthetic data, so its 
 # How far past the training range is far, as a share of that range. A small cohort has seen less of each
 # feature's tails, so there the share is this number over the root of the cohort's size, within bounds.
 _CLINICAL_REACH, _FEATURE_REACH, _FEATURE_REACH_BOUNDS = 0.3, 3.0, (0.12, 0.5)
+# One feature alone must go further: by this much for each tenfold of features that have the chance, and this many
+# times as far as a training lesion goes past the others, up to the widest reach.
+_PER_TENFOLD, _PAST_TRAINING_LESIONS, _WIDEST_REACH = 0.15, 1.5, 1.5
 _JOINT_REACH = 2  # sound cases do pass a model's joint limit now and then, so up to twice that they are only warned of
-_FEWEST_FAR, _SHARE_FAR = 3, 0.2  # of the features that the risk does not read
+_FEWEST_FAR, _SHARE_FAR = 3, 0.2  # of all the features that the model knows
 _CHECK_FIRST = "Check the units, the scan and the mask: the model has seen nothing like this."
+_CHECK_VALUES = "Check the values and their units: the model has seen nothing like this."
 
 
 def check_settings(model: Model, plan: MeasurementPlan, matched: Mapping[str, str]) -> list[Finding]:
@@ -121,8 +126,8 @@ def unusual_cases(model: Model, cases: InputValues) -> dict[int, list[Finding]]:
     if joint := model.joint:
         distances = distance_from_training(joint, cases)
         for row in np.flatnonzero(distances > joint.limit).tolist():
-            found.setdefault(row, []).append(_distant(float(distances[row]), joint.limit))
-    for row, finding in _unlike_elsewhere(model, cases).items():
+            found.setdefault(row, []).append(_distant(model, float(distances[row]), joint.limit))
+    for row, finding in _unlike_in_many(model, cases).items():
         found.setdefault(row, []).append(finding)
     return found | impossible
 
@@ -147,42 +152,71 @@ def _checked_singly(model: Model) -> list[Input]:
     ]
 
 
-def _distant(distance: float, limit: float) -> Finding:
+def _distant(model: Model, distance: float, limit: float) -> Finding:
     message = (
         f"Taken together, its values lie {distance:.1f} times as far from the training cohort's centre as is usual."
     )
     if distance > _JOINT_REACH * limit:
-        return Finding(FAR_OUTSIDE, Severity.WARNING, "This case", message, _CHECK_FIRST)
+        remedy = _CHECK_FIRST if model.needed_features else _CHECK_VALUES
+        return Finding(FAR_OUTSIDE, Severity.WARNING, "This case", message, remedy)
     return Finding("unusual-case", Severity.WARNING, "This case", message, "Its risk is less sure than most.")
 
 
-def _unlike_elsewhere(model: Model, cases: InputValues) -> dict[int, Finding]:
+def _unlike_in_many(model: Model, cases: InputValues) -> dict[int, Finding]:
     """A risk may rest on two features, which can look usual in the wrong organ. The model knows others too."""
-    own = set(model.predictor.inputs)
-    others = [entry for entry in model.inputs if entry.kind == "feature" and entry.name not in own]
-    if not (others and model.predictor.features):
+    known = {entry.name: entry.distribution for entry in model.inputs if entry.kind == "feature" and entry.distribution}
+    if not (known and model.predictor.features):
         return {}
-    values = cases.matrix([entry.name for entry in others])
-    low, high = np.array([far_limits(model, entry) for entry in others]).T
+    values, (low, high) = cases.matrix(list(known)), _widened(list(known.values()), _usual_reach(model))
     far, measured = ((values < low) | (values > high)).sum(axis=1), np.isfinite(values).sum(axis=1)
-    message = "Of {} other features that the model knows, {} are far outside the training cohort's range."
+    message = "Of {} features that the model knows, {} are far outside the training cohort's range."
     return {
         row: Finding(FAR_OUTSIDE, Severity.WARNING, "This case", message.format(measured[row], far[row]), _CHECK_FIRST)
         for row in np.flatnonzero(far >= np.maximum(_FEWEST_FAR, _SHARE_FAR * measured)).tolist()
     }
 
 
+def _usual_reach(model: Model) -> float:
+    least, most = _FEATURE_REACH_BOUNDS
+    return min(max(_FEATURE_REACH / (model.origin.patients or 1) ** 0.5, least), most)
+
+
+def feature_reach(model: Model, training: InputValues) -> float | None:
+    """How far past its range one feature must lie to withhold a risk, learnt by leaving each training lesion out.
+
+    Among a thousand features with long tails, some ordinary patients have one that is wild. The training lesions show
+    how wild. The one that goes furthest is not counted, as it may itself be a mistake.
+    """
+    known = {one.name: one.distribution for one in _checked_singly(model) if one.kind == "feature" and one.distribution}
+    if not known:
+        return None
+    furthest, medians, widths = np.zeros(training.count), *_axes(list(known.values()))[1:]
+    for name, median, width in zip(known, medians, widths, strict=True):
+        column = np.nan_to_num(training.values[name], nan=median)
+        rows = column.argpartition([0, 1, -2, -1])[[0, 1, -2, -1]]
+        least, low, high, greatest = compress(column[rows], median, width)
+        if high > low:
+            np.maximum.at(
+                furthest, rows[[0, -1]], [(low - least) / (greatest - low), (greatest - high) / (high - least)]
+            )
+    learnt = _PAST_TRAINING_LESIONS * np.quantile(furthest, 0.995, method="lower")
+    return float(np.clip(learnt, _usual_reach(model) * (1 + _PER_TENFOLD * np.log10(len(known))), _WIDEST_REACH))
+
+
 def far_limits(model: Model, entry: Input) -> tuple[float, float]:
     """Beyond these a number is far outside the training data."""
     if entry.kind == "feature" and entry.distribution:
-        reach = np.clip(_FEATURE_REACH / np.sqrt(model.origin.patients or 1), *_FEATURE_REACH_BOUNDS)
-        return _widened(entry.distribution, reach)
+        lows, highs = _widened([entry.distribution], model.feature_reach or _usual_reach(model))
+        return float(lows[0]), float(highs[0])
     least, greatest = entry.span or (-np.inf, np.inf)
     if entry.variable.log_scale and least >= 0:
         # Markers span decades, and a result below the cohort's least is just another normal one.
         return 0.0, greatest * 10
     reach = _CLINICAL_REACH * (greatest - least)
     low, high = least - reach, greatest + reach
+    if entry.distribution and least >= 0 and entry.distribution.median > 0:
+        # An amount with a long tail, such as a size, goes on by a factor rather than a step.
+        high = max(high, greatest * min((greatest / entry.distribution.median) ** _usual_reach(model), 10))
     if not entry.variable.concept and (entry.scale, entry.shift) == (1, 0):
         # Nothing says whether it can pass 0 or 100%, so a value that is the first to do so is checked.
         low = max(low, 0) if least >= 0 else low
@@ -193,13 +227,18 @@ def far_limits(model: Model, entry: Input) -> tuple[float, float]:
     return low, high
 
 
-def _widened(distribution: Distribution, reach: float) -> tuple[float, float]:
-    """Features have long tails, so their range is widened on a scale that is logarithmic there."""
-    least, lower, median, upper, greatest = np.quantile(distribution.quantiles, np.linspace(0, 1, 5))
-    width = max(upper - lower, (greatest - least) / 20) or 1.0
-    ends = compress(np.array([least, greatest]), median, np.asarray(width))
-    low, high = median + width * np.sinh(ends + reach * np.ptp(ends) * np.array([-1, 1]))
-    return float(low), float(high)
+def _axes(distributions: Sequence[Distribution]) -> tuple[Floats, Floats, Floats]:
+    """Features have long tails, so each has an axis that is logarithmic there: its ends, its middle and its unit."""
+    least, lower, median, upper, greatest = np.array([one.quantiles[:: QUANTILE_STEPS // 4] for one in distributions]).T
+    width = np.maximum(upper - lower, (greatest - least) / 20)
+    width[width == 0] = 1
+    return compress(np.array([least, greatest]), median, width), median, width
+
+
+def _widened(distributions: Sequence[Distribution], reach: float) -> Floats:
+    """A row of lower limits and one of upper limits."""
+    ends, median, width = _axes(distributions)
+    return median + width * np.sinh(ends + reach * np.ptp(ends, axis=0) * np.array([[-1], [1]]))
 
 
 def _unseen_level(model: Model, entry: Input, value: float) -> str:

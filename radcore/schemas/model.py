@@ -210,6 +210,7 @@ class Model(Schema):
     performance: dict[str, Performance] = Field(default_factory=dict)
     rad_scores: tuple[Distribution, ...] = ()  # of the main predictor, in the training cohort
     joint: JointDistribution | None = None
+    feature_reach: float | None = Field(None, gt=0, le=10)  # a feature is far outside by this share of its range
     self_check: SelfCheck | None = None
     refits: tuple[Predictor, ...] = Field((), max_length=2000)
 
