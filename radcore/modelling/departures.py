@@ -1,7 +1,10 @@
 """Says where a run is not what its recipe would lead a reader to expect."""
 
 from collections.abc import Mapping
+from dataclasses import replace
 
+from radcore.domain.dataset import Dataset
+from radcore.domain.findings import Finding
 from radcore.domain.names import listed
 from radcore.modelling.cohort import TrainingCohort
 from radcore.modelling.predictors import FittedPredictor
@@ -10,6 +13,7 @@ from radcore.modelling.schemes import ValidationPlan
 from radcore.schemas.model import CLINICAL, COMBINED, RADIOMICS, SIZE
 from radcore.schemas.recipe import Recipe
 from radcore.schemas.steps import Harmonise, Weights
+from radcore.stats.confounding import confounded_sites
 
 
 def note_departures(recipe: Recipe, fitted: Mapping[str, FittedPredictor], notes: Notes) -> None:
@@ -38,8 +42,17 @@ def note_departures(recipe: Recipe, fitted: Mapping[str, FittedPredictor], notes
             notes.warn("separation", "Regression", "The variables separate the classes, so Firth's penalty is used.")
 
 
+def confounding_findings(recipe: Recipe, dataset: Dataset, has_features: bool) -> list[Finding]:
+    """A warning for each site that goes with the outcome, and that the model could learn."""
+    reads_features = has_features and bool(recipe.classifiers or not dataset.variables)
+    return [
+        replace(one.finding, remedy=one.advice(reads_features, one.site == recipe.validation.scheme))
+        for one in confounded_sites(dataset, reads_features)
+    ]
+
+
 def note_unseen_batches(recipe: Recipe, cohort: TrainingCohort, plan: ValidationPlan, notes: Notes) -> None:
-    step = recipe.find(Harmonise)
+    step = recipe.find(Harmonise) if recipe.classifiers and cohort.dataset.feature_names else None
     if step is None or (batches := cohort.dataset.context.get(step.by)) is None:
         return
     if unseen := {name for train, test in plan.splits for name in set(batches[test]) - set(batches[train]) if name}:

@@ -83,13 +83,14 @@ def describe(
 
 def _card(recipe: Recipe, cohort: TrainingCohort) -> Card:
     source, event = cohort.dataset.provenance, cohort.dataset.outcome.event
+    skipped = recipe.classifiers and not cohort.dataset.feature_names
     return Card(
         title=f"{event[:1].upper()}{event[1:60]}, {recipe.name} recipe",
         event=event,
         population=source.population or f"patients like the {cohort.patients.max() + 1:,} that it was trained on",
         condition=source.condition,
-        method=_CLINICAL_ALONE if recipe.classifiers and not cohort.dataset.feature_names else recipe.description,
-        limits=(_SYNTHETIC if source.synthetic else ONE_COHORT, *recipe.limits),
+        method=_CLINICAL_ALONE if skipped else recipe.description,
+        limits=(_SYNTHETIC if source.synthetic else ONE_COHORT, *(() if skipped else recipe.limits)),
     )
 
 

@@ -5,7 +5,7 @@ from typing import Annotated, Literal, Self
 
 from pydantic import Field, model_validator
 
-from radcore.domain.columns import split_series
+from radcore.domain.columns import is_radiomic, split_series
 from radcore.domain.dataset import Outcome
 from radcore.domain.names import name_key
 from radcore.domain.predictions import PredictionKind
@@ -263,6 +263,12 @@ class Model(Schema):
     def needed_features(self) -> list[str]:
         """The features that the risk reads, in its Rad-score or as terms of their own."""
         return [entry.name for entry in self.inputs_of() if entry.kind == "feature"]
+
+    @property
+    def reads_images(self) -> bool:
+        """Whether the risk depends on something measured on a scan."""
+        measured = self.needed_features or enhancement_among(self.needed_variables)
+        return bool(measured) or any(is_radiomic(variable.name) for variable in self.needed_variables)
 
     @property
     def sketched_features(self) -> list[str]:

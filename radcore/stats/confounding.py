@@ -37,11 +37,14 @@ class SiteOutcomes:
             message = f"There is no evidence that the {self.site} goes with the outcome ({evidence})."
             return Finding("not-confounded", Severity.NOTE, "", message)
         message = f"The {self.site} is confounded with the outcome: {self._widest_gap()} ({evidence})."
-        remedy = (
-            f"A model may learn the {self.site} and not the disease, and harmonising may remove real signal. "
-            f"Validate on a {self.site} that was left out."
-        )
+        remedy = self.advice(reads_features=True, is_left_out=False)
         return Finding("confounded", Severity.WARNING, "", message, remedy)
+
+    def advice(self, reads_features: bool, is_left_out: bool) -> str:
+        """For a model still to be trained. ``is_left_out`` says that it is validated on other sites already."""
+        harmonising = ", and harmonising may remove real signal" * reads_features
+        validating = f" Validate on a {self.site} that was left out." * (not is_left_out)
+        return f"A model may learn the {self.site} and not the disease{harmonising}.{validating}"
 
     def _widest_gap(self) -> str:
         sizes = self.counts.sum(axis=1)
@@ -71,6 +74,6 @@ def outcomes_by_site(dataset: Dataset) -> list[SiteOutcomes]:
     return found
 
 
-def confounding_findings(dataset: Dataset) -> list[Finding]:
-    """A warning for each of centre and scanner that is confounded with the outcome."""
-    return [site.finding for site in outcomes_by_site(dataset) if site.is_confounded]
+def confounded_sites(dataset: Dataset, reads_features: bool) -> list[SiteOutcomes]:
+    """Those that go with the outcome. The scanner matters only to a model that reads features."""
+    return [one for one in outcomes_by_site(dataset) if one.is_confounded and (reads_features or one.site != "scanner")]

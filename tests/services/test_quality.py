@@ -16,7 +16,7 @@ from radcore.services.quality.sites import protocol_findings, site_differences
 from radcore.services.quality.survey import survey_study
 from radcore.services.studies.cohort import study_cohort
 from radcore.services.studies.lifecycle import create_study
-from radcore.stats.confounding import confounding_findings, outcomes_by_site
+from radcore.stats.confounding import confounded_sites, outcomes_by_site
 from tests.support.imports import add_regions, import_clinical
 from tests.support.planted import cohort
 from tests.support.studies import clinical_table, patient_id, small_scan
@@ -31,7 +31,7 @@ def test_confounding_counts_patients_and_equals_scipy():
     patients = pd.DataFrame({"id": rows.patients, "centre": centres, "label": rows.labels}).drop_duplicates("id")
     assert centre.p == pytest.approx(chi2_contingency(pd.crosstab(patients.centre, patients.label)).pvalue)
     assert centre.is_confounded and not scanner.is_confounded
-    assert [one.message.split(":")[0] for one in confounding_findings(rows)] == [
+    assert [one.finding.message.split(":")[0] for one in confounded_sites(rows, True)] == [
         "The centre is confounded with the outcome"
     ]
 
@@ -49,7 +49,7 @@ def test_scanners_that_differ_in_slice_spacing_and_outcome_are_reported():
     assert found["Slice spacing (mm)"].cells == ["1", "3"] and found["Slice spacing (mm)"].p < 0.001
     assert found["Tube voltage (kV)"].cells == ["120", "120"] and np.isnan(found["Tube voltage (kV)"].p)
     assert [one.subject for one in protocol_findings(rows, glances)] == ["Slice spacing (mm)"]
-    assert "The scanner is confounded" in confounding_findings(rows)[0].message
+    assert "The scanner is confounded" in confounded_sites(rows, True)[0].finding.message
 
 
 @pytest.mark.parametrize("name", builtin_settings())

@@ -15,7 +15,7 @@ from radcore.predict.predictor import dataset_values
 from radcore.predict.trust import FAR_OUTSIDE, unusual_cases
 from radcore.schemas.model import Model
 from radcore.services.applying.cohort import centres_of, size_of
-from radcore.stats.confounding import confounding_findings
+from radcore.stats.confounding import confounded_sites
 from radcore.stats.contingency import association_test
 from radcore.stats.estimates import SIGNIFICANCE
 
@@ -68,11 +68,12 @@ def cautions(model: Model, judged: Dataset) -> Iterator[Finding]:
     counts = np.bincount(judged.labels[outcomes], minlength=len(model.outcome.classes))
     yield from _other_outcomes(model, counts, bool(centres_of(judged)))
     remedy = "Figures for all of them together partly measure that difference, so also judge each alone."
-    yield from (replace(finding, remedy=remedy) for finding in confounding_findings(judged))
+    yield from (replace(site.finding, remedy=remedy) for site in confounded_sites(judged, model.reads_images))
     found = unusual_cases(model, dataset_values(judged)).values()
     if far := sum(any(finding.code == FAR_OUTSIDE for finding in findings) for findings in found):
+        noun = "lesion" if len(outcomes) < len(judged) else "patient"
         message = (
-            f"The figures include {counted(far, 'lesion')} far outside the training data, whose risk a case review "
+            f"The figures include {counted(far, noun)} far outside what the model was made for, whose risk a review "
             "would withhold. Leaving hard cases out would flatter the model."
         )
         yield Finding("far-outside-counted", Severity.NOTE, "", message)

@@ -25,6 +25,7 @@ from radcore.tables.clinical import columns_for, read_limits, read_variable
 from radcore.tables.numeric import read_numbers
 
 UNKNOWN_PHASES = "unknown-phases"
+_ABOUT_IMAGES = "unknown-settings", "other-engine", "other-phases", "unknown-modality", "missing-series", "failed-rows"
 
 
 def model_inputs(model: Model, case: Case) -> ModelInputs:
@@ -56,6 +57,8 @@ def model_inputs(model: Model, case: Case) -> ModelInputs:
     values = _without_features(model, values, list(other_units)) if other_units else values
     read = InputValues(len(case.patients), values, _context(model, case, typed), limits)
     findings += _check_source(model, case, matched, read)
+    if not model.reads_images:
+        findings = [one for one in findings if one.severity is Severity.ERROR or one.code not in _ABOUT_IMAGES]
     if other_units and len(other_units) == len(case.patients):
         findings, other_units = [*findings, other_units[0]], {}
     for row, finding in (*other_units.items(), *_lesion_findings(model, case, matched, read)):
@@ -200,7 +203,7 @@ def _lesion_findings(
     model: Model, case: Case, matched: Mapping[str, str], values: InputValues
 ) -> Iterator[tuple[int, Finding]]:
     """A failure explains a missing feature. One on a series that the risk can do without is a warning."""
-    if not (case.lesion_findings or case.undefined):
+    if not (model.reads_images and (case.lesion_findings or case.undefined)):
         return
     needed = [_column_name(name, matched) for name in model.needed_features]
     lacking = np.isnan(values.matrix(model.needed_features)).sum(axis=1) > 0

@@ -17,7 +17,7 @@ from radcore.schemas.model import Model
 from radcore.schemas.plan import MeasurementPlan
 from radcore.services.access import Study
 from radcore.services.extraction.in_study import usable_plan
-from radcore.services.scoring.case import Case, measure, plan_for, with_images
+from radcore.services.scoring.case import Case, match_series, measure, plan_for, with_images
 from radcore.services.scoring.training_list import TrainingList
 from radcore.services.studies.cases import with_findings
 from radcore.services.studies.cohort import read_cohort
@@ -124,13 +124,15 @@ def study_case(
         trained = models.training_patients(db, key) if isinstance(key, int) else ()
         erased = models.read_entry(db, key).erased_patients if isinstance(key, int) else 0
     findings, reasons = defaultdict[Place, list[Finding]](list), defaultdict[Place, dict[str, str]](dict)
+    series_held = tuple(sorted({region.key.series for region in held if region.content}))
+    read = set(match_series(model, series_held, chosen).values())
     # Regions are in order, so the first of a lesion and series is the one that models use.
     for region in {(one.key.place, one.key.series): one for one in reversed(held)}.values():
         place, series = region.key.place, region.key.series
         worth_saying = (
             one for one in region.findings if one.severity != Severity.NOTE or one.code in _NOTES_WORTH_SAYING
         )
-        findings[place][:0] = worth_saying
+        findings[place][:0] = worth_saying if series in read or not read else ()
         reasons[place] |= {in_series(series, name): why for name, why in undefined.get(region.key, {}).items()}
     rows = cohort.rows
     columns: dict[str, Cells] = dict(zip(rows.feature_names, rows.features.T, strict=True))
@@ -140,7 +142,7 @@ def study_case(
         rows.patients,
         rows.lesions,
         context=rows.context,
-        series=tuple(sorted({region.key.series for region in held if region.content})),
+        series=series_held,
         chosen=chosen,
         modalities=info.modalities,
         units=units,

@@ -15,6 +15,7 @@ from radcore.domain.findings import Finding, Refusal, warn_of
 from radcore.domain.progress import Progress, no_progress
 from radcore.domain.threshold import check_threshold_applies, read_threshold
 from radcore.domain.version import __version__
+from radcore.modelling.departures import confounding_findings
 from radcore.modelling.tasks import TaskJournal, Tasks
 from radcore.modelling.training import train_and_validate
 from radcore.schemas.base import parse
@@ -31,7 +32,6 @@ from radcore.services.training.run_files import (
     training_list,
     write_run,
 )
-from radcore.stats.confounding import confounding_findings
 from radcore.tables.conditions import Where
 from radcore.tables.dataset import build_dataset, follow_up_findings
 from radcore.tables.outputs import check_folder
@@ -163,7 +163,10 @@ def train_dataset(
     with Workers(jobs, scheduler) as workers, threadpool_limits(1):
         run = train_and_validate(recipe, dataset, seed, Tasks(workers.map, progress, journal, name))
     libraries = {"Python": platform.python_version()} | {library: version(library) for library in LIBRARIES}
-    confounded = [*follow_up_findings(dataset.variables), *confounding_findings(dataset)]
+    confounded = [
+        *follow_up_findings(dataset.variables),
+        *confounding_findings(recipe, dataset, bool(dataset.feature_names)),
+    ]
     return _with_findings(run.model_copy(update={"libraries": libraries}), confounded)
 
 

@@ -15,13 +15,13 @@ from radcore.domain.names import counted, listed
 from radcore.domain.variables import Variable
 from radcore.features.plan import column_names
 from radcore.modelling.checks import check_cohort
+from radcore.modelling.departures import confounding_findings
 from radcore.modelling.requirements import check_requirements
 from radcore.modelling.sample import Notes
 from radcore.modelling.schemes import plan_validation
 from radcore.schemas.recipe import Recipe, builtin_recipes, load_recipe
 from radcore.schemas.settings_files import load_by_series
 from radcore.services.studies.cohort import Cohort, learnable
-from radcore.stats.confounding import confounding_findings
 from radcore.tables.clinical import header_of
 from radcore.tables.dataset import follow_up_findings
 from radcore.tables.outcomes import MAX_CLASSES, NO_OUTCOME, outcome_classes
@@ -60,7 +60,11 @@ def plan_training(info: StudyInfo, cohort: Cohort, recipe: Recipe, variables: Co
         check_requirements(recipe, patients, splits, planned or patients.dataset.feature_names, notes)
     except Refusal as refusal:
         return TrainingPlan([refusal.finding])
-    findings = [*notes.findings, *follow_up_findings(dataset.variables), *confounding_findings(dataset)]
+    findings = [
+        *notes.findings,
+        *follow_up_findings(dataset.variables),
+        *confounding_findings(recipe, dataset, bool(dataset.feature_names or planned)),
+    ]
     return TrainingPlan(findings, splits.description)
 
 
