@@ -43,8 +43,9 @@ def _patients(results: Results) -> Iterator[str]:
     if model.synthetic:
         yield "The data are synthetic: they come from no real patient."
     counts = ", ".join(f"{name}: {n:,}" for name, n in zip(outcome.classes, origin.class_counts, strict=True))
-    yield f"The model of {outcome.name} was developed on {counted(origin.patients, 'patient')} ({counts})."
-    yield from (finding.message for finding in run.findings if finding.code == "regrouped")
+    predicted = outcome.event_name or outcome.name
+    yield f"The model of {predicted} was developed on {counted(origin.patients, 'patient')} ({counts})."
+    yield from (finding.message for finding in run.findings if finding.code in ("rows-chosen", "regrouped"))
     if outcome.per_patient:
         yield f"It belongs to the patient. {rule_in_words(model.predictor.lesions, outcome.classes)}"
         if model.predictor.lesions.name != "mean":

@@ -129,7 +129,7 @@ class Recipe(Schema):
                 given.setdefault("scheme", scheme)
         if "test_share" in given and self.validation.scheme != "temporal":
             given.setdefault("scheme", "split")
-        validation = parse(Validation, self.validation.model_dump() | given, "validation")
+        validation = parse(Validation, self.validation.model_dump() | given, "Validation")
         return self.model_copy(update={"validation": validation})
 
     def with_terms(

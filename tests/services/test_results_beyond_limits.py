@@ -12,9 +12,11 @@ from radcore.domain.values import parse_value
 from radcore.domain.variables import Variable
 from radcore.predict.assess import Consent
 from radcore.predict.model_file import model_from_json, model_to_json
+from radcore.services.extraction.feature_table import export_features
 from radcore.services.models.library import store_model
 from radcore.services.review.open_case import open_patient
 from radcore.services.scoring.loaded import LoadedModel
+from radcore.services.studies.archive import export_study, import_study
 from radcore.services.studies.case_changes import correct_values
 from radcore.services.studies.cases import open_case
 from radcore.services.studies.cohort import study_dataset
@@ -78,7 +80,7 @@ def test_every_source_follows_the_models_rule_and_shows_what_was_given(table, tr
         assert dict(found.variables)["β-hCG"] == found.explanation.contributions[0].value == "<5 IU/L"
 
 
-def test_a_study_keeps_the_result_and_trains_on_what_the_command_does(table, trained):
+def test_a_study_keeps_the_result_and_trains_on_what_the_command_does(table, trained, tmp_path):
     study = study_of_centres(table, "relapse")
     ours = study_dataset(study)
     assert dict(zip(ours.patients, ours.clinical[:, 0], strict=True)) == dict(
@@ -87,3 +89,10 @@ def test_a_study_keeps_the_result_and_trains_on_what_the_command_does(table, tra
     assert trained.dataset.clinical[0, 0] == 1
     correct_values(study, open_case(study, "P1"), "", {"bhcg": "> 2 kU/L"})
     assert open_case(study, "P1").clinical_of("").values["bhcg"] == ">2000"
+    export_study(study, tmp_path / "study.zip")
+    with (tmp_path / "study.zip").open("rb") as archive:
+        export_features(import_study(archive, "study.zip"), tmp_path / "table.csv")
+    assert pd.read_csv(tmp_path / "table.csv", index_col="patient")["bhcg (IU/L)"][["P0", "P1"]].tolist() == [
+        "<5",
+        ">2000",
+    ]
