@@ -81,8 +81,10 @@ def main() -> None:
     options = parser.parse_args()
     nodules, _ = build_dataset(options.features, "malignant", patient="patient_id", features="original_*")
     prostate_file = SHARED_DATA / "prostate_lesions" / "toivonen2019_lesion_radiomics.csv.gz"
-    prostate, _ = build_dataset(prostate_file, "gleason_group", positive="-1", patient="id")
-    settings = {"LIDC, a malignant nodule": by_patient(nodules, 2), "Prostate, a low grade": by_patient(prostate, 2)}
+    settings = {"LIDC, a malignant nodule": by_patient(nodules, 2)}
+    for group in ("1", "-1"):
+        prostate, _ = build_dataset(prostate_file, "gleason_group", positive=group, patient="id")
+        settings[f"Prostate, a lesion of Gleason group {group}"] = by_patient(prostate, 2)
     settings |= {f"{truth}, n = {n}": simulations(truth, n, options.cohorts) for truth in TRUTHS for n in (80, 300)}
     rows = ((name, list(splits)) for name, splits in settings.items())
     print_table(["AUC (slope)", *RULES], ([name, *(measured(splits, rule) for rule in RULES)] for name, splits in rows))

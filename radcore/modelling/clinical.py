@@ -44,7 +44,8 @@ def clinical_terms(recipe: Recipe, cohort: TrainingCohort, notes: Notes) -> dict
     logged, terms = variables_named(transform.log, cohort.dataset.variables), {}
     step = recipe.find(ClinicalTerms) or ClinicalTerms()
     curved = variables_named(step.splines, cohort.dataset.variables)
-    for variable, column in zip(cohort.dataset.variables, cohort.dataset.clinical[cohort.first_rows].T, strict=True):
+    columns = map(cohort.counted_once, cohort.dataset.clinical.T)
+    for variable, column in zip(cohort.dataset.variables, columns, strict=True):
         values = column[np.isfinite(column)]
         if not len(values) or not np.ptp(values):
             notes.warn("constant-variable", variable.name, "It is left out: no two patients differ in it.")

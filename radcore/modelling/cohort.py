@@ -105,6 +105,11 @@ class TrainingCohort:
         totals = np.array([np.bincount(self.patients[rows], column) for column in residuals.T])
         return max(float((totals**2).sum() / (residuals**2).sum()), 1.0)
 
+    def counted_once(self, column: Floats) -> Floats:
+        """A variable's value for each unit, or for each lesion if a unit's lesions differ in it."""
+        first = column[self.first_rows]
+        return first if np.array_equal(first[self.units], column, equal_nan=True) else column
+
     def patients_by_class(self, rows: Indices | slice = slice(None)) -> Indices:
         return classes_by_patient(self.labels[rows], self.patients[rows], self.classes).sum(axis=0)
 

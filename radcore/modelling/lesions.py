@@ -27,7 +27,7 @@ def lesion_rule(asked: LesionRuleName | None, cohort: TrainingCohort, notes: Not
     if not outcome.per_patient:
         if asked:
             message = f"Each lesion has its own outcome and risk here, so lesions = '{asked}' does not apply."
-            notes.tell("lesions-not-combined", outcome.name, message)
+            notes.tell("lesions-not-combined", "Lesions", message)
         return LesionRule()
     size = _lesion_size(cohort)
     name = asked or ("highest" if cohort.classes == 2 else "largest" if size else "mean")
@@ -36,7 +36,7 @@ def lesion_rule(asked: LesionRuleName | None, cohort: TrainingCohort, notes: Not
         remedy = "Include one, such as original_shape_MeshVolume or diameter_mm, or choose highest or mean."
         raise Refusal("no-size", "Lesions", message, remedy)
     rule = LesionRule(name=name, size=size if name == "largest" else None)
-    notes.tell("lesions-combined", outcome.name, f"It is the patient's. {rule_in_words(rule, outcome.classes)}")
+    notes.tell("lesions-combined", "Lesions", rule_in_words(rule, outcome.classes))
     return rule
 
 

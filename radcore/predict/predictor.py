@@ -51,7 +51,12 @@ class InputValues:
         values = {name: column[kept] for name, column in self.values.items()}
         context = {name: column[kept] for name, column in self.context.items()}
         imputed = {factor: column[kept] for factor, column in self.imputed.items()}
-        return replace(self, count=int(kept.sum()), values=values, context=context, imputed=imputed)
+        places = kept.cumsum() - 1
+        limits = {
+            name: {int(places[row]): text for row, text in texts.items() if kept[row]}
+            for name, texts in self.limits.items()
+        }
+        return replace(self, count=int(kept.sum()), values=values, context=context, limits=limits, imputed=imputed)
 
 
 def dataset_values(dataset: Dataset) -> InputValues:

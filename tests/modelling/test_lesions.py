@@ -10,6 +10,7 @@ import pytest
 
 import radcore
 from radcore.domain.findings import Refusal
+from radcore.domain.variables import Variable
 from radcore.modelling.adaptation import recalibrate
 from radcore.modelling.cohort import TrainingCohort
 from radcore.predict.model_file import model_from_json, model_to_json
@@ -64,6 +65,11 @@ def test_the_reasons_and_the_nomogram_add_up_to_the_patients_risk(rule):
     assert review.nomogram.risk(sum(review.points.points)) == pytest.approx(review.risk.value)
 
 
+def test_a_limit_stays_with_its_lesion_when_the_others_are_dropped():
+    cases = InputValues(3, {"hcg": np.array([2.5, 9, 1])}, limits={"hcg": {0: "<5", 2: "<2"}})
+    assert cases.take(np.array([False, True, True])).limits == {"hcg": {1: "<2"}}
+
+
 def test_by_default_another_lesion_never_lowers_the_risk():
     model, table = model_of(None), table_of(one_lesion_tells(20, seed=3))
     fewer = table[table.lesion != "2"]
@@ -90,6 +96,8 @@ def test_the_mean_risk_is_the_event_rate_when_a_clinical_variable_is_the_lesions
 @pytest.mark.parametrize("rule", RULES)
 def test_the_order_of_lesions_changes_no_fitted_risk(rule):
     dataset = one_lesion_tells(60)
+    marker = np.exp(2 * dataset.features[:, :1])  # each lesion's own, and skewed enough to be logged
+    dataset = replace(dataset, clinical=marker, variables=(Variable("marker", "Marker"),))
     turned, patients = dataset.take(np.arange(len(dataset))[::-1]), TrainingCohort.of(dataset)
     first, second = (patients.probabilities(model_of(rule, rows).predictor) for rows in (dataset, turned))
     assert first == pytest.approx(second, abs=1e-6)
@@ -97,7 +105,7 @@ def test_the_order_of_lesions_changes_no_fitted_risk(rule):
 
 def test_every_predictor_keeps_the_rule_through_recalibration():
     model, new = model_of("largest"), one_lesion_tells(80, seed=4)
-    version = recalibrate(model, dataset_values(new), new.labels, new.patients)
+    version = recalibrate(model, new)
     assert {one.lesions for one in version.predictors.values()} == {LesionRule(name="largest", size=VOLUME)}
     risks = score(version, dataset_values(new), patients=new.patients).risks
     assert risks.mean() == pytest.approx(new.labels.mean(), abs=1e-6)
