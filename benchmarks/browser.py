@@ -66,7 +66,7 @@ def upload_to_risk(page: Page, image: Path, mask: Path) -> tuple[float, float]:
     page.wait_for_function("() => document.querySelector('.risk-card')", polling=20)
     scored = time.perf_counter()
     assert page.locator(".risk-card[data-risk]").count(), page.locator(".risk-card").inner_text()
-    page.wait_for_function("() => document.body.textContent.includes(' redrawings. ')", polling=20)
+    page.wait_for_function("() => document.body.textContent.includes(' redrawings).')", polling=20)
     return scored - uploaded, time.perf_counter() - scored
 
 

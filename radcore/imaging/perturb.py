@@ -2,6 +2,7 @@
 
 import math
 from dataclasses import replace
+from statistics import NormalDist
 
 import numpy as np
 from numpy.typing import NDArray
@@ -15,12 +16,16 @@ _RADIUS_SHARE = 0.04  # readers disagree more on a larger lesion
 _PIXEL_SHARE = 0.4  # and on a coarser image
 _MOST_DEVIATION_MM = 3.0
 _BIAS_SHARE = 0.6  # of the deviation, for a reader who draws generously or tightly all round
+_GRADED_BIAS_SHARE = 0.9
 _FURTHEST = 3  # deviations
 _KNOTS = 7  # independent errors along each axis
 
 
-def redrawings(mask: Mask, count: int, seed: int = 0) -> list[Mask]:
-    """Simulated contours. Each moves the outline by a smooth random amount, and keeps at least half the lesion."""
+def redrawings(mask: Mask, count: int, seed: int = 0, graded: bool = False) -> list[Mask]:
+    """Simulated contours. Each moves the outline by a smooth random amount, and keeps at least half the lesion.
+
+    ``graded`` ones run from the tightest reader to the most generous, so their spread owes little to the seed.
+    """
     upright = canonical(mask)
     grid, deviation = upright.geometry, _deviation(upright)
     # A lesion drawn on one slice is redrawn on that slice.
@@ -31,9 +36,11 @@ def redrawings(mask: Mask, count: int, seed: int = 0) -> list[Mask]:
     depth = _depth(upright.within((first, second, third)), grid.spacing) / deviation
     bases, corner = [_smooth_basis(size) for size in depth.shape], as_index([first.start, second.start, third.start])
     back, least = Turn.towards(grid, mask.geometry.axes), min(max(2, mask.count // 2), mask.count)
-    random, drawn = np.random.default_rng(seed), []
-    for _ in range(count):
-        moved = depth + _errors(bases, random)
+    random, share, drawn = np.random.default_rng(seed), _GRADED_BIAS_SHARE if graded else _BIAS_SHARE, []
+    for number in range(count):
+        field = _smooth_field(bases, random)
+        bias = NormalDist().inv_cdf((number + 0.5) / count) if graded else random.standard_normal()
+        moved = depth + (field * math.sqrt(1 - share**2) + share * bias).clip(-_FURTHEST, _FURTHEST)
         if np.count_nonzero(inside := moved > 0) < least:
             inside = moved >= np.partition(moved, -least, axis=None)[-least]
         drawn.append(replace(back(Mask.trimmed(inside, grid, corner, mask.name)), geometry=mask.geometry))
@@ -61,9 +68,8 @@ def _smooth_basis(size: int) -> NDArray[np.float32]:
     return (weights / np.linalg.norm(weights, axis=1, keepdims=True)).astype(np.float32)
 
 
-def _errors(bases: list[NDArray[np.float32]], random: np.random.Generator) -> NDArray[np.float32]:
+def _smooth_field(bases: list[NDArray[np.float32]], random: np.random.Generator) -> NDArray[np.float32]:
     field = random.standard_normal((_KNOTS,) * 3, np.float32)
     for basis in bases:
         field = np.tensordot(field, basis, (0, 1))
-    field = field * math.sqrt(1 - _BIAS_SHARE**2) + _BIAS_SHARE * random.standard_normal()
-    return field.clip(-_FURTHEST, _FURTHEST)
+    return field

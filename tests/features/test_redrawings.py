@@ -41,3 +41,9 @@ def test_redrawings_disagree_about_as_much_as_radiologists_do():
         readers.append(dice(*masks))
         drawn.append(dice(*redrawings(masks[0], 2, seed=len(drawn))))
     assert abs(np.median(drawn) - np.median(readers)) < 0.05
+
+
+def test_graded_redrawings_run_from_tight_to_generous():
+    _, mask = lesion()
+    sizes = np.array([one.count for one in redrawings(mask, 30, graded=True)]).reshape(3, 10).mean(axis=1)
+    assert sizes[0] < 0.95 * mask.count < sizes[1] < 1.05 * mask.count < sizes[2]

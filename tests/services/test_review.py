@@ -6,12 +6,14 @@ import numpy as np
 import pandas as pd
 import pytest
 
+from benchmarks.contour_range import coverage
 from radcore.domain.concepts import CONCEPTS
 from radcore.domain.findings import Refusal
 from radcore.domain.images import Acquisition
 from radcore.imaging.perturb import redrawings
 from radcore.predict.assess import Consent
-from radcore.predict.wording import logistic
+from radcore.predict.model_file import read_model
+from radcore.predict.wording import logistic, logit
 from radcore.schemas.fitted import LinearScorer, Term
 from radcore.schemas.plan import MeasurementPlan, SeriesPlan
 from radcore.schemas.settings_files import load_settings
@@ -26,6 +28,7 @@ from radcore.services.studies.cases import open_case
 from radcore.services.studies.lifecycle import create_study
 from tests.support.imports import import_features
 from tests.support.models import binary_model, measured_with, number_input, signature_of
+from tests.support.needs import shared_data
 from tests.support.studies import patient_id, small_scan, small_study, write_cohort
 
 VOLUME = "original_shape_VoxelVolume"
@@ -61,15 +64,17 @@ def test_a_record_is_read_in_the_models_unit_and_measured_with_its_settings():
     ) == pytest.approx(review.risk.value)
 
 
-def test_the_contour_range_is_that_of_the_redrawn_masks():
+def test_the_contour_range_is_centred_on_the_risk_and_follows_the_redrawn_masks():
     volume, mask = small_scan(1, side=16)
     case = uploaded(volume, mask)
     shown = case.assess(Consent())
     risk = shown.risk
     found = contour_range(shown, redrawn_features(case), threshold=risk.value)
-    expected = np.array([by_hand(500, drawn.count) for drawn in redrawings(mask, REDRAWINGS, 0)])
-    assert found.risks == pytest.approx(expected)
-    assert 0 < found.changed == (expected < risk.value - 1e-12).sum() < REDRAWINGS
+    redrawn = np.array([logit(by_hand(500, drawn.count)) for drawn in redrawings(mask, REDRAWINGS, graded=True)])
+    reach = 2.35 * np.sqrt(np.mean((redrawn - logit(risk.value)) ** 2))
+    assert [logit(found.low), logit(found.high)] == pytest.approx(logit(risk.value) + np.array([-reach, reach]))
+    assert found.matters and "could change the decision" in found.sentence
+    assert not contour_range(shown, redrawn_features(case), threshold=found.low / 2).matters
 
 
 def test_a_withheld_review_gives_nothing_away():
@@ -125,3 +130,10 @@ def test_several_mask_files_are_offered_and_a_bad_upload_is_named_as_the_user_na
     with pytest.raises(Refusal) as refused:
         upload.offered_series([("notes.txt", io.BytesIO(b"no scan"))])
     assert refused.value.finding.subject == "notes.txt"
+
+
+@pytest.mark.slow
+def test_the_contour_range_holds_about_nine_in_ten_of_other_radiologists_risks():
+    shared_data("lidc_nodules")
+    pairs, held, _ = coverage(read_model("lidc-nodule-malignancy"), every=4)
+    assert pairs > 400 and 0.85 < held < 0.96

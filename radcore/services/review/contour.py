@@ -1,7 +1,7 @@
-"""How much the contour matters: the risk over plausible redrawings of the mask."""
+"""How much the contour matters: the risks that another reader's contour would give, estimated by redrawing the mask."""
 
 from collections.abc import Mapping
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import numpy as np
 
@@ -13,32 +13,37 @@ from radcore.domain.threshold import threshold_text
 from radcore.predict.assess import Assessment
 from radcore.predict.predictor import InputValues
 from radcore.predict.score import score
-from radcore.predict.wording import percent
+from radcore.predict.wording import logistic, logit, percent
 from radcore.services.pools.workers import core_count
 from radcore.services.review.open_case import OpenCase
 from radcore.services.scoring.case import match_series
 
 REDRAWINGS = 30
 LIVE_VOXELS = 120_000  # a larger case is redrawn only when asked for
+# The range reaches this many root-mean-square shifts of the log-odds to each side. It is centred on the drawn contour,
+# as redrawings are rougher than readers' and move textures one way. See benchmarks/contour_range.py.
+_REACH = 2.35
 
 
 @dataclass(frozen=True)
 class ContourRange:
-    """The risk under each redrawing that could be measured, and under how many of them the decision changes."""
+    """Where the risk from another reader's contour would lie, about nine times in ten.
 
-    risks: tuple[float, ...]
-    changed: int
-    decision: str
+    ``redrawings`` counts those that could be measured. ``verdict`` says what the range means for the decision, if
+    there is one, and ``matters`` whether the decision could change.
+    """
 
-    @property
-    def span(self) -> str:
-        low, high = percent(min(self.risks)), percent(max(self.risks))
-        return low if low == high else f"{low} to {high}"
+    low: float
+    high: float
+    redrawings: int
+    matters: bool = False
+    verdict: str = ""
 
     @property
     def sentence(self) -> str:
-        verdict = f"{self.changed} of them would change" if self.changed else "None changes"
-        return f"{self.span} over {len(self.risks)} redrawings." + f" {verdict} {self.decision}." * bool(self.decision)
+        span = " to ".join(dict.fromkeys(map(percent, (self.low, self.high))))
+        basis = f"a 90% range, estimated over {self.redrawings} redrawings"
+        return f"Another reader's contour would give {span} ({basis}). {self.verdict}".rstrip()
 
 
 def contour_voxels(case: OpenCase) -> int:
@@ -53,18 +58,18 @@ def redrawn_features(case: OpenCase, progress: Progress = no_progress) -> dict[s
 
     columns, contours = [split_series(name) for name in case.model.needed_features], _contours(case)
     features = {in_series(*column): np.full((REDRAWINGS, len(case.scored_lesions)), np.nan) for column in columns}
-    for seed, ((row, series), (volume, mask)) in enumerate(contours.items()):
+    for done, ((row, series), (volume, mask)) in enumerate(contours.items()):
         settings, wanted = case.model.plan.settings_for(series), [name for own, name in columns if own == series]
         assert settings
-        progress(seed, len(contours), "Redrawing the contour")
-        results = extract_many(volume, redrawings(mask, REDRAWINGS, seed), settings, wanted, core_count())
+        progress(done, len(contours), "Redrawing the contour")
+        results = extract_many(volume, redrawings(mask, REDRAWINGS, graded=True), settings, wanted, core_count())
         for name in wanted:
             features[in_series(series, name)][:, row] = [result.values[name] for result in results]
     return features
 
 
 def _contours(case: OpenCase) -> dict[tuple[int, str], tuple[Volume, Mask]]:
-    """Those behind the risk, by the lesion's row and the model's series. Measuring one again needs its settings."""
+    """The contours that the risk depends on and whose settings are known, by the lesion's row and the series."""
     matched = match_series(case.model, case.case.series, case.case.chosen)
     return {
         (row, series): pair
@@ -91,12 +96,16 @@ def contour_range(
     probabilities = scores.probabilities[::count][~np.any(lost, axis=(0, 2))]
     if not len(probabilities):
         return None
-    risks = probabilities[:, risk.focus]
+    centre = logit(risk.value)
+    shifts = np.array([logit(one) for one in probabilities[:, risk.focus].tolist()]) - centre
+    reach = _REACH * float(np.sqrt(np.mean(shifts**2)))
+    found = ContourRange(logistic(centre - reach), logistic(centre + reach), len(shifts))
     if len(risk.probabilities) > 2:
-        changed, decision = probabilities.argmax(axis=1) != risk.focus, "the likeliest class"
-    elif threshold:
-        changed = (risks >= threshold) != (risk.value >= threshold)
-        decision = f"the decision at {threshold_text(threshold)}"
-    else:
-        return ContourRange(tuple(risks.tolist()), 0, "")
-    return ContourRange(tuple(risks.tolist()), int(changed.sum()), decision)
+        changed = int(np.count_nonzero(probabilities.argmax(axis=1) != risk.focus))
+        verdict = f"{changed} of them would change" if changed else "None of them changes"
+        return replace(found, matters=bool(changed), verdict=f"{verdict} the likeliest class.")
+    if not threshold:
+        return found
+    matters = found.low < threshold <= found.high
+    verdict = f"That {'could' if matters else 'would not'} change the decision at {threshold_text(threshold)}."
+    return replace(found, matters=matters, verdict=verdict)

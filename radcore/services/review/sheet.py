@@ -31,5 +31,5 @@ def case_pdf(
     }
     occasion = replace(occasion, subtitle=" ".join([occasion.subtitle, *filter(notes.get, notes)]))
     found = shown.risk and contour_voxels(case) and contour_range(shown, redrawn_features(case), threshold)
-    contour = Paragraph(f"Contour: {found.sentence}", "warning" if found.changed else "note") if found else None
+    contour = Paragraph(f"Contour: {found.sentence}", "warning" if found.matters else "note") if found else None
     return to_pdf(case_sheet(SheetCase(shown, threshold, pictures, contour), occasion))

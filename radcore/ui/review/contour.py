@@ -9,7 +9,10 @@ from radcore.ui.problems import refusals_shown
 from radcore.ui.review.context import ReviewContext
 from radcore.ui.text import plain
 
-_HELP = f"The mask is redrawn {REDRAWINGS} times, about as differently as two readers draw it, and measured again."
+_HELP = (
+    f"The mask is redrawn {REDRAWINGS} times, from tight to generous, and measured again. On lung nodules, such a "
+    "range held 9 in 10 of the risks from other radiologists' contours. Readers may differ more on other lesions."
+)
 
 
 def show_contour_range(context: ReviewContext, review: Assessment) -> None:
@@ -30,6 +33,6 @@ def show_contour_range(context: ReviewContext, review: Assessment) -> None:
             "redrawn", (case.case.table, case.scored_lesions), lambda: redrawn_features(case, show)
         )
         found = contour_range(review, redrawn, context.threshold)
-        icon = ":orange[:material/warning:]" if not found or found.changed else ":material/gesture:"
+        icon = ":orange[:material/warning:]" if not found or found.matters else ":material/gesture:"
         text = plain(found.sentence) if found else "No redrawing could be measured."
         place.markdown(f"{icon} **Contour:** {text}", help=_HELP)
