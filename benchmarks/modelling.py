@@ -139,7 +139,7 @@ def command_rows() -> Iterator[Row]:
 if __name__ == "__main__":
     with threadpool_limits(1):
         print_table(["Lasso, 100 penalties, 10 folds", "Seconds", "Error", "Times radcore's"], lasso_rows())
-        timed = follow_up_of(1.5 * DATASET.labels)
+        timed = follow_up_of(0.6 * standardised(DATASET.features)[0][:, :3].sum(axis=1))
         print_table(["Cox lasso, 100 penalties, 10 folds", "Seconds", "Error", "Times radcore's"], lasso_rows(timed))
         print_table(["Measure", "Seconds at 100,000 rows", "At a million"], concordance_rows())
         print_table(["Nested run of standard", "Seconds", "Times radcore's"], nested_rows())

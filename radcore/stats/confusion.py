@@ -13,6 +13,8 @@ from radcore.stats.estimates import Estimate
 from radcore.stats.incidence import HorizonOutcomes
 from radcore.stats.roc import evaluated_classes
 
+_NEXT_TO_NONE = 1e-9  # of a row: what rounding leaves of an estimated count of 0
+
 
 @dataclass(frozen=True)
 class ClassMetrics:
@@ -125,6 +127,5 @@ def _with_metrics(classes: tuple[str, ...], matrices: Floats, threshold: float |
 
 
 def _resampled(part: Floats, whole: Floats) -> Estimate:
-    with np.errstate(invalid="ignore"):
-        ratios = part / whole
+    ratios = np.divide(part, whole, np.full(len(part), np.nan), where=whole > _NEXT_TO_NONE).clip(0, 1)
     return Estimate.percentile(ratios[0], ratios[1:])

@@ -6,6 +6,7 @@ from datetime import date, datetime, timedelta
 from dateutil import parser
 
 from radcore.domain.findings import Refusal
+from radcore.domain.follow_up import is_last_seen_date
 from radcore.domain.names import words
 from radcore.domain.numerals import is_missing
 from radcore.tables.table import Table
@@ -44,7 +45,7 @@ def holds_dates(table: Table, column: str) -> bool:
 
 
 def is_named_date(column: str) -> bool:
-    return not _DATE_WORDS.isdisjoint(words(column))
+    return not _DATE_WORDS.isdisjoint(words(column)) or is_last_seen_date(column)
 
 
 def _is_day_first(table: Table, column: str, texts: list[str]) -> bool:

@@ -25,7 +25,7 @@ from radcore.domain.follow_up import (
     unit_of_time,
 )
 from radcore.domain.horizons import check_horizons, usual_horizon
-from radcore.domain.levels import level_key, levels_of
+from radcore.domain.levels import YES, level_key, levels_of
 from radcore.domain.names import counted, listed, split_brackets, words
 from radcore.domain.variables import Variable
 from radcore.tables.dates import holds_dates, read_dates
@@ -37,6 +37,8 @@ _EVENT_LEVEL = re.compile(
     r"1(:.*)?|d|dod|dead|died|death|deceased|event|relapsed?|recurrence|recurred|progression|progressed"
 )
 _CENSORED_LEVEL = re.compile(r"0(:.*)?|a|alive\w*|living|censored|ned|awd|none|no[a-z]+|\w+free")
+_STRAY_GAPS = 0.1  # up to this share, empty rows are missing values
+_CENTURY = 100 * DAYS_IN["years"]
 _INVERTED_NAME = re.compile(r"\b(cens|censor\w*|alive|living|survived)\b|\bfree$")
 
 
@@ -145,6 +147,12 @@ class _Clock:
         problem = f'is before the start in "{self._start}"' if dated else "is not a time of 0 or more"
         self.refuse(column, (times < 0) | np.isinf(times), "negative-time", lambda _: problem)
         unit = "days" if dated else unit_of_time(column)
+        if dated and not self.unit:
+            message = "It holds dates, but the follow-up beside it holds numbers in no known unit."
+            raise Refusal("unit-needed", table.place(column), message, "State theirs with --time-unit.")
+        if days := DAYS_IN.get(unit or self.unit):
+            too_long = f"gives over a century in {unit or self.unit}: it may be a date, or in another unit"
+            self.refuse(column, times * days > _CENTURY, "time-too-long", lambda _: too_long)
         return times * DAYS_IN[unit] / DAYS_IN[self.unit] if unit and self.unit not in ("", unit) else times
 
     @property
@@ -211,8 +219,9 @@ def _from_status(clock: _Clock, column: str, time: str, request: TimeRequest, po
     level = np.nan_to_num(parse_column(table, column, Variable(column, column, levels=levels))[0], nan=-1).astype(int)
     visit = table.require(request.last_seen) if request.last_seen else _last_seen(table, time, times)
     # Some tables give only the events a kind and a time, and leave both empty for everybody else.
-    events_alone = bool(visit) and (level < 0).any() and np.array_equal(level < 0, np.isnan(times))
-    events_alone &= not any(_CENSORED_LEVEL.fullmatch(level_key(name)) for name in levels)
+    events_alone = bool(visit) and (level < 0).mean() > _STRAY_GAPS and np.array_equal(level < 0, np.isnan(times))
+    keys = [level_key(name) for name in levels]
+    events_alone &= keys == [YES] or not any(key.isdigit() or _CENSORED_LEVEL.fullmatch(key) for key in keys)
     rival = "" if request.competing is None else _level(table, column, levels, request.competing)
     others = [name for name in levels if name != rival]
     if positive is not None:
@@ -229,6 +238,7 @@ def _from_status(clock: _Clock, column: str, time: str, request: TimeRequest, po
         clock.tell("last-seen-taken", message, "")
     rest = [name for name in others if name not in events]
     if len(events) != 1:
+        clock.tell("events-taken", f"Each of these counts as the event: {listed(events)}.", "Name one with --positive.")
         return _Read(("no", "yes"), rival, status, times)
     return _Read((rest[0] if len(rest) == 1 else f"not {events[0]}", events[0]), rival, status, times)
 

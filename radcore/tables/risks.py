@@ -61,7 +61,8 @@ def read_risks(
 
 def _probabilities(table: Table, column: str) -> NDArray[np.float64]:
     """Percentages count only where the cells or the header say that they are."""
-    in_percent = split_brackets(column)[1] == "%" or any(text.endswith("%") for text in table.text(column))
+    typed = [] if isinstance(table.columns[column], np.ndarray) else table.text(column)
+    in_percent = split_brackets(column)[1] == "%" or any(text.endswith("%") for text in typed)
     if in_percent:
         # Rounded, so that 7% is the very number that the threshold 0.07 is.
         values = (parse_column(table, column, Variable(column, column, "%"))[0] / 100).round(15)

@@ -1,19 +1,23 @@
 """The measures of risks for a time to an event, against R, their definitions and the jackknife."""
 
 import numpy as np
+import pandas as pd
 import pytest
 from numpy.testing import assert_allclose
 
 import radcore
 from radcore.domain.dataset import Outcome
 from radcore.domain.follow_up import FollowUp, Timing
+from radcore.domain.hazards import risks_by
 from radcore.domain.predictions import PredictionKind, Predictions
 from radcore.stats.auc_intervals import Fold, compare_aucs
 from radcore.stats.bootstrap import Patients
 from radcore.stats.concordance import harrell_c, uno_c, validated_c_index, validated_timed_auc
 from radcore.stats.confusion import confusion_at
+from radcore.stats.cox import baseline_hazard, fit_cox
 from radcore.stats.evaluation import evaluate_predictions
 from radcore.stats.incidence import Censoring
+from tests.support.needs import shared_data
 from tests.support.oracles import expected, oracle_table
 
 R, MORE, COHORT = expected("survival/expected"), expected("survival/expected_more"), oracle_table("survival/cohort")
@@ -128,3 +132,21 @@ def test_follow_up_that_stops_at_the_horizon_is_judged_as_just_before_it():
     table = COHORT.assign(months=COHORT.months.clip(upper=36.5), relapse=COHORT.relapse * (COHORT.months <= 36))
     found = radcore.evaluate(table, "relapse", "p_a", time="months", horizon=36.5)["models"]["p_a"]
     assert found["brier"] == pytest.approx(R["evaluate"]["models"]["p_a"]["brier"])
+
+
+def test_rotterdam_validated_on_gbsg_gives_the_figures_of_mclernon():
+    folder = shared_data("breast_survival")
+    rotterdam, gbsg = (pd.read_csv(folder / name) for name in ("rotterdam_n2982.csv", "gbsg_n686.csv"))
+    terms = [("size", "21 to 50 mm"), ("size", "over 50 mm"), ("nodes", "1 to 3"), ("nodes", "over 3"), ("grade", "3")]
+    x, new = (np.column_stack([one[name] == level for name, level in terms]) * 1.0 for one in (rotterdam, gbsg))
+    follow_up = rotterdam.years5.to_numpy(), rotterdam.event5.to_numpy()
+    coefficients = fit_cox(x, *follow_up).coefficients
+    assert_allclose(coefficients, [0.38342, 0.66355, 0.35998, 1.06278, 0.37477], atol=5e-6)
+    gbsg["risk"] = risks_by(baseline_hazard(x @ coefficients, *follow_up), new @ coefficients, [5])[:, 0]
+    before, at = (
+        radcore.evaluate(gbsg, "event5", "risk", time="years5", horizon=h)["models"]["risk"] for h in (4.99, 5)
+    )
+    assert_allclose([before["auc"], before["brier"], before["scaled_brier"]], [0.6856, 0.2245, 0.1016], atol=5e-5)
+    ours = at["c_index"], at["observed_over_expected"], at["net_benefit"]["0.23"]
+    assert_allclose(ours, [0.6517, 1.0444, 0.3615], atol=5e-5)
+    assert_allclose(before["auc_ci"], [0.631, 0.741], atol=5e-4)

@@ -13,6 +13,7 @@ COHORT = oracle_table("survival/cohort")
 DAYS, EVENT, STATUS = 30 * COHORT.months, COHORT.relapse == 1, COHORT.status
 START = pd.Timestamp("2015-01-20") + pd.to_timedelta(COHORT.index * 3, "D")
 LAST = DAYS + 45 * (STATUS > 0)
+SERIALS = (START - pd.Timestamp("1899-12-30")).days + DAYS
 
 
 def dates(days, shown=True):
@@ -40,6 +41,7 @@ FORMS = {
     "registry": ({"OS": np.where(EVENT, "1:DECEASED", "0:LIVING"), "days": DAYS}, "OS", "days"),
     "status and date": (DATED | {"event": EVENT, "Last seen": dates(DAYS)}, "event", "Last seen"),
     "dates": (DATED | {"Last seen": dates(LAST.where(EVENT, DAYS))}, "Relapse date", "Last seen"),
+    "a spreadsheet's day numbers": (DATED | {"Last seen": SERIALS}, "Relapse date", "Last seen"),
     "kinds of event": (SITES, "Outcome", "Time to outcome (days)"),
     "two times": (SITES, "Time to outcome (days)", "Last follow-up (days)"),
     "a status and two times": (SITES | {"event": EVENT}, "event", "Time to outcome (days)"),
@@ -74,6 +76,13 @@ def test_an_event_that_could_be_another_value_is_asked_for(column):
         read(column | {"days": DAYS}, *column, "days")
 
 
+def test_codes_beside_empty_rows_are_not_all_taken_for_events():
+    known = COHORT.index > 60
+    columns = {"status": (EVENT + 1).where(known), "PFS days": DAYS.where(known), "Follow-up days": LAST}
+    with pytest.raises(Refusal, match="Which value is the event"):
+        read(columns, "status", "PFS days")
+
+
 @pytest.mark.parametrize(
     ("columns", "outcome", "time", "message"),
     [
@@ -86,6 +95,8 @@ def test_an_event_that_could_be_another_value_is_asked_for(column):
         ),
         (DATED | {"Last seen": dates(DAYS - 1)}, "Relapse date", "Last seen", "row 2: .* after the last visit"),
         (SITES | {"Last follow-up (days)": DAYS - 1}, "Outcome", "Time to outcome (days)", "row 2: 540 is after"),
+        (DATED | {"End": SERIALS}, "Relapse date", "End", "no known unit"),
+        ({"event": EVENT, "days": SERIALS}, "event", "days", "row 1: .* over a century"),
         (DATED | {"Diagnosis date": DATED["Date of surgery"]}, "Relapse date", "Last seen", "From which date"),
     ],
 )
