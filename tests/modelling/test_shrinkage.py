@@ -43,7 +43,7 @@ def test_the_posterior_is_that_of_numerical_integration(weight):
     mean = np.average(slopes[:, 0], weights=density)
     found = regressed(x, labels)
     assert found.weights[0, 0] == pytest.approx(mean, abs=0.02)
-    assert found.sd[0, 0] ** 2 == pytest.approx(np.average((slopes[:, 0] - mean) ** 2, weights=density), rel=0.06)
+    assert found.covariance[1, 1] == pytest.approx(np.average((slopes[:, 0] - mean) ** 2, weights=density), rel=0.06)
 
 
 def test_a_large_cohort_is_hardly_shrunk():
