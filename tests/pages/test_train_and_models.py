@@ -40,7 +40,7 @@ def study_with_a_model(recipe=None):
 
 
 @pytest.mark.slow
-def test_trained_on_some_centres_and_validated_on_the_others_before_and_after_adaptation(open_app):
+def test_trained_on_some_centres_and_validated_on_the_others_whose_case_mix_stops_an_adaptation(open_app):
     study, page = study_of_centres(nsclc_table(), "surv2yr"), open_app("train")
     assert "976 patients: surv2yr is 0 in 452, 1 in 524" in page.text
     assert CONFOUNDED in page.text
@@ -48,8 +48,10 @@ def test_trained_on_some_centres_and_validated_on_the_others_before_and_after_ad
     train(page, study)
     assert CONFOUNDED in page.open("results").text
     assert page.open("models", tab=APPLY).download("CSV").decode().count("\n") == 977
-    page.enter("Validation", Change.ADAPT).press("Validate the model")
-    for words in ("Left out 677 patients whom the model learnt from", CONFOUNDED, "As it is", "Adapted"):
+    assert "The case mix differs" in page.enter("Validation", Change.ADAPT).press("Validate the model").text
+    assert len(library.list_models(study)) == 1
+    page.enter("Validation", Change.INTERCEPT).press("Validate the model")
+    for words in ("Left out 677 patients whom the model learnt from", CONFOUNDED, "As it is", "Recalibrated"):
         assert words in page.text
     assert "Drift from the training cohort" in page.enter("Of", "The new version").enter("Show", "Drift").text
     report = pdf_text(page.download("Report (PDF)"))
