@@ -6,6 +6,7 @@ Each table is split at random by patient, so the fresh patients come from the tr
 import argparse
 from collections.abc import Iterator
 from dataclasses import replace
+from itertools import product
 from pathlib import Path
 
 import numpy as np
@@ -30,11 +31,7 @@ RECIPES = {"standard": 10, "auto": 0}  # with their refits; the risk of `auto` r
 SIZES = 50, 100, 200, 500
 FEWEST_FRESH, SIMULATED_FRESH, SPOILT_NODULES = 20, 1000, 100
 NODULES = SHARED_DATA / "lidc_nodules"
-OTHER_ORGANS = {
-    "head and neck": ("HNSCC", "GTV_"),
-    "kidney": ("C4KC-KiTS", "noncontrast_"),
-    "GIST": ("WORC-GIST", "CT_"),
-}
+SARCOMAS = SHARED_DATA / "sarcoma_wide"
 
 
 def real_tables(nodule_features: Path) -> Iterator[tuple[str, Dataset]]:
@@ -70,12 +67,12 @@ def _dataset(features: pd.DataFrame, events: np.ndarray | pd.Series) -> Dataset:
     return Dataset(ids, np.full(len(ids), ""), values, tuple(features.columns), values[:, :0], (), labels, outcome)
 
 
-def splits(table: Dataset, seed: int) -> Iterator[tuple[int, Dataset, Dataset]]:
-    patients = np.random.default_rng(seed).permutation(np.unique(table.patients))
-    for size in SIZES:
+def splits(table: Dataset, seeds: list[int]) -> Iterator[tuple[int, int, Dataset, Dataset]]:
+    for seed, size in product(seeds, SIZES):
+        patients = np.random.default_rng(seed).permutation(np.unique(table.patients))
         training = np.isin(table.patients, patients[:size])
         if size + FEWEST_FRESH <= len(patients) and np.bincount(table.labels[training], minlength=2).min() >= 5:
-            yield size, table.take(training), table.take(~training)
+            yield seed, size, table.take(training), table.take(~training)
 
 
 def fitted(name: str, training: Dataset, seed: int) -> Model:
@@ -101,16 +98,14 @@ def mistakes() -> dict[str, pd.DataFrame]:
         }
         for name, pair in spoilt.items():
             try:
-                found.setdefault(name, []).append(dict(radcore.extract(*pair)))
+                found.setdefault(name, []).append(radcore.extract(*pair))
             except radcore.Refusal:  # never reaches a model
                 continue
-    organs = {
-        f"Organ: {organ}": pd.read_csv(SHARED_DATA / "radmlbench" / f"{name}.csv.gz").rename(
-            columns=lambda column, prefix=prefix: column.removeprefix(prefix)
-        )
-        for organ, (name, prefix) in OTHER_ORGANS.items()
-    }
-    return {name: pd.DataFrame(rows) for name, rows in found.items()} | organs
+    for modality in ("CT", "PET"):
+        for image in sorted(SARCOMAS.glob(f"*_{modality}_image.nii.gz")):
+            features = radcore.extract(image, image.with_name(image.name.replace("image", "mask")))
+            found.setdefault(f"Organ: a sarcoma on {modality}", []).append(features)
+    return {name: pd.DataFrame(rows) for name, rows in found.items()}
 
 
 def withheld(model: Model, cases: InputValues) -> int:
@@ -134,18 +129,18 @@ def in_other_unit(model: Model, cases: InputValues, seed: int) -> InputValues:
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("nodule_features", type=Path, help="From: radcore extract --manifest lidc_nodules/labels.csv")
-    parser.add_argument("--seed", type=int, default=0)
+    parser.add_argument("--seeds", type=int, nargs="+", default=[5, 6, 7], help="A split of each table for each.")
     options, wrong, counts = parser.parse_args(), mistakes(), []
     for name, table in (*real_tables(options.nodule_features), *simulated_tables()):
-        for size, training, fresh in splits(table, options.seed):
+        for seed, size, training, fresh in splits(table, options.seeds):
             for recipe in RECIPES:
-                model, ordinary = fitted(recipe, training, options.seed), dataset_values(fresh)
+                model, ordinary = fitted(recipe, training, seed), dataset_values(fresh)
                 if not model.needed_features:  # nothing is checked, so it would flatter the figures
                     continue
                 tried = {name: ordinary, "All ordinary patients": ordinary}
                 if name == "lidc_nodules":
                     tried |= {mistake: values_of(model, rows) for mistake, rows in wrong.items()}
-                    tried["Units: one feature x 1000"] = in_other_unit(model, ordinary, options.seed)
+                    tried["Units: one feature x 1000"] = in_other_unit(model, ordinary, seed)
                 counts += [(row, recipe, size, withheld(model, cases), cases.count) for row, cases in tried.items()]
     frame = pd.DataFrame(counts, columns=["row", "recipe", "size", "withheld", "lesions"])
     sums = frame.groupby(["row", "recipe", "size"]).sum()

@@ -25,7 +25,8 @@ DEMONSTRATION = "Demonstration: this model was made from synthetic data, so its 
 _CLINICAL_REACH, _FEATURE_REACH, _FEATURE_REACH_BOUNDS = 0.3, 3.0, (0.12, 0.5)
 # One feature alone must go further: by this much for each tenfold of features that have the chance, and this many
 # times as far as a training lesion goes past the others, up to the widest reach.
-_PER_TENFOLD, _PAST_TRAINING_LESIONS, _WIDEST_REACH = 0.15, 1.5, 1.5
+_PER_TENFOLD, _PAST_TRAINING_LESIONS, _WIDEST_REACH = 0.05, 1.5, 10
+_WILD_SHARE = 0.005  # of training lesions, which are passed over in that
 _JOINT_REACH = 2  # sound cases do pass a model's joint limit now and then, so up to twice that they are only warned of
 _FEWEST_FAR, _SHARE_FAR = 3, 0.2  # of all the features that the model knows
 _CHECK_FIRST = "Check the units, the scan and the mask: the model has seen nothing like this."
@@ -164,7 +165,7 @@ def _distant(model: Model, distance: float, limit: float) -> Finding:
 
 def _unlike_in_many(model: Model, cases: InputValues) -> dict[int, Finding]:
     """A risk may rest on two features, which can look usual in the wrong organ. The model knows others too."""
-    known = {entry.name: entry.distribution for entry in model.inputs if entry.kind == "feature" and entry.distribution}
+    known = _known_features(model)
     if not (known and model.predictor.features):
         return {}
     values, (low, high) = cases.matrix(list(known)), _widened(list(known.values()), _usual_reach(model))
@@ -176,6 +177,10 @@ def _unlike_in_many(model: Model, cases: InputValues) -> dict[int, Finding]:
     }
 
 
+def _known_features(model: Model) -> dict[str, Distribution]:
+    return {entry.name: entry.distribution for entry in model.inputs if entry.kind == "feature" and entry.distribution}
+
+
 def _usual_reach(model: Model) -> float:
     least, most = _FEATURE_REACH_BOUNDS
     return min(max(_FEATURE_REACH / (model.origin.patients or 1) ** 0.5, least), most)
@@ -185,10 +190,10 @@ def feature_reach(model: Model, training: InputValues) -> float | None:
     """How far past its range one feature must lie to withhold a risk, learnt by leaving each training lesion out.
 
     Among a thousand features with long tails, some ordinary patients have one that is wild. The training lesions show
-    how wild. The one that goes furthest is not counted, as it may itself be a mistake.
+    how wild. The few that go furthest are not counted, as they may themselves be mistakes.
     """
-    known = {one.name: one.distribution for one in _checked_singly(model) if one.kind == "feature" and one.distribution}
-    if not known:
+    known, checked = _known_features(model), sum(entry.kind == "feature" for entry in _checked_singly(model))
+    if not checked:
         return None
     furthest, medians, widths = np.zeros(training.count), *_axes(list(known.values()))[1:]
     for name, median, width in zip(known, medians, widths, strict=True):
@@ -199,14 +204,18 @@ def feature_reach(model: Model, training: InputValues) -> float | None:
             np.maximum.at(
                 furthest, rows[[0, -1]], [(low - least) / (greatest - low), (greatest - high) / (high - least)]
             )
-    learnt = _PAST_TRAINING_LESIONS * np.quantile(furthest, 0.995, method="lower")
-    return float(np.clip(learnt, _usual_reach(model) * (1 + _PER_TENFOLD * np.log10(len(known))), _WIDEST_REACH))
+    # All the known features show the cohort's tails, though only those that are checked can withhold a risk.
+    learnt = _PAST_TRAINING_LESIONS * np.quantile(
+        furthest, max(1 - _WILD_SHARE * len(known) / checked, 0.5), method="lower"
+    )
+    return float(np.clip(learnt, _usual_reach(model) * (1 + _PER_TENFOLD * np.log10(checked)), _WIDEST_REACH))
 
 
 def far_limits(model: Model, entry: Input) -> tuple[float, float]:
     """Beyond these a number is far outside the training data."""
     if entry.kind == "feature" and entry.distribution:
-        lows, highs = _widened([entry.distribution], model.feature_reach or _usual_reach(model))
+        learnt = None if measures_size(entry.name) else model.feature_reach  # a size is never wild
+        lows, highs = _widened([entry.distribution], learnt or _usual_reach(model))
         return float(lows[0]), float(highs[0])
     least, greatest = entry.span or (-np.inf, np.inf)
     if entry.variable.log_scale and least >= 0:
@@ -238,7 +247,8 @@ def _axes(distributions: Sequence[Distribution]) -> tuple[Floats, Floats, Floats
 def _widened(distributions: Sequence[Distribution], reach: float) -> Floats:
     """A row of lower limits and one of upper limits."""
     ends, median, width = _axes(distributions)
-    return median + width * np.sinh(ends + reach * np.ptp(ends, axis=0) * np.array([[-1], [1]]))
+    moved = ends + reach * np.ptp(ends, axis=0) * np.array([[-1], [1]])
+    return median + width * np.sinh(moved)
 
 
 def _unseen_level(model: Model, entry: Input, value: float) -> str:

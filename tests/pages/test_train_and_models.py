@@ -42,7 +42,7 @@ def study_with_a_model(recipe=None):
 @pytest.mark.slow
 def test_trained_on_some_centres_and_validated_on_the_others_whose_case_mix_stops_an_adaptation(open_app):
     study, page = study_of_centres(nsclc_table(), "surv2yr"), open_app("train")
-    assert "976 patients: surv2yr is 0 in 452, 1 in 524" in page.text
+    assert "973 patients: surv2yr is 0 in 450, 1 in 523" in page.text
     assert CONFOUNDED in page.text
     page.enter("Validate on", "centre").enter("Centres to hold out", ["Maastro", "MUMC"]).enter("Bootstrap refits", 4)
     train(page, study)
@@ -51,7 +51,7 @@ def test_trained_on_some_centres_and_validated_on_the_others_whose_case_mix_stop
     assert "The case mix differs" in page.enter("Validation", Change.ADAPT).press("Validate the model").text
     assert len(library.list_models(study)) == 1
     page.enter("Validation", Change.INTERCEPT).press("Validate the model")
-    for words in ("Left out 677 patients whom the model learnt from", CONFOUNDED, "As it is", "Recalibrated"):
+    for words in ("Left out 675 patients whom the model learnt from", CONFOUNDED, "As it is", "Recalibrated"):
         assert words in page.text
     assert "Drift from the training cohort" in page.enter("Of", "The new version").enter("Show", "Drift").text
     report = pdf_text(page.download("Report (PDF)"))
