@@ -17,7 +17,10 @@ from tempfile import TemporaryDirectory
 import pandas as pd
 
 import radcore
+from radcore.modelling.sketching import sketches_of
 from radcore.predict.model_file import model_to_json
+from radcore.predict.predictor import InputValues
+from radcore.schemas.model import Model
 from radcore.services.training.in_table import TrainedModel
 
 TARGET = Path(__file__).resolve().parents[1] / "trained" / "lidc-nodule-malignancy.json"
@@ -61,6 +64,18 @@ def train(contours: pd.DataFrame, **validation: int) -> TrainedModel:
     return radcore.train(contours, "malignant", patient="patient_id", features="original_*", **validation)
 
 
+def knowing_every_contour(model: Model, contours: pd.DataFrame, labels: Path) -> Model:
+    """So that it recognises its training patients by any radiologist's contour, and by the union of them."""
+    with TemporaryDirectory() as scratch:
+        path = Path(scratch) / "unions.csv"
+        subprocess.run([sys.executable, "-m", "radcore", "extract", "--manifest", labels, "-o", path], check=True)
+        unions = pd.read_csv(path)
+    rows = pd.concat([contours, unions[unions.patient_id.isin(contours.patient_id)]]).filter(regex="^original_")
+    values = InputValues(len(rows), {name: rows[name].to_numpy(float) for name in rows})
+    sketches = sketches_of(values, list(rows), model.predictor.inputs)
+    return model.model_copy(update={"cohorts": (model.cohorts[0].model_copy(update={"sketches": sketches}),)})
+
+
 def print_bias(chosen: pd.DataFrame, contours: pd.DataFrame) -> None:
     """The mean risk less the share rated malignant, over all contours, each scored by a model without its patient."""
     scored = []
@@ -78,7 +93,7 @@ def main(labels: Path, features: Path) -> None:
     contours = pd.read_csv(features)
     chosen = contours.groupby("nodule").sample(1, random_state=0)
     trained = train(chosen, refits=60)
-    model = trained.model
+    model = knowing_every_contour(trained.model, contours, labels)
     origin = model.origin.model_copy(update={"modalities": {"": "CT"}})  # NIfTI files do not say so themselves
     model = model.model_copy(update={"card": model.card.model_copy(update=CARD), "origin": origin})
     TARGET.write_text(model_to_json(model), encoding="utf-8")

@@ -12,7 +12,7 @@ from radcore.modelling.preparation import compression_of
 from radcore.modelling.sketching import sketches_of
 from radcore.predict.lesions import combine_lesions, deciding_under
 from radcore.predict.model_file import with_self_check
-from radcore.predict.predictor import compress, rad_scores
+from radcore.predict.predictor import InputValues, compress, rad_scores
 from radcore.predict.scope import with_possible_ranges
 from radcore.predict.score import distance_from_training
 from radcore.predict.trust import feature_reach
@@ -54,7 +54,7 @@ def describe(
     numbers = [entry.name for entry in (*clinical, *features) if entry.span]
     source, deciding = dataset.provenance, deciding_under(predictor, cohort.cases, cohort.units)
     scores = combine_lesions(rad_scores(predictor, cohort.cases), deciding, cohort.units)
-    sketches = sketches_of(cohort.cases, dataset.feature_names, predictor.inputs)
+    sketches = sketches_of(_every_contour(cohort), dataset.feature_names, predictor.inputs)
     model = Model(
         card=_card(recipe, cohort),
         outcome=dataset.outcome,
@@ -79,6 +79,15 @@ def describe(
     )
     model = model.model_copy(update={"feature_reach": feature_reach(model, cohort.cases)})
     return with_self_check(with_possible_ranges(model))
+
+
+def _every_contour(cohort: TrainingCohort) -> InputValues:
+    """The training lesions as every reader drew them, so that the model knows each of these again."""
+    dataset = cohort.dataset
+    if not dataset.repeats:
+        return cohort.cases
+    rows = np.vstack([dataset.features, *(again[np.isfinite(again).any(axis=1)] for again in dataset.repeats.values())])
+    return InputValues(len(rows), dict(zip(dataset.feature_names, rows.T, strict=True)))
 
 
 def _card(recipe: Recipe, cohort: TrainingCohort) -> Card:

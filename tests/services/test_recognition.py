@@ -21,8 +21,11 @@ from radcore.services.scoring.loaded import LoadedModel, load_model
 from radcore.services.studies.cohort import study_dataset
 from radcore.services.training.in_table import train, train_dataset
 from tests.support.command import radcore
+from tests.support.needs import shared_data
 from tests.support.studies import judged_by, quick_recipe
 from tests.support.tables import centres_table, study_of_centres
+
+pytestmark = pytest.mark.filterwarnings("ignore::UserWarning")
 
 TEXTURES = [f"original_glcm_Texture{number}" for number in range(8)]
 TABLE = centres_table().assign(weight=np.random.default_rng(1).normal(75, 12, 240).round(1))
@@ -139,11 +142,24 @@ def test_a_large_cohort_has_a_small_sketch_and_hardly_a_false_match():
     assert len(sketch.model_dump_json()) < 9 * rows
 
 
-@pytest.mark.filterwarnings("ignore:Settings")
 def test_python_marks_training_patients_and_not_those_held_out(runs):
     expected = np.where(TABLE.centre == "C", "no", "yes").tolist()
     assert LoadedModel(read_model(runs["radiomic"])).predict(TABLE).in_training.tolist() == expected
     assert load_model(runs["clinical"]).predict(CLINICAL).in_training.tolist() == expected
+
+
+def test_a_second_readers_contour_of_a_training_lesion_is_known():
+    second = TABLE[:30].assign(reader="second", **{name: TABLE[name][:30] + 0.1 for name in TEXTURES})
+    model = trained(pd.concat([TABLE.assign(reader="first"), second])).model
+    risks = LoadedModel(model).assess(renamed(second.drop(columns="reader")))[1]
+    assert risks["in_training"] == np.where(second.centre == "C", "no", "yes").tolist()
+
+
+def test_the_shipped_nodule_model_knows_its_nodules_by_any_contour():
+    folder, model = shared_data("lidc_nodules"), load_model("lidc-nodule-malignancy")
+    nodule = pd.read_csv(folder / "labels.csv").query("reader_masks == 4").iloc[0]
+    for mask in (folder / nodule["mask"], *(folder / "reader_masks").glob(f"{nodule.lesion_id}_reader*")):
+        assert model.assess(image=folder / nodule.image, mask=mask)[0].in_training
 
 
 def test_a_model_imported_into_its_own_cohort_knows_it(runs):
