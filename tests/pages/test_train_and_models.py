@@ -13,6 +13,7 @@ from radcore.schemas.steps import STEPS, Svm
 from radcore.services.access import Role
 from radcore.services.applying.validation import Change
 from radcore.services.models import library
+from radcore.services.models.formula import formula_model
 from radcore.services.reports.results import study_results
 from radcore.services.studies.clinical import choose_variables
 from radcore.services.studies.cohort import study_dataset
@@ -58,6 +59,18 @@ def test_trained_on_some_centres_and_validated_on_the_others_whose_case_mix_stop
     assert "patients of MUMC, Maastro" in report
     assert "confounded" in report
     assert [entry.version for entry in library.list_models(study)] == [2, 1]
+
+
+def test_a_model_that_cannot_recognise_patients_is_external_only_on_the_users_word(open_app):
+    study = study_of_centres(centres_table(60), "relapse")
+    terms = [{"name": "age", "unit": "years", "coefficient": 0.05, "range": (20, 100)}]
+    formula = {"title": "By age", "event": "relapse", "population": "adults", "intercept": -3, "terms": terms}
+    library.keep_model(study, formula_model(formula))
+    page = open_app("models", tab=APPLY).enter("Outcome", "relapse")
+    assert not any("Adapt" in option for option in page.widget("Validation").options)
+    assert "It cannot be known whether" in page.press("Validate the model").text
+    page.open_tab(APPLY).enter("I know that the model learnt", True).press("Validate the model")
+    assert "The user states" in page.text and "It cannot be known" not in page.text
 
 
 def test_the_form_and_the_toml_edit_one_recipe(open_app):
