@@ -26,14 +26,14 @@ from tests.support.needs import SHARED_DATA
 FOLDER = SHARED_DATA / "lidc_nodules"
 
 
-def readings(model: Model, every: int = 1) -> Iterator[list[tuple[float, ContourRange]]]:
-    """For each test nodule, or one in ``every``, each radiologist's risk and its range."""
+def readings(model: Model) -> Iterator[list[tuple[float, ContourRange]]]:
+    """For each test nodule, each radiologist's risk and its range."""
     masks = defaultdict(list)
     for path in sorted((FOLDER / "reader_masks").glob("LIDC-IDRI-???[05]_*.nii.gz")):
         masks[path.name.partition("_reader")[0]].append(path)
-    for nodule in list(masks)[::every]:
+    for nodule, paths in masks.items():
         found = []
-        for path in masks[nodule]:
+        for path in paths:
             volume, mask, _ = load_region(FOLDER / "image" / f"{nodule}.nii.gz", path)
             images = with_images(blank_case(), {("", ""): {"": (declared(volume, "CT"), mask)}})
             case = open_new(None, images, model, "")
@@ -43,9 +43,9 @@ def readings(model: Model, every: int = 1) -> Iterator[list[tuple[float, Contour
         yield found
 
 
-def coverage(model: Model, every: int = 1) -> tuple[int, float, float]:
+def coverage(model: Model) -> tuple[int, float, float]:
     """The ordered pairs of radiologists, the share in which one's range holds the other's risk, and its mean width."""
-    pairs = [pair for nodule in readings(model, every) for pair in permutations(nodule, 2)]
+    pairs = [pair for nodule in readings(model) for pair in permutations(nodule, 2)]
     held = [span.low <= risk <= span.high for (_, span), (risk, _) in pairs]
     return len(pairs), float(np.mean(held)), float(np.mean([span.high - span.low for (_, span), _ in pairs]))
 

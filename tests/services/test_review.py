@@ -135,5 +135,5 @@ def test_several_mask_files_are_offered_and_a_bad_upload_is_named_as_the_user_na
 @pytest.mark.slow
 def test_the_contour_range_holds_about_nine_in_ten_of_other_radiologists_risks():
     shared_data("lidc_nodules")
-    pairs, held, _ = coverage(read_model("lidc-nodule-malignancy"), every=4)
-    assert pairs > 400 and 0.85 < held < 0.96
+    pairs, held, _ = coverage(read_model("lidc-nodule-malignancy"))
+    assert pairs > 2000 and 0.85 < held < 0.96
