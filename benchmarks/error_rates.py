@@ -18,7 +18,7 @@ from radcore.domain.dataset import Dataset, Outcome
 from radcore.domain.variables import Variable
 from radcore.modelling.cohort import TrainingCohort
 from radcore.modelling.comparison import Answer, answer
-from radcore.modelling.validation import roc_on
+from radcore.modelling.validation import apparent_on
 from radcore.schemas.model import CLINICAL, COMBINED, RADIOMICS, SIZE
 from radcore.schemas.recipe import load_recipe
 from radcore.services.pools.workers import Workers
@@ -80,7 +80,7 @@ def measured(recipe: str, setting: Setting, seed: int) -> tuple[float, ...]:
     random, (role, baseline) = np.random.default_rng((SETTINGS.index(setting), seed)), setting.question
     run = train_dataset(cohort(setting, setting.patients, random), load_recipe(recipe).validated_by(refits=0), seed, 1)
     fresh = TrainingCohort.of(cohort(setting, FRESH, random))
-    truth = {name: roc_on(fresh, run.model.predictors[name]).mean() for name in setting.question}
+    truth = {name: apparent_on(fresh, run.model.predictors[name]).concordance for name in setting.question}
     gap = next(one for one in run.differences if (one.role, one.baseline) == setting.question)
     said, (low, high), gain = answer(gap, run.compared), run.compared[role].auc_ci, truth[role] - truth[baseline]
     claims = said is Answer.ADDS, said is Answer.WORSE, said is Answer.TOO_FEW

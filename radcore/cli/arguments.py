@@ -27,7 +27,9 @@ StatedEnhancement = Annotated[
 Time = Annotated[
     str | None, typer.Option(metavar="COL", help="The follow-up, as times or dates. The outcome is then its status.")
 ]
-Horizons = Annotated[list[float] | None, typer.Option(metavar="N", help="The time of the risk, in the unit of --time.")]
+Horizons = Annotated[
+    list[float] | None, typer.Option("--horizon", metavar="N", help="The time of the risk, in the unit of --time.")
+]
 TimeUnit = Annotated[str | None, typer.Option(metavar="UNIT", help="days, weeks, months or years.")]
 Competing = Annotated[str | None, typer.Option(metavar="VALUE", help="The status that rules the event out.")]
 Start = Annotated[str | None, typer.Option(metavar="COL", help="The date from which dates of follow-up count.")]

@@ -5,7 +5,17 @@ from typing import TYPE_CHECKING, Annotated
 
 import typer
 
-from radcore.cli.arguments import JoinOption, StatedEnhancement, WhereOption
+from radcore.cli.arguments import (
+    Competing,
+    Horizons,
+    JoinOption,
+    LastSeen,
+    Start,
+    StatedEnhancement,
+    Time,
+    TimeUnit,
+    WhereOption,
+)
 from radcore.cli.console import print_aligned, print_heading, progress_bar, say, say_findings
 
 if TYPE_CHECKING:
@@ -20,6 +30,12 @@ def train(
     output: Annotated[Path, typer.Option("-o", "--output", metavar="DIR", help="For the model and its report.")],
     positive: Annotated[Text, typer.Option(metavar="VALUE", help="The event. Default: 1 or yes.")] = None,
     event_name: Annotated[Text, typer.Option(metavar="TEXT", help="The words after 'Risk of'.")] = None,
+    time: Time = None,
+    horizons: Horizons = None,
+    time_unit: TimeUnit = None,
+    competing: Competing = None,
+    start: Start = None,
+    last_seen: LastSeen = None,
     where: WhereOption = None,
     patient: Annotated[Text, typer.Option(metavar="COL", help="The column of patients' ids.")] = None,
     clinical: Annotated[list[str] | None, typer.Option(metavar="COL,COL", help="The clinical variables.")] = None,
@@ -78,11 +94,11 @@ def _print_summary(run: "TrainingRun") -> None:
     from radcore.schemas.model import role_title
     from radcore.stats.estimates import p_phrase
 
-    print_heading(f"Risk of {run.model.card.event}, validated by {run.scheme}.", run.model.synthetic)
-    rows = [("Model", f"AUC, {run.kind}", "95% CI")]
+    print_heading(f"Risk of {run.model.risk_of}, validated by {run.scheme}.", run.model.synthetic)
+    rows = [("Model", f"{run.model.outcome.measure}, {run.kind}", "95% CI")]
     for role, found in run.compared.items():
         title = f"{role_title(role)} (saved)" if role == run.model.main else role_title(role)
-        rows.append((title, f"{found.auc:.3f}", "{:.3f} to {:.3f}".format(*found.auc_ci)))
+        rows.append((title, f"{found.concordance:.3f}", "{:.3f} to {:.3f}".format(*found.concordance_ci)))
     print_aligned(rows)
     print(run.verdict, run.sample_size.sentence, sep="\n")
     if test := run.permutation:

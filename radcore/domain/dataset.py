@@ -29,6 +29,21 @@ class Outcome:
     event_name: str = ""  # the user's own words for the event, or for the outcome if it has more than two classes
 
     @property
+    def horizon(self) -> float | None:
+        """The time by which a risk is given, which is the first of a time to an event's horizons."""
+        return self.timing.horizons[0] if self.timing else None
+
+    @property
+    def by_when(self) -> str:
+        """The words that follow the event, such as " by 36 months", or none for classes."""
+        return f" by {self.timing.span(self.timing.horizons[0])}" if self.timing else ""
+
+    @property
+    def measure(self) -> str:
+        """The name of the measure by which models of this outcome are compared."""
+        return "C-index" if self.timing else "AUC"
+
+    @property
     def event(self) -> str:
         """The words that follow "Risk of"."""
         if len(self.classes) > 2:

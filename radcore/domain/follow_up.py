@@ -37,6 +37,10 @@ class FollowUp:
     def take(self, rows: NDArray[Any]) -> Self:
         return type(self)(self.times[rows], self.status[rows])
 
+    def of_competing(self) -> Self:
+        """The follow-up with the event and the competing one exchanged."""
+        return type(self)(self.times, np.array([CENSORED, COMPETING, EVENT])[self.status])
+
     def until(self, horizon: float) -> Self:
         """The follow-up censored at ``horizon``. An event at the horizon counts."""
         return type(self)(np.minimum(self.times, horizon), np.where(self.times <= horizon, self.status, CENSORED))
@@ -46,13 +50,15 @@ class FollowUp:
 class Timing:
     """What makes an outcome a time to an event. ``name`` is the time's column, and ``horizons`` are in its ``unit``.
 
-    ``competing`` names the event that rules the outcome out, if there is one.
+    ``competing`` names the event that rules the outcome out, if there is one. A model gives risks up to ``longest``,
+    or at its horizons alone if that is 0.
     """
 
     name: str
     unit: str
     horizons: tuple[float, ...]
     competing: str = ""
+    longest: float = 0.0
 
     def span(self, time: float) -> str:
         """A time with its unit, such as "36 months"."""

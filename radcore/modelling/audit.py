@@ -10,17 +10,17 @@ from functools import partial
 import numpy as np
 from numpy.random import Generator
 
-from radcore.domain.arrays import Indices
 from radcore.modelling.classifiers import held_out_risks
 from radcore.modelling.clinical import clinical_terms
 from radcore.modelling.cohort import TrainingCohort, patient_folds
+from radcore.modelling.outcomes import KnownOutcomes
 from radcore.modelling.permutation import cross_validate_once
 from radcore.modelling.preparation import prepare
 from radcore.modelling.sample import Notes, Sample
 from radcore.modelling.schemes import ValidationPlan
 from radcore.modelling.selection import select
 from radcore.modelling.tasks import Tasks
-from radcore.modelling.validation import Experiment, Stream, Trial, fold_aucs
+from radcore.modelling.validation import Experiment, Stream, Trial
 from radcore.schemas.model import RADIOMICS
 from radcore.schemas.recipe import Recipe
 from radcore.schemas.run import Audit, AuditFigure
@@ -41,7 +41,7 @@ def leakage_audit(
     task = partial(as_written, replace(experiment, roles=(RADIOMICS,)), plan)
     written, *shuffles = tasks.run("Auditing the protocol", task, range(SHUFFLES + 1), AuditFigure)
     auc, accuracy = np.mean([(figure.auc, figure.accuracy) for figure in shuffles], axis=0)
-    honest = _figure(experiment.cohort.unit_labels, [trial.fold(RADIOMICS) for trial in trials])
+    honest = _figure(KnownOutcomes.of(experiment.cohort), [trial.fold(RADIOMICS) for trial in trials])
     honest = honest.model_copy(update={"auc": validated})
     if not experiment.recipe.protocol.leaky:  # then it is the honest validation, and only a seed could part them
         written = honest
@@ -76,7 +76,7 @@ def as_written(experiment: Experiment, plan: ValidationPlan, shuffle: int) -> Au
         return AuditFigure(auc=0.5, accuracy=np.bincount(sample.labels).max() / len(sample.labels))
     splits = patient_folds(sample.labels, sample.patients, protocol.folds, random)
     folds = [Fold(split.test, held_out_risks(classifiers, recipe.find(Blend), sample, split)) for split in splits]
-    return _figure(sample.labels, folds)
+    return _figure(KnownOutcomes(sample.labels, sample.patients.astype(np.str_), sample.classes), folds)
 
 
 def _rows_as_patients(recipe: Recipe, cohort: TrainingCohort, random: Generator) -> Sample:
@@ -88,6 +88,6 @@ def _rows_as_patients(recipe: Recipe, cohort: TrainingCohort, random: Generator)
     return sample.rows(np.concatenate([rows[: max(2, round(share * len(rows)))] for rows in by_class]))
 
 
-def _figure(labels: Indices, folds: Sequence[Fold]) -> AuditFigure:
-    right = np.concatenate([fold.probabilities.argmax(axis=1) == labels[fold.rows] for fold in folds])
-    return AuditFigure(auc=fold_aucs(labels, folds).mean(), accuracy=right.mean())
+def _figure(known: KnownOutcomes, folds: Sequence[Fold]) -> AuditFigure:
+    right = np.concatenate([fold.probabilities.argmax(axis=1) == known.labels[fold.rows] for fold in folds])
+    return AuditFigure(auc=known.by_fold(folds).mean(), accuracy=right.mean())

@@ -11,6 +11,7 @@ from radcore.domain.arrays import Floats, Indices
 from radcore.domain.columns import is_radiomic
 from radcore.domain.dataset import Dataset
 from radcore.domain.findings import Refusal
+from radcore.domain.follow_up import FollowUp
 from radcore.domain.levels import level_key
 from radcore.domain.names import counted, listed
 from radcore.domain.variables import Variable
@@ -19,14 +20,18 @@ from radcore.modelling.lesions import lesion_rule
 from radcore.modelling.sample import Notes
 from radcore.modelling.term_checks import check_terms
 from radcore.schemas.recipe import Grouping, Recipe
+from radcore.schemas.steps import Discriminant, Logistic, Svm, Trees, Undersample
+from radcore.stats.concordance import harrell_c
 
 LEAST_IN_CLASS = 5
 _FEW_VALUES = 12  # more may merely tell apart patients who have several rows
+_AS_GOOD_AS_TIME = 0.99  # Harrell's C
 _BY_CHANCE = 1e-6  # a predictor that fixes the outcome is refused where luck would do so less often than this
 
 
 def check_cohort(recipe: Recipe, dataset: Dataset, notes: Notes) -> TrainingCohort:
     """The cohort to train on, regrouped as the recipe asks. Too few patients, or a leaked outcome, are refused."""
+    _check_kind(recipe, dataset)
     if recipe.grouping and len(dataset.outcome.classes) > 2:
         dataset = regrouped(recipe.grouping, dataset, notes)
     if not recipe.classifiers and not dataset.variables:
@@ -41,9 +46,24 @@ def check_cohort(recipe: Recipe, dataset: Dataset, notes: Notes) -> TrainingCoho
     cohort = TrainingCohort.of(dataset)
     cohort = replace(cohort, lesions=lesion_rule(recipe.lesions, cohort, notes))
     _require_enough_patients(cohort)
-    _refuse_leaked_outcome(cohort, notes)
+    _refuse_leaked_time(cohort)
+    if cohort.patients_by_class().all():
+        _refuse_leaked_outcome(cohort, notes)
     check_terms(recipe, cohort, notes)
     return cohort
+
+
+def _check_kind(recipe: Recipe, dataset: Dataset) -> None:
+    subject, timed = f"The recipe {recipe.name}", dataset.outcome.timing is not None
+    if recipe.needs == "times" and not timed:
+        raise Refusal("time-needed", subject, "It is for a time to an event.", "Name the follow-up time.")
+    steps = [step for step in recipe.steps if isinstance(step, Undersample | Discriminant | Svm | Trees | Logistic)]
+    if timed and recipe.validation.audit:
+        raise Refusal("classes-needed", "Leakage audit", "It is for an outcome of classes.", "Leave it out.")
+    if timed and (recipe.needs == "classes" or steps):
+        titles = listed(f"'{step.model_config['title']}'" for step in steps)
+        message = f"{f'Its step {titles}' if steps else 'It'} tells classes apart, and this outcome is a time."
+        raise Refusal("classes-needed", subject, message, "Choose cox, standard or auto.")
 
 
 def regrouped(grouping: Grouping, dataset: Dataset, notes: Notes) -> Dataset:
@@ -72,7 +92,10 @@ def regrouped(grouping: Grouping, dataset: Dataset, notes: Notes) -> Dataset:
 
 def _require_enough_patients(cohort: TrainingCohort) -> None:
     outcome, counts = cohort.dataset.outcome, cohort.patients_by_class()
-    if counts.min() < LEAST_IN_CLASS:
+    if outcome.timing and counts[1] < LEAST_IN_CLASS:
+        message = f"{counted(int(counts[1]), 'patient')} had the event, and validation needs at least {LEAST_IN_CLASS}."
+        raise Refusal("too-few-patients", outcome.name, message, "Add patients, or follow them for longer.")
+    if not outcome.timing and counts.min() < LEAST_IN_CLASS:
         rarest = f"The class '{outcome.classes[counts.argmin()]}' has {counted(int(counts.min()), 'patient')}"
         message = f"{rarest}, and validation needs at least {LEAST_IN_CLASS} in each class."
         raise Refusal("too-few-patients", outcome.name, message, "Add patients, or merge the class with another.")
@@ -100,6 +123,18 @@ def _refuse_leaked_outcome(cohort: TrainingCohort, notes: Notes) -> None:
     if separating:
         message = f"These alone separate the classes completely: {listed(separating)}."
         notes.warn("separating-predictor", dataset.outcome.name, message, "Check that each is known before it.")
+
+
+def _refuse_leaked_time(cohort: TrainingCohort) -> None:
+    """A copy of the follow-up time, in any unit, puts every pair of patients in order."""
+    if (follow_up := cohort.dataset.follow_up) is None or follow_up.events.sum() < 2 * LEAST_IN_CLASS:
+        return
+    plain = FollowUp(follow_up.times, follow_up.events.astype(np.intp))
+    for name, values in cohort.cases.values.items():
+        if is_radiomic(name) or (known := np.isfinite(values)).mean() < 0.5:
+            continue
+        if abs(harrell_c(plain.take(known), values[known]) - 0.5) > _AS_GOOD_AS_TIME - 0.5:
+            raise _leak_refusal(name, "Its value", cohort.dataset)
 
 
 def _leak_refusal(name: str, what: str, dataset: Dataset) -> Refusal:

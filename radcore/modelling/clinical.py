@@ -175,7 +175,7 @@ def screened(
 
     def likelihood(names: list[str]) -> float:
         x = np.column_stack([np.empty((len(labels), 0)), *map(columns.__getitem__, names)])
-        return log_likelihood(x, labels, cohort.classes)
+        return log_likelihood(x, labels, cohort.classes, cohort.unit_follow_up)
 
     def p_values(candidates: Sequence[str]) -> dict[str, float]:
         base = likelihood(chosen)

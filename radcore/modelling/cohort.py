@@ -11,11 +11,13 @@ from numpy.typing import NDArray
 
 from radcore.domain.arrays import Floats, Indices
 from radcore.domain.dataset import Dataset
-from radcore.predict.lesions import unit_log_odds
-from radcore.predict.predictor import InputValues, dataset_values, to_probabilities
+from radcore.domain.follow_up import FollowUp
+from radcore.predict.predictor import InputValues, dataset_values
+from radcore.predict.risks import unit_probabilities
 from radcore.schemas.fitted import Factor, LesionRule, Predictor
 
 _LEAST_DRAWN = 3  # patients of each class in a bootstrap sample, so that it can still be cross-validated
+_LEAST_STRATUM = 5  # one row in so many
 
 
 class Split(NamedTuple):
@@ -46,6 +48,14 @@ def patient_folds(labels: Indices, patients: Indices, count: int, random: Genera
     fold[np.lexsort((random.random(len(held)), rarest_held))] = np.arange(len(held)) % count
     splits = [held_out(fold[patients] == index) for index in range(count)]
     return [split for split in splits if np.bincount(labels[split.train], minlength=classes).all()]
+
+
+def strata_of(labels: Indices, follow_up: FollowUp | None) -> Indices:
+    """What folds share out evenly: the classes, or the events. Where few are censored, the latest events join them."""
+    if follow_up is None:
+        return labels
+    latest_first = np.lexsort((-follow_up.times, labels))
+    return np.where(np.isin(np.arange(len(labels)), latest_first[: len(labels) // _LEAST_STRATUM]), 0, labels)
 
 
 def held_out(tested: NDArray[np.bool_]) -> Split:
@@ -87,6 +97,13 @@ class TrainingCohort:
     def unit_labels(self) -> Indices:
         return self.labels[self.first_rows]
 
+    @cached_property
+    def unit_follow_up(self) -> FollowUp | None:
+        return None if self.dataset.follow_up is None else self.dataset.follow_up.take(self.first_rows)
+
+    def folds(self, count: int, random: Generator) -> list[Split]:
+        return patient_folds(strata_of(self.labels, self.dataset.follow_up), self.patients, count, random)
+
     @property
     def classes(self) -> int:
         return len(self.dataset.outcome.classes)
@@ -103,7 +120,7 @@ class TrainingCohort:
         residuals = (self.labels[rows, None] == np.arange(self.classes)).astype(np.float64)
         residuals -= residuals.mean(axis=0)
         totals = np.array([np.bincount(self.patients[rows], column) for column in residuals.T])
-        return max(float((totals**2).sum() / (residuals**2).sum()), 1.0)
+        return max(float((totals**2).sum() / max((residuals**2).sum(), 1e-12)), 1.0)
 
     def counted_once(self, column: Floats) -> Floats:
         """A variable's value for each unit, or for each lesion if a unit's lesions differ in it."""
@@ -115,7 +132,7 @@ class TrainingCohort:
 
     def probabilities(self, predictor: Predictor) -> Floats:
         """The predictor's class probabilities for each unit."""
-        return to_probabilities(unit_log_odds(predictor, self.cases, self.units))
+        return unit_probabilities(predictor, self.cases, self.units, self.dataset.outcome.horizon)
 
     def take(self, rows: Indices) -> Self:
         patients, units = group_indices(self.patients[rows]), group_indices(self.units[rows])
@@ -142,6 +159,7 @@ class TrainingCohort:
         donors = np.empty_like(sizes)
         donors[np.argsort(kinds, kind="stable")] = np.lexsort((random.random(len(sizes)), kinds))
         position, donor = np.arange(len(order)) - starts.repeat(sizes), donors.repeat(sizes)
-        labels = np.empty_like(self.labels)
-        labels[order] = self.labels[order[starts[donor] + position % sizes[donor]]]
-        return replace(self, dataset=replace(self.dataset, labels=labels))
+        source = np.empty_like(order)
+        source[order] = order[starts[donor] + position % sizes[donor]]
+        follow_up = None if self.dataset.follow_up is None else self.dataset.follow_up.take(source)
+        return replace(self, dataset=replace(self.dataset, labels=self.labels[source], follow_up=follow_up))

@@ -4,29 +4,30 @@ import math
 from collections.abc import Mapping, Sequence
 from dataclasses import replace
 from enum import StrEnum
+from statistics import fmean
 
 import numpy as np
 
-from radcore.domain.arrays import Floats, Indices
+from radcore.domain.arrays import Floats
+from radcore.domain.follow_up import FollowUp
 from radcore.domain.predictions import PredictionKind
 from radcore.modelling.cohort import TrainingCohort
+from radcore.modelling.outcomes import KnownOutcomes
 from radcore.modelling.sample import Notes
 from radcore.modelling.schemes import ValidationPlan
-from radcore.modelling.validation import Trial, fold_aucs, pooled_folds
+from radcore.modelling.validation import Apparent, Trial, pooled_folds
 from radcore.schemas.model import CLINICAL, COMBINED, RADIOMICS, SERIES, SIZE
 from radcore.schemas.run import Compared, Difference, HeldOut, TrainingRun, ValidatedRoc
 from radcore.stats.auc_intervals import (
     Auc,
     Fold,
-    class_auc,
     compare_aucs,
     mean_auc,
     refitted_interval,
-    validated_auc,
 )
-from radcore.stats.bootstrap import Patients
+from radcore.stats.concordance import uno_c
 from radcore.stats.estimates import SIGNIFICANCE, Estimate, p_phrase
-from radcore.stats.roc import evaluated_classes, stepped_roc
+from radcore.stats.roc import evaluated_classes
 
 _MOST_MISSED = 0.05
 # A regression on a few variables cannot memorise, and in a small cohort the patients left out underrate it.
@@ -42,16 +43,20 @@ def compare(
     cohort: TrainingCohort,
     plan: ValidationPlan,
     trials: Sequence[Trial],
-    apparent: Mapping[str, Floats],
-    optimism: Mapping[str, Floats],
+    apparent: Mapping[str, Apparent],
+    optimism: Mapping[str, Apparent],
+    horizon: int = 0,
 ) -> tuple[dict[str, Compared], tuple[Difference, ...]]:
-    """Each compared model's AUC with its interval and its ROC curves, and the tests between the models.
+    """Each compared model's figures with their intervals and its ROC curves, and the tests between the models.
 
-    A model's validated curves are the mean of its trials', or its ``apparent`` ones less any ``optimism`` given.
+    A model's validated figures are the mean of its trials', or its ``apparent`` ones less any ``optimism`` given.
+    For a time to an event, ``horizon`` is an index of its horizons; the C-index and the tests are the same at each.
     """
-    labels, names = cohort.unit_labels, cohort.dataset.patients[cohort.first_rows]
+    timing, repeats = cohort.dataset.outcome.timing, _repeats(plan.numbers)
+    known = KnownOutcomes.of(cohort, timing.horizons[horizon] if timing else None)
     tested = cohort.patients_by_class(cohort.first_rows[np.concatenate([trial.units for trial in trials])])
-    rarest, patients = int(tested[tested > 0].min()), Patients.named(names)
+    rarest = int(tested[1] if timing else tested[tested > 0].min())
+    curves = slice(horizon, horizon + 1) if timing else slice(None)
 
     def interval(area: Auc) -> tuple[float, float]:
         plain = plan.tested_apart and 0 < area.value < 1
@@ -59,30 +64,41 @@ def compare(
 
     compared, areas = {}, {}
     for role, seen in apparent.items():
-        folds = [trial.fold(role) for trial in trials]
+        folds, corrected = [trial.fold(role, horizon) for trial in trials], seen - optimism[role] if optimism else None
         whole, by_class, rocs = pooled_folds(folds), [], {}
         for place, label in enumerate(evaluated_classes(cohort.classes)):
-            if math.isnan((area := class_auc(labels, patients, folds, label, _repeats(plan.numbers))).value):
+            if math.isnan((area := known.auc(folds, label, repeats)).value):
                 continue
-            curve = _corrected(seen[place] - optimism[role][place]) if optimism else _mean_roc(labels, folds, label)
-            by_class.append(area := replace(area, value=_area_of(curve)) if optimism else area)
+            curve = _corrected(corrected.rocs[curves][place]) if corrected else _mean_roc(known, folds, label)
+            by_class.append(area := replace(area, value=_area_of(curve)) if corrected else area)
             rocs[label] = ValidatedRoc(auc=area.value, auc_ci=interval(area), sensitivity=curve.round(9))
-        areas[role], pooled = mean_auc(by_class), validated_auc(labels, names, [whole])
+        areas[role], pooled, ranked = mean_auc(by_class), known.mean_auc([whole]), [one.fold(role) for one in trials]
         compared[role] = Compared(
             auc=areas[role].value,
             auc_ci=interval(areas[role]),
             auc_pooled=pooled.value,
             auc_pooled_ci=_interval(pooled.estimate, least=0),
-            auc_apparent=_area_of(seen),
-            optimism=_area_of(optimism[role]) if optimism else None,
-            fold_aucs=tuple(fold_aucs(labels, folds).tolist()),
+            auc_apparent=_area_of(seen.rocs[curves]),
+            optimism=_area_of(optimism[role].rocs[curves]) if optimism else None,
+            fold_aucs=tuple(known.by_fold(ranked).tolist()),
             probabilities=whole.probabilities,
             rocs=rocs,
             held_out=_held_out(folds, plan.numbers),
         )
+        if known.follow_up is not None:
+            index = known.concordance(ranked, repeats)
+            areas[role] = index = replace(index, value=min(max(corrected.concordance, 0), 1)) if corrected else index
+            indices = {"c_index": index.value, "c_index_ci": interval(index), "c_index_apparent": seen.concordance}
+            indices["c_uno"] = _mean_uno_c(known.follow_up, folds, known.horizon)
+            compared[role] = compared[role].model_copy(update=indices)
     pairs = [*_PAIRS, *((RADIOMICS, role) for role in areas if role.startswith(SERIES))]
     differences = (_difference(*pair, areas, plan.tested_apart) for pair in pairs if areas.keys() >= set(pair))
     return compared, tuple(differences)
+
+
+def _mean_uno_c(follow_up: FollowUp, folds: Sequence[Fold], horizon: float) -> float | None:
+    found = np.array([uno_c(follow_up.take(fold.rows), fold.probabilities[:, 1], horizon) for fold in folds])
+    return float(found[np.isfinite(found)].mean()) if np.isfinite(found).any() else None
 
 
 def _repeats(numbers: Sequence[tuple[int, int]]) -> list[int]:
@@ -94,11 +110,8 @@ def _area_of(curves: Floats) -> float:
     return round(float(curves.mean()), 12)  # so that a perfect curve has exactly 1
 
 
-def _mean_roc(labels: Indices, folds: Sequence[Fold], label: int) -> Floats:
-    scored = ((labels[fold.rows] == label, fold.probabilities[:, label]) for fold in folds)
-    return np.mean(
-        [stepped_roc(events, risks) for events, risks in scored if events.any() and not events.all()], axis=0
-    )
+def _mean_roc(known: KnownOutcomes, folds: Sequence[Fold], label: int) -> Floats:
+    return np.mean([curve for fold in folds if (curve := known.roc(fold, label)) is not None], axis=0)
 
 
 def _corrected(curve: Floats) -> Floats:
@@ -117,9 +130,11 @@ def _held_out(folds: Sequence[Fold], numbers: Sequence[tuple[int, int]]) -> Held
     return HeldOut(rows=rows[order], repeats=repeats, folds=within, probabilities=probabilities)
 
 
-def rows_of(run: TrainingRun) -> dict[tuple[str, str], int]:
-    """The outcome of each row that a run was judged on, by patient and lesion."""
-    return dict(zip(zip(run.patients, run.lesions, strict=True), run.labels.tolist(), strict=True))
+def rows_of(run: TrainingRun) -> dict[tuple[str, str], tuple[int, float]]:
+    """The outcome of each row that a run was judged on, by patient and lesion: its class, or its status and time."""
+    labels, times = (run.timed.status, run.timed.times) if run.timed else (run.labels, np.zeros(len(run.labels)))
+    outcomes = zip(labels.tolist(), times.tolist(), strict=True)
+    return dict(zip(zip(run.patients, run.lesions, strict=True), outcomes, strict=True))
 
 
 def compare_runs(first: TrainingRun, second: TrainingRun) -> Difference | None:
@@ -129,7 +144,9 @@ def compare_runs(first: TrainingRun, second: TrainingRun) -> Difference | None:
     """
     outcomes = dict(sorted((rows_of(first) | rows_of(second)).items()))
     place = {row: number for number, row in enumerate(outcomes)}
-    labels, patients = np.array([*outcomes.values()]), np.array([patient for patient, _ in outcomes])
+    labels, times = map(np.array, zip(*outcomes.values(), strict=True))
+    patients, classes = np.array([patient for patient, _ in outcomes]), len(first.model.outcome.classes)
+    known = KnownOutcomes(labels, patients, classes, FollowUp(times, labels) if first.timed else None)
     areas = {}
     for name, run in (("first", first), ("second", second)):
         if (held := run.held_out) is None:
@@ -138,7 +155,7 @@ def compare_runs(first: TrainingRun, second: TrainingRun) -> Difference | None:
         numbers = sorted(set(zip(held.repeats.tolist(), held.folds.tolist(), strict=True)))
         splits = ((held.repeats == repeat) & (held.folds == fold) for repeat, fold in numbers)
         folds = [Fold(rows[split], held.probabilities[split]) for split in splits]
-        areas[name] = replace(validated_auc(labels, patients, folds, _repeats(numbers)), value=run.auc)
+        areas[name] = replace(known.concordance(folds, _repeats(numbers)), value=run.concordance)
     return _difference("first", "second", areas, first.kind is second.kind is PredictionKind.HELD_OUT)
 
 
@@ -165,34 +182,34 @@ class Answer(StrEnum):
 def answer(gap: Difference, compared: Mapping[str, Compared]) -> Answer:
     if gap.p < SIGNIFICANCE and gap.difference < 0:
         return Answer.WORSE
-    low, high = compared[gap.role].auc_ci
+    low, high = compared[gap.role].concordance_ci
     if gap.p < SIGNIFICANCE and low > 0.5:  # to beat what is below chance shows nothing
         return Answer.ADDS
     # With few patients a recipe often keeps no feature, and then two models agree closely whatever the truth.
     return Answer.TOO_FEW if gap.ci[1] >= USEFUL_GAIN or high - low > _WIDE else Answer.NO_EVIDENCE
 
 
-def verdict(compared: Mapping[str, Compared], differences: Sequence[Difference]) -> str:
-    """Says whether radiomics adds to the clinical variables and to lesion size."""
+def verdict(compared: Mapping[str, Compared], differences: Sequence[Difference], measure: str) -> str:
+    """Says whether radiomics adds to the clinical variables and to lesion size, by the ``measure`` so named."""
     if RADIOMICS not in compared:
         return "No radiomic features were used, so this run cannot say whether radiomics adds anything."
     sentences = [
-        f"{answer(gap, compared).format(_QUESTIONS[gap.role, gap.baseline])}: AUC {compared[gap.role].auc:.3f} "
-        f"against {compared[gap.baseline].auc:.3f} ({gap_in_words(gap)})."
+        f"{answer(gap, compared).format(_QUESTIONS[gap.role, gap.baseline])}: {measure} "
+        f"{compared[gap.role].concordance:.3f} against {compared[gap.baseline].concordance:.3f} ({gap_in_words(gap)})."
         for gap in differences
         if (gap.role, gap.baseline) in _QUESTIONS
     ]
     if sentences:
         return " ".join(sentences)
     radiomics = compared[RADIOMICS]
-    low, high = radiomics.auc_ci
+    low, high = radiomics.concordance_ci
     if low > 0.5:
         claim = "Radiomics does better than chance"
     elif high >= 0.5 + USEFUL_GAIN:
         claim = "There are too few patients to tell whether radiomics beats chance"
     else:
         claim = "There is no evidence that radiomics beats chance"
-    figures = f"AUC {radiomics.auc:.3f}, 95% CI {low:.3f} to {high:.3f}"
+    figures = f"{measure} {radiomics.concordance:.3f}, 95% CI {low:.3f} to {high:.3f}"
     return f"{claim} ({figures}). There is no clinical variable or lesion size to compare it with."
 
 
@@ -202,17 +219,21 @@ def gap_in_words(gap: Difference) -> str:
 
 
 def trusted_optimism(
-    cohort: TrainingCohort, trials: Sequence[Trial], apparent: Mapping[str, Floats], notes: Notes
-) -> dict[str, Floats]:
+    cohort: TrainingCohort, trials: Sequence[Trial], apparent: Mapping[str, Apparent], notes: Notes
+) -> dict[str, Apparent]:
     """Each model's bootstrap optimism, or nothing if a corrected AUC is well above that of the patients left out.
 
     Two thirds of the cohort are in each sample, so a model that memorises them keeps an AUC near 0.9 on noise.
     """
-    optimism = {role: np.mean([trial.optimism[role] for trial in trials], axis=0) for role in apparent}
-    left_out = {role: fold_aucs(cohort.unit_labels, [trial.fold(role) for trial in trials]).mean() for role in apparent}
-    missed = {role: _area_of(apparent[role] - optimism[role]) - left_out[role] for role in apparent}
+    known, measure, optimism, missed = KnownOutcomes.of(cohort), cohort.dataset.outcome.measure, {}, {}
+    for role, seen in apparent.items():
+        rocs = np.mean([trial.optimism[role].rocs for trial in trials], axis=0)
+        optimism[role] = Apparent(rocs=rocs, concordance=fmean(trial.optimism[role].concordance for trial in trials))
+        left_out = known.by_fold([trial.fold(role) for trial in trials]).mean()
+        missed[role] = (seen - optimism[role]).concordance - left_out
     if all(gap <= _MOST_MISSED_BY.get(role, _MOST_MISSED) for role, gap in missed.items()):
         return optimism
-    message = "Bootstrap optimism corrects too little here, so it is the AUC of the patients left out of each sample."
-    notes.warn("optimism-missed", "Validated AUC", message, "That errs on the low side; cross-validation errs less.")
+    message = "Bootstrap optimism corrects too little here, so it is that of the patients left out of each sample."
+    remedy = "That errs on the low side; cross-validation errs less."
+    notes.warn("optimism-missed", f"Validated {measure}", message, remedy)
     return {}

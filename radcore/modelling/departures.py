@@ -38,6 +38,9 @@ def note_departures(recipe: Recipe, fitted: Mapping[str, FittedPredictor], notes
         asked, solution = recipe.last_penalty, main.regressed[1]
         if solution.ridge and asked != "ridge":
             notes.warn("too-many-terms", "Regression", "It has too many terms for so few rows, so a ridge is used.")
+        elif solution.covariance is not None and asked != "prior":
+            reason = "has no maximum here" if asked == "none" else f"is not fitted with the penalty '{asked}'"
+            notes.warn("prior-instead", "Regression", f"Cox's likelihood {reason}, so the default prior is used.")
         elif solution.firth and asked == "none":
             notes.warn("separation", "Regression", "The variables separate the classes, so Firth's penalty is used.")
 

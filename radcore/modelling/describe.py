@@ -1,12 +1,15 @@
 """Turns fitted predictors into a model that describes its inputs, its cohort and its limits, in aggregate."""
 
 from collections.abc import Mapping, Sequence
+from dataclasses import replace
 
 import numpy as np
 
 from radcore.domain.arrays import Floats
+from radcore.domain.horizons import longest_horizon
 from radcore.domain.variables import Variable
 from radcore.domain.version import __version__
+from radcore.modelling.baselines import MOST_STEPS, thinned, with_thinned_baselines
 from radcore.modelling.cohort import TrainingCohort
 from radcore.modelling.preparation import compression_of
 from radcore.modelling.sketching import sketches_of
@@ -16,7 +19,7 @@ from radcore.predict.predictor import InputValues, compress, rad_scores
 from radcore.predict.scope import with_possible_ranges
 from radcore.predict.score import distance_from_training
 from radcore.predict.trust import feature_reach
-from radcore.schemas.fitted import Predictor
+from radcore.schemas.fitted import Predictor, Steps
 from radcore.schemas.model import (
     QUANTILE_STEPS,
     Card,
@@ -29,7 +32,9 @@ from radcore.schemas.model import (
 )
 from radcore.schemas.plan import MeasurementPlan
 from radcore.schemas.recipe import Recipe
+from radcore.stats.incidence import incidence
 
+_MOST_CURVE_STEPS = 200
 _MOST_AXES = 10
 _PATIENTS_PER_AXIS = 10
 _LEAST_VARIANCE = 0.02
@@ -78,7 +83,24 @@ def describe(
         refits=tuple(refits),
     )
     model = model.model_copy(update={"feature_reach": feature_reach(model, cohort.cases)})
-    return with_self_check(with_possible_ranges(model))
+    return with_self_check(with_possible_ranges(_with_follow_up(model, cohort)))
+
+
+def _with_follow_up(model: Model, cohort: TrainingCohort) -> Model:
+    """With how far its risks reach, and the cohort's own curve."""
+    timing, follow_up = model.outcome.timing, cohort.unit_follow_up
+    if timing is None or follow_up is None:
+        return model
+    timing, curve = (
+        replace(timing, longest=longest_horizon(follow_up, cohort.patients[cohort.first_rows])),
+        incidence(follow_up),
+    )
+    observed = Steps(times=curve.times[curve.events > 0], values=curve.risk[curve.events > 0])
+    predictors = {
+        role: with_thinned_baselines(one, MOST_STEPS, timing.horizons) for role, one in model.predictors.items()
+    }
+    update = {"predictors": predictors, "incidence": thinned(observed, _MOST_CURVE_STEPS, timing.horizons)}
+    return model.model_copy(update=update | {"outcome": replace(model.outcome, timing=timing)})
 
 
 def _every_contour(cohort: TrainingCohort) -> InputValues:

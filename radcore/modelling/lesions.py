@@ -10,7 +10,7 @@ from radcore.domain.columns import measures_size, size_column
 from radcore.domain.findings import Refusal
 from radcore.modelling.cohort import TrainingCohort
 from radcore.modelling.regression import Solution
-from radcore.modelling.sample import Notes, Sample, indicators, relative_to_first_class
+from radcore.modelling.sample import Notes, Sample, relative_to_first_class
 from radcore.predict.lesions import combine_lesions, deciding_lesions, rule_in_words
 from radcore.schemas.fitted import LesionRule, LesionRuleName
 
@@ -66,7 +66,7 @@ def with_telling_lesions(sample: Sample, cohort: TrainingCohort) -> Sample:
     """
     if cohort.lesions.name == "mean" or len(cohort.first_rows) == len(cohort.units):
         return sample
-    classes, telling = indicators(sample.labels, sample.classes), np.ones(len(sample.x), dtype=bool)
+    classes, telling = sample.members(), np.ones(len(sample.x), dtype=bool)
     for _ in range(_PICKING_ROUNDS):
         members = classes * telling[:, None]
         differences = relative_to_first_class(members.T @ sample.x / members.sum(axis=0)[:, None])

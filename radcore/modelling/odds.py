@@ -1,4 +1,4 @@
-"""The odds ratios of a predictor's last regression."""
+"""The odds ratios or hazard ratios of a predictor's last regression."""
 
 import math
 from functools import cached_property
@@ -10,11 +10,12 @@ from radcore.domain.dataset import Dataset
 from radcore.modelling.contrasts import Contrast, contrasts, tested_together
 from radcore.modelling.multinomial import fit_multinomial
 from radcore.modelling.predictors import FittedPredictor
-from radcore.modelling.regression import Solution, standardised
+from radcore.modelling.regression import Solution, standardised, ties_of
 from radcore.modelling.sample import Sample, indicators
 from radcore.predict.predictor import pool, to_probabilities
 from radcore.schemas.run import OddsRatio, TermTest
 from radcore.stats.bootstrap import Patients
+from radcore.stats.cox import fit_cox
 from radcore.stats.estimates import chi_square_p
 from radcore.stats.newton import independent_columns
 from radcore.stats.odds_ratios import Coefficient, coefficient_table, wald_table, wald_tests
@@ -68,7 +69,8 @@ class _Inference:
         """A contrast, as a coefficient and what to multiply it by. A single column keeps its own kind of interval."""
         differences = differences / self._spread
         columns = np.flatnonzero(differences)
-        if len(columns) == 1 and not self._has_prior and (self._sample.classes == 2 or self._is_plain):
+        has_table = not self._has_prior and self._sample.follow_up is None
+        if len(columns) == 1 and has_table and (self._sample.classes == 2 or self._is_plain):
             return self._table[event][1 + columns[0]], float(differences[columns[0]])
         variance = differences @ self._covariance[event, :, event] @ differences * self._estimable[columns].all()
         value = self._weights[event] @ differences
@@ -103,6 +105,9 @@ class _Inference:
     def _fitted_covariance(self) -> Floats:
         """The sandwich estimate, clustered by patient, where any has several rows."""
         x, sample, solution = self._x * self._estimable, self._sample, self._solution
+        if (follow_up := sample.follow_up) is not None:
+            cox = fit_cox(x, follow_up.times, follow_up.events, ties=ties_of(follow_up), ridge=solution.ridge)
+            return np.pad(cox.covariance_by_patient(self._patients), (1, 0))
         fit = fit_multinomial(x, sample.labels, sample.classes, solution.ridge, solution.firth)
         if not self._patients.repeated:
             return fit.covariance

@@ -13,7 +13,9 @@ from radcore.stats.evaluation import evaluate_predictions
 
 def with_performance(run: TrainingRun) -> TrainingRun:
     curves = {
-        role: performance(run.predictions(role), run.scheme, figures.auc, figures.auc_ci)
+        role: performance(run.predictions(role), run.scheme, figures.auc, figures.auc_ci).model_copy(
+            update={"c_index": figures.c_index, "c_index_ci": figures.c_index_ci}
+        )
         for role, figures in run.compared.items()
     }
     return run.model_copy(update={"model": run.model.model_copy(update={"performance": curves})})
@@ -42,4 +44,6 @@ def performance(predictions: Predictions, scheme: str, auc: float, auc_ci: tuple
                 observed=np.interp(predicted, smooth.x, smooth.y),
             )
         )
-    return Performance(kind=predictions.kind, scheme=scheme, auc=auc, auc_ci=auc_ci, curves=tuple(curves))
+    return Performance(
+        kind=predictions.kind, scheme=scheme, auc=auc, auc_ci=auc_ci, curves=tuple(curves), horizon=predictions.horizon
+    )

@@ -1,7 +1,7 @@
 """Runs a recipe's steps on a cohort. Everything that learns from data happens inside a ``Learner``."""
 
 from dataclasses import dataclass
-from functools import cached_property
+from functools import cached_property, partial
 from itertools import takewhile
 
 import numpy as np
@@ -9,17 +9,18 @@ import numpy as np
 from radcore.domain.arrays import Floats
 from radcore.domain.columns import size_column, split_series
 from radcore.domain.dataset import Dataset
+from radcore.modelling.baselines import regression_of, with_baselines
 from radcore.modelling.clinical import Terms, clinical_terms, interacting, screened, size_terms, with_interactions
 from radcore.modelling.cohort import TrainingCohort
 from radcore.modelling.imputation import Imputer
-from radcore.modelling.lesions import regress_on_units, with_telling_lesions
+from radcore.modelling.lesions import regress_on_units, unit_rows, with_telling_lesions
 from radcore.modelling.preparation import PreparedFeatures, prepare
 from radcore.modelling.regression import Solution, regress
 from radcore.modelling.sample import Notes, Sample
 from radcore.modelling.selection import select
 from radcore.modelling.signature import RadScore, learn_rad_score
 from radcore.predict.predictor import design
-from radcore.schemas.fitted import Predictor, Regression, Signature
+from radcore.schemas.fitted import Predictor, Signature
 from radcore.schemas.model import CLINICAL, COMBINED, RADIOMICS, SERIES, SIZE
 from radcore.schemas.recipe import Recipe
 from radcore.schemas.steps import Calibrate, Combine, Fixed, Impute, LastPenalty, Screen, Svm, Weights
@@ -70,11 +71,11 @@ class Learner:
             return self._with_score(self._terms, self._radiomics, self._penalty) or self._clinical
         found = self._radiomics if role == RADIOMICS else self._rad_score(role.removeprefix(SERIES), Notes())
         if found and not self._needs_calibration:
-            return self._uncalibrated(found[1])
+            return self._uncalibrated(found)
         if calibrated := self._with_score((), found, self._lone_penalty):
             return calibrated
         # A given score that runs backwards is judged as it was published: calibrating it would turn it round.
-        return self._uncalibrated(found[1]) if found and self._recipe.find(Weights) else self._regress((), None, "none")
+        return self._uncalibrated(found) if found and self._recipe.find(Weights) else self._regress((), None, "none")
 
     def completed(self, cohort: TrainingCohort) -> TrainingCohort:
         """Any cohort, with its missing clinical values estimated as the training patients' are."""
@@ -89,10 +90,19 @@ class Learner:
         fixed = list(takewhile(lambda step: isinstance(step, Fixed), self._recipe.selectors))
         return terms, len(select(fixed, self._sample(Notes())).names)
 
-    def _uncalibrated(self, signature: Signature) -> FittedPredictor:
-        scores = self._cohort.classes - 1
-        plain = Regression(intercepts=np.zeros(scores), weights=np.empty((scores, 0)), score_weights=np.eye(scores))
-        return FittedPredictor(Predictor(signature=signature, regression=plain, lesions=self._cohort.lesions))
+    def _uncalibrated(self, found: tuple[RadScore, Signature]) -> FittedPredictor:
+        cohort, scores = self._cohort, self._cohort.classes - 1
+        solution = Solution(np.zeros(scores), np.eye(scores), 0.0, False)
+        plain = Predictor(signature=found[1], regression=regression_of((), solution), lesions=cohort.lesions)
+        if cohort.dataset.follow_up is None:
+            return FittedPredictor(plain)
+        sample = self._units(unit_rows(found[0].cross_fitted, cohort, found[0].cross_fitted))
+        return FittedPredictor(with_baselines(plain, sample, solution, partial(regress, penalty="prior")))
+
+    def _units(self, x: Floats) -> Sample:
+        cohort, random = self._cohort, np.random.default_rng(self._seed)
+        outcomes = cohort.unit_labels, cohort.patients[cohort.first_rows], cohort.classes
+        return Sample(x, np.full(x.shape[1], ""), *outcomes, random, Notes(), follow_up=cohort.unit_follow_up)
 
     @property
     def _needs_calibration(self) -> bool:
@@ -143,7 +153,8 @@ class Learner:
 
     def _sample(self, notes: Notes) -> Sample:
         prepared, cohort, random = self._prepared, self._cohort, np.random.default_rng(self._seed)
-        return Sample(prepared.x, prepared.names, cohort.labels, cohort.patients, cohort.classes, random, notes)
+        outcomes = cohort.labels, cohort.patients, cohort.classes
+        return Sample(prepared.x, prepared.names, *outcomes, random, notes, follow_up=cohort.dataset.follow_up)
 
     def _rad_score(self, series: str | None, notes: Notes) -> tuple[RadScore, Signature] | None:
         prepared, sample = self._prepared, self._sample(notes)
@@ -167,14 +178,11 @@ class Learner:
         cohort, columns = self._cohort, design(terms, self._completed.cases)
 
         def fit(x: Floats) -> tuple[Sample, Solution]:
-            patients, random = cohort.patients[cohort.first_rows], np.random.default_rng(self._seed)
-            sample = Sample(x, np.full(x.shape[1], ""), cohort.unit_labels, patients, cohort.classes, random, Notes())
+            sample = self._units(x)
             return sample, regress(sample, penalty, (cohort.classes - 1) * bool(found), cohort.design_effect)
 
         sample, solution = regress_on_units(columns, found[0].cross_fitted if found else None, cohort, fit)
-        weights, score_weights = np.hsplit(solution.weights, [len(terms)])
-        regression = Regression(
-            terms=terms, intercepts=solution.intercepts, weights=weights, score_weights=score_weights
-        )
+        regression = regression_of(terms, solution)
         predictor = Predictor(signature=found[1] if found else None, regression=regression, lesions=cohort.lesions)
-        return FittedPredictor(predictor, (sample, solution))
+        competing = partial(regress, penalty=penalty, design_effect=cohort.design_effect)
+        return FittedPredictor(with_baselines(predictor, sample, solution, competing), (sample, solution))

@@ -1,4 +1,4 @@
-"""Logistic regression with any number of classes and any of the recipes' penalties."""
+"""Logistic regression with any number of classes, or Cox's, with any of the recipes' penalties."""
 
 from dataclasses import dataclass, replace
 from functools import partial
@@ -6,11 +6,13 @@ from functools import partial
 import numpy as np
 
 from radcore.domain.arrays import Floats, Indices
+from radcore.domain.follow_up import FollowUp
 from radcore.modelling.multinomial import fit_multinomial, multinomial_likelihood
 from radcore.modelling.ridge import principal_axes, tuned_ridge
 from radcore.modelling.sample import Sample
 from radcore.modelling.shrinkage import Layout, Posterior, posterior
 from radcore.schemas.steps import LastPenalty
+from radcore.stats.cox import PartialLikelihood, Ties, fit_cox
 from radcore.stats.logistic import fit_logistic
 
 
@@ -37,7 +39,9 @@ def standardised(x: Floats) -> tuple[Floats, Floats, Floats]:
     return (x - centre) / spread * varies, centre, spread
 
 
-def log_likelihood(x: Floats, labels: Indices, classes: int) -> float:
+def log_likelihood(x: Floats, labels: Indices, classes: int, follow_up: FollowUp | None) -> float:
+    if follow_up is not None:
+        return fit_cox(x, follow_up.times, follow_up.events).log_likelihood
     if classes == 2:
         return fit_logistic(x, labels).log_likelihood
     return fit_multinomial(standardised(x)[0], labels, classes).log_likelihood
@@ -50,7 +54,9 @@ def regress(sample: Sample, penalty: LastPenalty, scores: int = 0, design_effect
     """
     x, centre, spread = standardised(sample.x)
     rows, columns = x.shape
-    if penalty == "prior" and 0 < columns <= rows:
+    if sample.follow_up is not None:
+        fit = _cox(x, sample.follow_up, penalty, spread[columns - scores :], design_effect)
+    elif penalty == "prior" and 0 < columns <= rows:
         mean, covariance = _under_prior(x, sample, spread[columns - scores :], design_effect)
         fit = Solution(mean[:, 0], mean[:, 1:] * x.any(axis=0), 0.0, False, covariance=covariance)
     elif x.any() and (penalty == "ridge" or 2 * columns * (sample.classes - 1) >= rows):
@@ -67,6 +73,25 @@ def regress(sample: Sample, penalty: LastPenalty, scores: int = 0, design_effect
 def _under_prior(x: Floats, sample: Sample, score_sds: Floats, design_effect: float) -> Posterior:
     likelihood = partial(multinomial_likelihood, np.column_stack([np.ones(len(x)), x]), sample.labels, sample.classes)
     return posterior(likelihood, Layout(sample.classes - 1, 1, x.shape[1] - len(score_sds), score_sds), design_effect)
+
+
+def ties_of(follow_up: FollowUp) -> Ties:
+    """Efron's method is the more exact, but a cumulative incidence in product-limit form needs Breslow's steps."""
+    return "breslow" if follow_up.has_competing else "efron"
+
+
+def _cox(x: Floats, follow_up: FollowUp, penalty: LastPenalty, score_sds: Floats, design_effect: float) -> Solution:
+    """The prior stands in for Firth's penalty, and for a plain fit that has no maximum. The intercept is 0."""
+    times, events, ties = follow_up.times, follow_up.events, ties_of(follow_up)
+    if not x.any():
+        return Solution(np.zeros(1), np.zeros((1, x.shape[1])), 0.0, False)
+    if penalty == "none" and x.shape[1] < events.sum() and not (fit := fit_cox(x, times, events, ties=ties)).monotone:
+        return Solution(np.zeros(1), fit.coefficients[None], 0.0, False)
+    likelihood = PartialLikelihood(x, times, events, ties=ties, ridge=1e-12)  # which keeps aliased columns
+    terms = int(likelihood.kept.searchsorted(x.shape[1] - len(score_sds)))
+    found = posterior(likelihood.at, Layout(1, 0, terms, score_sds[: len(likelihood.kept) - terms]), design_effect)
+    covariance = np.pad(likelihood.to_original @ found.covariance @ likelihood.to_original.T, (1, 0))
+    return Solution(np.zeros(1), found.mean @ likelihood.to_original.T, 0.0, False, covariance=covariance)
 
 
 def _solve(x: Floats, sample: Sample, ridge: float, firth: bool) -> Solution:

@@ -13,10 +13,11 @@ from radcore.domain.arrays import Flags, Floats, Indices
 from radcore.domain.columns import split_series
 from radcore.domain.findings import Finding, Refusal, Severity
 from radcore.domain.follow_up import FollowUp
-from radcore.modelling.cohort import Split, patient_folds
+from radcore.modelling.cohort import Split, patient_folds, strata_of
 from radcore.schemas.fitted import Scorer
 from radcore.schemas.run import LassoPath
 from radcore.schemas.steps import Classifier
+from radcore.stats.cox import RiskSets
 
 _WORST_DEVIANCE = -2 * np.log(1e-5)
 
@@ -69,7 +70,22 @@ class Sample:
         return replace(self.rows(split.train), notes=Notes())
 
     def folds(self, count: int) -> list[Split]:
-        return patient_folds(self.labels, self.patients, count, self.random)
+        return patient_folds(strata_of(self.labels, self.follow_up), self.patients, count, self.random)
+
+    def exposures(self) -> Floats:
+        """For a time to an event, the events that each row would be expected to have, were all at the same hazard."""
+        assert self.follow_up is not None
+        sets = RiskSets(self.follow_up.times, self.follow_up.events, "breslow")
+        return sets.unsorted(sets.endured(1 / sets.at_risk(np.ones(len(self.x)))))
+
+    def members(self) -> Floats:
+        """Each row's weight in each class. For a time, the first is its exposure and the second its event.
+
+        A feature's weighted means in the two then differ by its Cox score, as they do by its logistic one for classes.
+        """
+        if self.follow_up is None:
+            return indicators(self.labels, self.classes)
+        return np.column_stack([self.exposures(), self.labels])
 
     def positions(self, names: NDArray[np.str_]) -> Indices:
         position = {name: index for index, name in enumerate(self.names.tolist())}

@@ -5,7 +5,7 @@ import numpy as np
 from radcore.domain.names import counted
 from radcore.modelling.cohort import TrainingCohort
 from radcore.schemas.run import SampleSize
-from radcore.stats.sample_size import ANTICIPATED_AUC, riley
+from radcore.stats.sample_size import ANTICIPATED_AUC, riley, riley_for_times
 
 _UNSTABLE = "Expect its risks to be unstable until it is validated on more."
 _SELECTED = (
@@ -17,10 +17,16 @@ _SELECTED = (
 def sample_size(cohort: TrainingCohort, terms: int, features: int) -> SampleSize:
     """For the candidate clinical ``terms`` and ``features``, and the class that needs most patients."""
     patients, parameters = int(cohort.patients.max()) + 1, max(terms + features, 1)
-    shares = np.bincount(cohort.unit_labels) / len(cohort.unit_labels)
-    needed = max(riley(parameters, share).patients for share in shares.tolist())
+    outcome, follow_up = cohort.dataset.outcome, cohort.unit_follow_up
+    if follow_up is not None and outcome.horizon:
+        rate = follow_up.events.sum() / follow_up.times.sum()
+        needed = riley_for_times(parameters, rate, float(follow_up.times.mean()), outcome.horizon).patients
+    else:
+        shares = np.bincount(cohort.unit_labels) / len(cohort.unit_labels)
+        needed = max(riley(parameters, share).patients for share in shares.tolist())
+    measure = "a C-index" if outcome.timing else "an AUC"
     sentences = [
-        f"By Riley's criteria, a model with {counted(parameters, 'candidate parameter')} and an AUC of "
+        f"By Riley's criteria, a model with {counted(parameters, 'candidate parameter')} and {measure} of "
         f"{ANTICIPATED_AUC} needs at least {needed:,} patients; this one was trained on {patients:,}."
     ]
     if patients < needed:

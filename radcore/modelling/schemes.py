@@ -12,7 +12,7 @@ from radcore.domain.findings import Refusal
 from radcore.domain.names import counted, listed, name_key
 from radcore.domain.predictions import PredictionKind
 from radcore.modelling.checks import LEAST_IN_CLASS
-from radcore.modelling.cohort import Split, TrainingCohort, classes_by_patient, held_out, patient_folds
+from radcore.modelling.cohort import Split, TrainingCohort, classes_by_patient, held_out
 from radcore.modelling.sample import Notes
 from radcore.schemas.recipe import Validation
 
@@ -73,9 +73,7 @@ def plan_validation(validation: Validation, cohort: TrainingCohort, random: Gene
         if validation.scheme != "temporal" or validation.test_from:
             raise Refusal("cannot-split", "Validation", str(reason), "Choose another test set or scheme.") from None
         notes.warn("scheme-replaced", "Validation", f"{reason} Cross-validation is used instead.")
-    repeats = [
-        patient_folds(cohort.labels, cohort.patients, validation.folds, random) for _ in range(validation.repeats)
-    ]
+    repeats = [cohort.folds(validation.folds, random) for _ in range(validation.repeats)]
     if (folds := len(repeats[0])) < validation.folds:
         notes.tell("fewer-folds", "Validation", f"The rarest class allows {folds} folds, not {validation.folds}.")
     repeated = f", repeated {validation.repeats} times" if validation.repeats > 1 else ""
@@ -141,8 +139,10 @@ def _test_set(cohort: TrainingCohort, tested: NDArray[np.bool_], description: st
 
 
 def _usable(cohort: TrainingCohort, splits: list[Split]) -> list[Split]:
-    if any(cohort.patients_by_class(split.train).min() < LEAST_IN_CLASS for split in splits):
-        raise _CannotSplit(f"The test set would leave fewer than {LEAST_IN_CLASS} patients of a class to train on.")
-    if not any(np.count_nonzero(cohort.patients_by_class(split.test)) > 1 for split in splits):
+    timed = cohort.dataset.follow_up is not None
+    if any(cohort.patients_by_class(split.train)[int(timed) :].min() < LEAST_IN_CLASS for split in splits):
+        few = f"{LEAST_IN_CLASS} patients {'with the event' if timed else 'of a class'}"
+        raise _CannotSplit(f"The test set would leave fewer than {few} to train on.")
+    if not timed and not any(np.count_nonzero(cohort.patients_by_class(split.test)) > 1 for split in splits):
         raise _CannotSplit("No test set would hold more than one class.")
     return splits

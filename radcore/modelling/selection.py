@@ -53,7 +53,11 @@ def _within_series(choose: Callable[[Sample, str], Indices], sample: Sample, apa
 
 
 def f_statistics(sample: Sample) -> Floats:
-    """Each feature's one-way analysis of variance between the classes."""
+    """Each feature's one-way analysis of variance between the classes, or its like for the martingale residuals."""
+    if sample.follow_up is not None:
+        residuals = standardised((sample.labels - sample.exposures())[:, None])[0][:, 0]
+        share = (residuals @ standardised(sample.x)[0] / len(residuals)) ** 2
+        return share / np.maximum(1 - share, 1e-12) * (len(residuals) - 2)
     members = indicators(sample.labels, sample.classes)
     explained = ((members.T @ standardised(sample.x)[0]) ** 2 / members.sum(axis=0)[:, None]).mean(axis=0)
     share = explained * sample.classes / len(members)

@@ -6,6 +6,7 @@ from dataclasses import replace
 
 import numpy as np
 
+from radcore.domain.arrays import Indices
 from radcore.domain.dataset import Dataset
 from radcore.modelling.audit import SHUFFLES, leakage_audit
 from radcore.modelling.checks import check_cohort
@@ -14,6 +15,7 @@ from radcore.modelling.comparison import compare, trusted_optimism, verdict
 from radcore.modelling.departures import note_departures, note_unseen_batches
 from radcore.modelling.describe import describe
 from radcore.modelling.odds import effects
+from radcore.modelling.over_time import check_proportional_hazards, over_time
 from radcore.modelling.performance import with_performance
 from radcore.modelling.permutation import permutation_test
 from radcore.modelling.predictors import Learner, roles_of
@@ -22,12 +24,12 @@ from radcore.modelling.sample import Notes
 from radcore.modelling.sample_size import sample_size
 from radcore.modelling.schemes import ValidationPlan, plan_validation
 from radcore.modelling.tasks import Tasks
-from radcore.modelling.validation import Experiment, Stream, Trial, roc_on
+from radcore.modelling.validation import Experiment, Stream, Trial, apparent_on
 from radcore.predict.model_file import MAX_MODEL_BYTES
 from radcore.schemas.fitted import Predictor
 from radcore.schemas.model import RADIOMICS
 from radcore.schemas.recipe import Recipe
-from radcore.schemas.run import TrainingRun
+from radcore.schemas.run import TimedResults, TrainingRun
 
 
 def train_and_validate(recipe: Recipe, dataset: Dataset, seed: int, tasks: Tasks) -> TrainingRun:
@@ -47,7 +49,7 @@ def train_and_validate(recipe: Recipe, dataset: Dataset, seed: int, tasks: Tasks
     main = fitted[experiment.roles[0]]
 
     trials, refits = _resampled(experiment, plan, training, learner, predictors, tasks)
-    apparent = {role: roc_on(learner.completed(training), predictor) for role, predictor in predictors.items()}
+    apparent = {role: apparent_on(learner.completed(training), predictor) for role, predictor in predictors.items()}
     optimism = trusted_optimism(cohort, trials, apparent, notes) if plan.bootstraps else {}
     if plan.bootstraps and not optimism:
         plan = replace(plan, description=f"the patients left out of each of {plan.bootstraps} bootstrap samples")
@@ -56,10 +58,22 @@ def train_and_validate(recipe: Recipe, dataset: Dataset, seed: int, tasks: Tasks
     note_unseen_batches(recipe, cohort, plan, notes)
 
     rows = cohort.first_rows[np.unique(np.concatenate([trial.units for trial in trials]))]
-    dataset, validated = cohort.dataset, compared[experiment.roles[0]].auc
+    dataset, validated = cohort.dataset, compared[experiment.roles[0]].concordance
     odds_ratios, term_tests = effects(main, training.dataset)
+    model, timed = describe(recipe, training, seed, predictors, _refits_that_fit_file(refits, notes)), None
+    if (timing := model.outcome.timing) and dataset.follow_up is not None:
+        later = range(1, len(timing.horizons))
+        timed = TimedResults(
+            times=dataset.follow_up.times[rows],
+            status=dataset.follow_up.status[rows],
+            groups=_first_groups(trials),
+            horizons=timing.horizons[1:],
+            by_horizon=tuple(compare(cohort, plan, trials, apparent, optimism, index)[0] for index in later),
+            over_time=over_time(experiment, trials, timing.longest),
+            proportional_hazards=check_proportional_hazards(main, dataset, notes),
+        )
     run = TrainingRun(
-        model=describe(recipe, training, seed, predictors, _refits_that_fit_file(refits, notes)),
+        model=model,
         recipe=recipe,
         seed=seed,
         features=dataset.feature_names,
@@ -72,7 +86,7 @@ def train_and_validate(recipe: Recipe, dataset: Dataset, seed: int, tasks: Tasks
         training_patients=tuple(np.unique(training.dataset.patients).tolist()),
         compared=compared,
         differences=differences,
-        verdict=verdict(compared, differences),
+        verdict=verdict(compared, differences, dataset.outcome.measure),
         sample_size=sample_size(training, *learner.candidates(experiment.roles[0])),
         intercepts=tuple(main.predictor.regression.intercepts.tolist()),
         odds_ratios=odds_ratios,
@@ -83,6 +97,7 @@ def train_and_validate(recipe: Recipe, dataset: Dataset, seed: int, tasks: Tasks
         tuning=tuple(learner.notes.tuning),
         audit=leakage_audit(experiment, plan, trials, compared[RADIOMICS].auc, tasks) if audited else None,
         permutation=permutation_test(experiment, plan, validated, tasks) if validation.permutations else None,
+        timed=timed,
         findings=(*learner.notes.findings, *notes.findings),
     )
     return with_performance(run)
@@ -106,6 +121,12 @@ def _resampled(
         trials = tasks.run("Validating", experiment.cross_validate, list(enumerate(plan.splits)), Trial)
     refit, samples = replace(experiment, cohort=training).refit, range(experiment.recipe.validation.refits)
     return trials, tasks.run("Refitting on resampled patients", refit, samples, Predictor)
+
+
+def _first_groups(trials: Sequence[Trial]) -> Indices:
+    """Each held-out unit's risk group, by the first fit that held it out."""
+    firsts = np.unique(np.concatenate([trial.units for trial in trials]), return_index=True)[1]
+    return np.concatenate([trial.groups for trial in trials if trial.groups is not None])[firsts]
 
 
 def _refits_that_fit_file(refits: Sequence[Predictor], notes: Notes) -> Sequence[Predictor]:

@@ -14,7 +14,8 @@ from radcore.predict.explain import Explanation, explain
 from radcore.predict.lesions import combine_lesions, deciding_under
 from radcore.predict.nomogram import Nomogram, PatientPoints, read_off
 from radcore.predict.nomogram_layout import lay_out, why_no_nomogram
-from radcore.predict.predictor import InputValues, log_odds, rad_scores, to_probabilities
+from radcore.predict.predictor import InputValues, rad_scores
+from radcore.predict.risks import unit_probabilities
 from radcore.predict.score import Scores, adapted, score
 from radcore.predict.trust import DEMONSTRATION, FAR_OUTSIDE, can_fill, missing_values, unusual_cases
 from radcore.predict.wording import amount
@@ -155,7 +156,7 @@ class Assessment:
     @property
     def event(self) -> str:
         outcome = self.model.outcome
-        return outcome.class_name(self.risk.focus) if self.risk and len(outcome.classes) > 2 else self.card.event
+        return outcome.class_name(self.risk.focus) if self.risk and len(outcome.classes) > 2 else self.model.risk_of
 
     @property
     def lesions(self) -> tuple[str, ...]:
@@ -254,7 +255,8 @@ def _checked(model: Model, inputs: ModelInputs, consent: Consent, identity: tupl
             findings.setdefault(row, []).extend(_graded(finding, consent) for finding in found)
     inputs = replace(inputs, row_findings=findings)
     failed, seen, deciding = inputs.failed, adapted(model, values), np.ones(values.count, dtype=bool)
-    signature_scores, own = rad_scores(model.predictor, seen), to_probabilities(log_odds(model.predictor, seen))
+    signature_scores = rad_scores(model.predictor, seen)
+    own = unit_probabilities(model.predictor, seen, np.arange(seen.count), model.outcome.horizon)
     if model.outcome.per_patient:
         units = np.unique(patients, return_inverse=True)[1]
         deciding = deciding_under(model.predictor, seen, units)

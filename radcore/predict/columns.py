@@ -33,7 +33,7 @@ def risk_columns(assessment: Assessment) -> dict[str, Sequence[Any]]:
             columns[f"lesion_{name}"] = assessment.lesion_probabilities[:, label].tolist()
         is_scored = np.isfinite(scores.risks)
         columns["lesion_decides"] = np.where(is_scored, np.where(assessment.deciding, "yes", "no"), "").tolist()
-    columns |= {"risk_of": [model.card.event] * count, "made_for": [model.card.made_for] * count}
+    columns |= {"risk_of": [model.risk_of] * count, "made_for": [model.card.made_for] * count}
     if assessment.in_training:
         columns["in_training"] = np.where(assessment.inputs.in_training, "yes", "no").tolist()
     if model.synthetic:

@@ -1,5 +1,6 @@
 """Models to and from JSON. A file is only ever data: it is checked, then made to repeat its own self-checks."""
 
+from collections.abc import Iterator
 from pathlib import Path
 
 import numpy as np
@@ -14,6 +15,7 @@ from radcore.predict.scope import with_inferred_scope
 from radcore.predict.score import adapted
 from radcore.schemas import format_1
 from radcore.schemas.base import parse
+from radcore.schemas.fitted import Predictor
 from radcore.schemas.model import MODEL_FORMAT, Input, Model, SelfCheck
 
 MAX_MODEL_BYTES = 128 * 2**20
@@ -90,7 +92,17 @@ def _results(model: Model, rows: Floats) -> Floats:
     values = dict(zip((entry.name for entry in model.inputs), rows.T, strict=True))
     cases = adapted(model, InputValues(len(rows), values, batches))
     predictors = [model.predictor, *(model.predictors[role] for role in sorted(model.predictors)), *model.refits]
-    return np.concatenate([log_odds(predictor, cases).ravel() for predictor in predictors])
+    return np.concatenate([part for predictor in predictors for part in _checked_numbers(predictor, cases)])
+
+
+def _checked_numbers(predictor: Predictor, cases: InputValues) -> Iterator[Floats]:
+    yield log_odds(predictor, cases).ravel()
+    baselines = [predictor.baseline] if predictor.baseline else []
+    if competing := predictor.competing:
+        yield log_odds(predictor, cases, competing.regression).ravel()
+        baselines.append(competing.baseline)
+    for steps in baselines:
+        yield np.array([steps.times.sum(), steps.values.sum()])
 
 
 def _passes_self_check(model: Model) -> bool:

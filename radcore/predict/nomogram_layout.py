@@ -36,6 +36,8 @@ def why_no_nomogram(model: Model) -> str | None:
     kinds = {scorer.kind for scorer in predictor.signature.scorers} if predictor.signature else set()
     if len(model.outcome.classes) > 2:
         return "It has more than two classes, whose probabilities do not follow from one total of points."
+    if model.outcome.timing:
+        return "It is a Cox model."
     if kinds - {"linear"}:
         return f"It holds a {'kernel SVM' if 'kernel' in kinds else 'forest'}, whose inputs do not add up as points."
     if any((entry.scale, entry.shift) != (1, 0) for entry in model.inputs if entry.name in clinical):

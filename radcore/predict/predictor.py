@@ -16,6 +16,7 @@ from radcore.schemas.fitted import (
     KernelScorer,
     Predictor,
     Preparation,
+    Regression,
     Scorer,
     Term,
 )
@@ -187,9 +188,12 @@ def rad_scores(predictor: Predictor, cases: InputValues) -> Floats:
     return apply_scorers(predictor.signature.scorers, prepared_features(predictor.signature.preparation, cases))
 
 
-def log_odds(predictor: Predictor, cases: InputValues) -> Floats:
-    """Of each class after the first against the first, for each lesion."""
-    regression = predictor.regression
+def log_odds(predictor: Predictor, cases: InputValues, regression: Regression | None = None) -> Floats:
+    """Of each class after the first against the first, for each lesion; or Cox's linear predictor.
+
+    ``regression`` is the predictor's own, unless it is its competing event's.
+    """
+    regression = regression or predictor.regression
     clinical = design(regression.terms, cases) @ regression.weights.T
     return regression.intercepts + clinical + rad_scores(predictor, cases) @ regression.score_weights.T
 

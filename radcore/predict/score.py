@@ -8,8 +8,8 @@ from numpy.typing import NDArray
 
 from radcore.domain.arrays import Floats, Indices
 from radcore.domain.findings import Refusal
-from radcore.predict.lesions import unit_log_odds
-from radcore.predict.predictor import InputValues, compress, pool, to_probabilities
+from radcore.predict.predictor import InputValues, compress, pool
+from radcore.predict.risks import unit_probabilities
 from radcore.schemas.fitted import Predictor
 from radcore.schemas.model import JointDistribution, Model
 
@@ -55,7 +55,7 @@ def score(
     withheld = (pool(lacking.astype(np.float64), units).sum(axis=1) > 0)[units] & (not fill_missing)
 
     def probabilities_of(fitted: Predictor) -> Floats:
-        probabilities = to_probabilities(unit_log_odds(fitted, cases, units))[units]
+        probabilities = unit_probabilities(fitted, cases, units, model.outcome.horizon)[units]
         return np.where(withheld[:, None], np.nan, probabilities)
 
     names = np.array(predictor.inputs, dtype=np.str_)

@@ -12,8 +12,8 @@ from radcore.domain.predictions import PredictionKind, Predictions
 from radcore.figures.chart import stamp
 from radcore.figures.training import MOST_ROWS, main_first
 from radcore.predict.explain import Contributions, shapley
-from radcore.predict.lesions import unit_log_odds
-from radcore.predict.predictor import InputValues, dataset_values, to_probabilities
+from radcore.predict.predictor import InputValues, dataset_values
+from radcore.predict.risks import unit_probabilities
 from radcore.schemas.model import RADIOMICS, Model, role_title
 from radcore.schemas.run import TrainingRun
 from radcore.stats.evaluation import Evaluation, evaluate_predictions
@@ -76,11 +76,12 @@ class Results:
         outcome = self.model.outcome
         units = Units.of(rows.patients if outcome.per_patient else np.arange(len(rows)).astype(np.str_))
         columns = rows.patients[units.first], rows.lesions[units.first], rows.labels[units.first]
+        timed = None if rows.follow_up is None else rows.follow_up.take(units.first), outcome.horizon
 
         def judged(role: str) -> Evaluation:
-            risks = to_probabilities(unit_log_odds(self.model.predictors[role], dataset_values(rows), units.of_row))
+            risks = unit_probabilities(self.model.predictors[role], dataset_values(rows), units.of_row, outcome.horizon)
             return evaluate_predictions(
-                Predictions(PredictionKind.APPARENT, outcome, *columns, risks, self.model.synthetic)
+                Predictions(PredictionKind.APPARENT, outcome, *columns, risks, self.model.synthetic, *timed)
             )
 
         return {role_title(role): judged(role) for role in main_first(self.run)}

@@ -2,6 +2,7 @@
 
 Every predictor has one form: features make a Rad-score (``Signature``), and a logistic ``Regression`` joins it to the
 clinical terms. For K classes there are K - 1 scores and log-odds, each of one class against the first.
+For a time to an event the regression is Cox's, and its one linear predictor stands where the log-odds do.
 """
 
 from itertools import pairwise
@@ -10,6 +11,7 @@ from typing import Annotated, Literal, Self
 import numpy as np
 from pydantic import Field, model_validator
 
+from radcore.domain.hazards import Hazard
 from radcore.domain.variables import Transform
 from radcore.schemas.arrays import ArraySchema, IndexVector, Matrix, Vector, require
 from radcore.schemas.base import Schema
@@ -202,10 +204,39 @@ class LesionRule(Schema):
         return self
 
 
+class Steps(ArraySchema):
+    """A cumulative hazard or a risk, which is 0 at first and steps up to each of ``values`` at its time."""
+
+    times: Vector
+    values: Vector
+
+    @model_validator(mode="after")
+    def _rises(self) -> Self:
+        require(len(self.times) == len(self.values), "it needs a value for each time")
+        require((np.diff(self.times) > 0).all() and (np.diff(self.values, prepend=0) >= 0).all(), "it must rise")
+        return self
+
+    @property
+    def hazard(self) -> Hazard:
+        return Hazard(self.times, self.values)
+
+
+class CompetingCause(Schema):
+    """The cause-specific hazard of a competing event, from the same terms and Rad-score as the event's."""
+
+    regression: Regression
+    baseline: Steps
+
+
 class Predictor(Schema):
+    """A Cox model's ``baseline`` is the cumulative hazard at a linear predictor of 0. Above ``group_cut`` is high."""
+
     signature: Signature | None = None
     regression: Regression
     lesions: LesionRule = LesionRule()
+    baseline: Steps | None = None
+    competing: CompetingCause | None = None
+    group_cut: float | None = None
 
     @model_validator(mode="after")
     def _parts_fit(self) -> Self:
@@ -213,6 +244,10 @@ class Predictor(Schema):
         shapes = regression.weights.shape, regression.score_weights.shape
         expected = (scores, len(regression.terms)), (scores, scores if self.signature else 0)
         require(shapes == expected, "its weights do not fit its terms")
+        if self.competing:
+            rival = self.competing.regression
+            same = rival.terms == regression.terms and (rival.weights.shape, rival.score_weights.shape) == shapes
+            require(self.baseline and same and len(rival.intercepts) == 1, "its competing event has other terms")
         if self.signature:
             fitting = (scorer.fits(scores, len(self.features)) for scorer in self.signature.scorers)
             require(all(fitting), "its Rad-score does not fit its features")

@@ -1,19 +1,21 @@
 """The model file. It holds no patient's id or row, but for a kernel SVM's support vectors (``holds_patient_rows``)."""
 
 from collections.abc import Mapping
+from dataclasses import replace
 from typing import Annotated, Literal, Self
 
 from pydantic import Field, model_validator
 
 from radcore.domain.columns import is_radiomic, split_series
 from radcore.domain.dataset import Outcome
-from radcore.domain.names import name_key
+from radcore.domain.findings import Refusal
+from radcore.domain.names import listed, name_key
 from radcore.domain.predictions import PredictionKind
 from radcore.domain.threshold import check_threshold_applies
 from radcore.domain.variables import Variable, enhancement_among
 from radcore.schemas.arrays import ArraySchema, IndexVector, Matrix, Vector, require
 from radcore.schemas.base import Schema
-from radcore.schemas.fitted import Predictor
+from radcore.schemas.fitted import Predictor, Steps
 from radcore.schemas.plan import Enhancement, MeasurementPlan
 from radcore.schemas.settings import Settings
 
@@ -132,13 +134,16 @@ class Curves(ArraySchema):
 
 
 class Performance(Schema):
-    """``curves`` has the event of two classes, or each class of more."""
+    """``curves`` has the event of two classes, or each class of more. They and the AUC are by any ``horizon``."""
 
     kind: PredictionKind
     scheme: str
     auc: float = Field(ge=0, le=1)
     auc_ci: tuple[float, float]
     curves: tuple[Curves, ...]
+    horizon: float | None = None
+    c_index: float | None = Field(None, ge=0, le=1)
+    c_index_ci: tuple[float, float] | None = None
 
 
 class Origin(Schema):
@@ -209,6 +214,7 @@ class Model(Schema):
     predictors: dict[str, Predictor] = Field(max_length=100)
     performance: dict[str, Performance] = Field(default_factory=dict)
     rad_scores: tuple[Distribution, ...] = ()  # of the main predictor, in the training cohort
+    incidence: Steps | None = None  # the training cohort's own risk over time
     joint: JointDistribution | None = None
     feature_reach: float | None = Field(None, gt=0, le=10)  # a feature is far outside by this share of its range
     self_check: SelfCheck | None = None
@@ -221,8 +227,11 @@ class Model(Schema):
         require(len(set(classes)) == len(classes) >= 2, "it needs two or more different classes")
         require(self.threshold is None or len(classes) == 2, "only a model of two classes has a threshold")
         require(len(known) == len(self.inputs), "two inputs have one name")
+        if timing := self.outcome.timing:
+            require(len(classes) == 2 and min(timing.horizons, default=0) > 0, "a time needs an event and a horizon")
         for predictor in (*self.predictors.values(), *self.refits):
             require(len(predictor.regression.intercepts) == len(classes) - 1, "a predictor has other classes")
+            require(bool(predictor.baseline) == bool(self.outcome.timing), "a time to an event needs a baseline hazard")
             require(known.issuperset(predictor.inputs), "a predictor reads a value that is not among the inputs")
         require(not self.joint or known.issuperset(self.joint.inputs), "the joint distribution has unknown inputs")
         require(not self.self_check or self.self_check.cases.shape[1] == len(known), "self-checks lack inputs")
@@ -290,6 +299,26 @@ class Model(Schema):
         """Also those that only enhancement is measured on."""
         order, own = self.plan.enhancement if self.enhancement_variable else None, self.feature_series
         return own + [name for name in (order.operands if order else ()) if name_key(name) not in map(name_key, own)]
+
+    @property
+    def risk_of(self) -> str:
+        """The words that follow "Risk of", with any horizon."""
+        return self.card.event + self.outcome.by_when
+
+    def at(self, horizon: float | None) -> Self:
+        """The model giving risks by ``horizon``. Its threshold holds for its own horizon alone."""
+        if horizon is None or horizon == self.outcome.horizon:
+            return self
+        if (timing := self.outcome.timing) is None:
+            message = f"The model gives the risk of {self.card.event}, with no time to it."
+            raise Refusal("no-horizon", "Horizon", message, "Leave the horizon out.")
+        if not (horizon in timing.horizons or 0 < horizon <= timing.longest):
+            reach = f"up to {timing.span(timing.longest)}, as far as its patients were followed"
+            known = reach if timing.longest else f"by {listed(map(timing.span, sorted(timing.horizons)))} only"
+            subject = f"The horizon of {timing.span(horizon)}"
+            raise Refusal("horizon-unsupported", subject, f"The model gives risks {known}.", "Choose another horizon.")
+        timing = replace(timing, horizons=tuple(dict.fromkeys([float(horizon), *timing.horizons])))
+        return self.with_threshold(None, "").model_copy(update={"outcome": replace(self.outcome, timing=timing)})
 
     def with_threshold(self, threshold: float | None, source: str) -> Self:
         """With the risk from which to act, or with none. Its risks stay as they are."""

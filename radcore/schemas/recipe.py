@@ -84,6 +84,9 @@ class Recipe(Schema):
     description: str = Field("", title="Description")
     choices: tuple[str, ...] = Field((), title="Choices", description="What was chosen where a paper is silent.")
     limits: tuple[str, ...] = Field((), title="Limits", description="Sentences for the card of each model made.")
+    needs: Literal["classes", "times"] | None = Field(
+        None, title="Outcome", description="The one kind of outcome that it is for. Empty means either."
+    )
     compare_series: bool = Field(False, title="Compare series", description="Also fit each series or phase alone.")
     lesions: LesionRuleName | None = Field(
         None, title="Lesions", description="Which of a patient's lesions give their risk, where the outcome is theirs."

@@ -3,12 +3,13 @@
 Unlike a model, it holds patients' ids and risks.
 """
 
-from typing import Literal
+from typing import Literal, Self
 
 import numpy as np
 from pydantic import Field
 
 from radcore.domain.findings import Finding
+from radcore.domain.follow_up import FollowUp
 from radcore.domain.predictions import PredictionKind, Predictions
 from radcore.domain.target import Target
 from radcore.schemas.arrays import ArraySchema, IndexVector, Matrix, Vector
@@ -44,6 +45,9 @@ class Compared(ArraySchema):
     ``probabilities``, which repeated cross-validation averages over its repeats; no page or report shows it.
 
     ``rocs`` are by the index of the class. Format 1 recorded neither them nor ``held_out``.
+
+    For a time to an event, AUCs and probabilities are by one horizon, and ``fold_aucs`` holds the folds' C-indices.
+    Harrell's ``c_index`` is validated as ``auc`` is. ``c_uno``, up to the horizon, is the mean of the folds'.
     """
 
     auc: float
@@ -56,10 +60,23 @@ class Compared(ArraySchema):
     probabilities: Matrix
     rocs: dict[int, ValidatedRoc] = Field(default_factory=dict)
     held_out: HeldOut | None = None
+    c_index: float | None = None
+    c_index_ci: tuple[float, float] | None = None
+    c_index_apparent: float | None = None
+    c_uno: float | None = None
+
+    @property
+    def concordance(self) -> float:
+        """The figure by which models are compared: the AUC, or for a time to an event the C-index."""
+        return self.auc if self.c_index is None else self.c_index
+
+    @property
+    def concordance_ci(self) -> tuple[float, float]:
+        return self.c_index_ci or self.auc_ci
 
 
 class Difference(Schema):
-    """The validated AUC of ``role`` less that of ``baseline``, on the same patients."""
+    """The validated concordance of ``role`` less that of ``baseline``, on the same patients."""
 
     role: str
     baseline: str
@@ -82,7 +99,7 @@ class LassoPath(ArraySchema):
 
 
 class OddsRatio(Schema):
-    """One effect in the final regression. Its interval ignores any selection that came before."""
+    """One effect in the final regression; in Cox's, a hazard ratio. Its interval ignores any earlier selection."""
 
     term: str
     event: str
@@ -133,6 +150,38 @@ class PermutationTest(ArraySchema):
     p: float
 
 
+class OverTime(Schema):
+    """Each compared model's held-out AUC and Brier score at each of ``times``."""
+
+    times: tuple[float, ...]
+    auc: dict[str, list[float]]
+    brier: dict[str, list[float]]
+    brier_without_model: tuple[float, ...]
+
+
+class ProportionalHazards(Schema):
+    """Grambsch and Therneau's tests. A small p says that a hazard ratio changes with time."""
+
+    p: float
+    by_variable: dict[str, float]
+
+
+class TimedResults(ArraySchema):
+    """What a run has only for a time to an event. ``times``, ``status`` and ``groups`` go with the run's rows.
+
+    A row's risk group is from the first fit that held it out. ``by_horizon`` holds the compared models at each of
+    ``horizons``, which are those after the first.
+    """
+
+    times: Vector
+    status: IndexVector
+    groups: IndexVector
+    horizons: tuple[float, ...]
+    by_horizon: tuple[dict[str, Compared], ...]
+    over_time: OverTime
+    proportional_hazards: ProportionalHazards | None
+
+
 class TrainingRun(ArraySchema):
     """``patients``, ``lesions`` and ``labels`` are the rows of each compared model's probabilities.
 
@@ -167,6 +216,7 @@ class TrainingRun(ArraySchema):
     tuning: tuple[str, ...]
     audit: Audit | None = None
     permutation: PermutationTest | None = None
+    timed: TimedResults | None = None
     findings: tuple[Finding, ...]
 
     @property
@@ -176,6 +226,21 @@ class TrainingRun(ArraySchema):
     @property
     def held_out(self) -> HeldOut | None:
         return self.compared[self.model.main].held_out
+
+    @property
+    def concordance(self) -> float:
+        return self.compared[self.model.main].concordance
+
+    @property
+    def follow_up(self) -> FollowUp | None:
+        return FollowUp(self.timed.times, self.timed.status) if self.timed else None
+
+    def at(self, horizon: float) -> Self:
+        """The run as seen at another of its model's horizons, for its predictions and figures."""
+        if self.timed is None or horizon == self.model.outcome.horizon:
+            return self
+        compared = self.timed.by_horizon[self.timed.horizons.index(horizon)]
+        return self.model_copy(update={"model": self.model.at(horizon), "compared": compared})
 
     def predictions(self, role: str | None = None) -> Predictions:
         """Those of the main model, or of the companion ``role``."""
@@ -187,4 +252,6 @@ class TrainingRun(ArraySchema):
             labels=self.labels,
             probabilities=self.compared[role or self.model.main].probabilities,
             synthetic=self.model.synthetic,
+            follow_up=self.follow_up,
+            horizon=self.model.outcome.horizon,
         )

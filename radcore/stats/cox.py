@@ -180,13 +180,18 @@ class CoxFit:
         return np.sqrt(np.abs(np.diag(self.covariance)))
 
     def errors_by_patient(self, patients: Patients) -> Floats:
-        """The standard errors: ``coxph``'s robust ones clustered by patient, if any has several rows."""
+        return np.sqrt(np.abs(np.diag(self.covariance_by_patient(patients))))
+
+    def covariance_by_patient(self, patients: Patients) -> Floats:
+        """``coxph``'s robust covariance, clustered by patient, if any has several rows."""
         if not patients.repeated:
-            return self.standard_errors
+            return self.covariance
         if patients.count < 2:
-            return np.full(len(self.coefficients), np.nan)
-        scores = patients.totals(self.likelihood.score_residuals(self.peak.coefficients))
-        return np.linalg.norm(self.likelihood.to_original @ solve(self.peak.information, scores.T), axis=1)
+            return np.full_like(self.covariance, np.nan)
+        scores = np.zeros((patients.count, len(self.peak.score)))
+        np.add.at(scores, patients.of_row, self.likelihood.score_residuals(self.peak.coefficients))
+        influence = self.likelihood.to_original @ solve(self.peak.information, scores.T)
+        return influence @ influence.T
 
 
 def fit_cox(

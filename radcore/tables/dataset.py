@@ -3,6 +3,7 @@
 import re
 from collections.abc import Collection, Iterator, Sequence
 from dataclasses import replace
+from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
@@ -12,7 +13,7 @@ from radcore.domain.arrays import Indices
 from radcore.domain.columns import split_series
 from radcore.domain.dataset import Dataset, Outcome
 from radcore.domain.findings import Finding, Refusal, Severity
-from radcore.domain.follow_up import is_follow_up
+from radcore.domain.follow_up import FollowUp, is_follow_up
 from radcore.domain.levels import levels_of
 from radcore.domain.names import counted, listed
 from radcore.domain.regions import RoiKey
@@ -22,6 +23,7 @@ from radcore.tables.clinical import columns_for, read_limits, read_variable, var
 from radcore.tables.conditions import Choice, Where, choose_rows, read_conditions
 from radcore.tables.dates import read_dates
 from radcore.tables.features import choose_features, unused_columns
+from radcore.tables.follow_up import TimeRequest, read_timed_outcome
 from radcore.tables.lesions import Lesions, gather_lesions
 from radcore.tables.numeric import parse_column, read_matrix
 from radcore.tables.outcomes import NO_OUTCOME, read_outcome
@@ -46,6 +48,7 @@ def build_dataset(
     where: Where = None,
     event_name: str | None = None,
     needs_features: bool = True,
+    time: TimeRequest | None = None,
 ) -> tuple[Dataset, list[Finding]]:
     """The dataset that ``radcore train`` learns from, and what was taken and left out.
 
@@ -62,15 +65,25 @@ def build_dataset(
         raise Refusal("outcome-as-predictor", table.place(outcome), "The outcome cannot predict itself.", remedy)
     ignored = {table.require(name) for name in column_names(table, ignore)}
     conditions = read_conditions(table, where)
-    lesions = gather_lesions(table, patient, {outcome, *clinical_columns, *(one.column for one in conditions)})
+    named = (time.time, time.start, time.last_seen) if time else ()
+    lesions = gather_lesions(
+        table,
+        patient,
+        {outcome, *map(table.require, filter(None, named)), *clinical_columns, *(one.column for one in conditions)},
+    )
     choice = choose_rows(lesions.table, conditions)
     known = np.flatnonzero(choice.kept)
-    classes, labels = read_outcome(_rows(lesions.table, known), outcome, positive)
+    whose = [lesions.patients[row] for row in known]
+    predicted, labels, follow_up, read, queries = _outcome(_rows(lesions.table, known), outcome, positive, time, whose)
+    if timed := clinical_columns & set(read):
+        remedy = "Take it out of the clinical variables."
+        raise Refusal("outcome-as-predictor", table.place(min(timed)), "It is part of the outcome.", remedy)
+    chosen = known
     unlabelled, known, labels = known[labels == NO_OUTCOME], known[labels != NO_OUTCOME], labels[labels != NO_OUTCOME]
     rows = _rows(lesions.table, known)
 
     roles = {role: column for role in Role if role != Role.OUTCOME and (column := find_role(table, role))}
-    taken = {outcome, *clinical_columns, *roles.values(), *([table.require(patient)] if patient else [])}
+    taken = {*read, *clinical_columns, *roles.values(), *([table.require(patient)] if patient else [])}
     taken |= {column for column in rows.header if column in ignored or split_series(column)[1] in ignored}
     feature_names, matrix, feature_findings = _features(rows, taken, features, by_name=bool(names))
     measured = ~np.isnan(matrix).all(axis=1) | (not feature_names or bool(names and not needs_features))
@@ -86,7 +99,9 @@ def build_dataset(
     context, context_findings = _context(rows, heeded)
     patients = np.array(lesions.patients)[known]
     plan = MeasurementPlan.model_validate_json(lesions.provenance.plan).completed({}, enhancement_between(enhancement))
-    per_patient = _is_per_patient(table.place(outcome), patients, labels, per_patient)
+    follow_up = None if follow_up is None else follow_up.take(np.isin(chosen, known))
+    outcomes = labels if follow_up is None else np.column_stack([follow_up.status, follow_up.times])
+    per_patient = _is_per_patient(table.place(outcome), patients, outcomes, per_patient)
     left_out = (*_left_out(lesions, choice, unlabelled, unmeasured), *_never_listed(table, lesions))
     dataset = Dataset(
         patients=patients,
@@ -96,14 +111,15 @@ def build_dataset(
         clinical=np.column_stack([np.empty((len(rows), 0)), *(column for column, _ in values)]),
         variables=variables,
         labels=labels,
-        outcome=Outcome(outcome, classes, per_patient, event_name=event_words(event_name)),
+        outcome=replace(predicted, per_patient=per_patient, event_name=event_words(event_name)),
+        follow_up=follow_up,
         context=context,
         repeats=_repeats(lesions, feature_names, known.tolist()),
         provenance=replace(
             lesions.provenance, plan=plan.model_dump_json(), condition=choice.sentence, left_out=left_out
         ),
     )
-    queries = [query for _, found in values for query in found]
+    queries += [query for _, found in values for query in found]
     queries += [note for one, (read, _) in zip(variables, values, strict=True) for note in _limit_note(rows, one, read)]
     losses = [
         *choice.findings(table.name),
@@ -111,6 +127,16 @@ def build_dataset(
         *_lacking(lesions, feature_names[0] if feature_names else "", unmeasured.tolist(), Absence.NO_FEATURES),
     ]
     return dataset, [*lesions.findings, *losses, *feature_findings, *queries, *context_findings]
+
+
+def _outcome(
+    table: Table, column: str, positive: str | None, time: TimeRequest | None, patients: Sequence[str]
+) -> tuple[Outcome, Indices, FollowUp | None, tuple[str, ...], list[Finding]]:
+    """Either kind of outcome, with the columns that were read for it."""
+    if time:
+        return read_timed_outcome(table, column, time, positive, patients)
+    classes, labels = read_outcome(table, column, positive)
+    return Outcome(column, classes), labels, None, (column,), []
 
 
 def event_words(name: str | None) -> str:
@@ -224,8 +250,8 @@ def _lacking(lesions: Lesions, column: str, rows: Sequence[int], absence: Absenc
     return [Finding(absence.replace(" ", "-"), Severity.WARNING, subject, message)] if rows else []
 
 
-def _is_per_patient(subject: str, patients: NDArray[np.str_], labels: NDArray[np.intp], stated: bool | None) -> bool:
-    first: dict[str, int] = {}
+def _is_per_patient(subject: str, patients: NDArray[np.str_], labels: NDArray[Any], stated: bool | None) -> bool:
+    first: dict[str, object] = {}
     pairs = zip(patients.tolist(), labels.tolist(), strict=True)
     discordant = dict.fromkeys(patient for patient, label in pairs if first.setdefault(patient, label) != label)
     if stated and discordant:

@@ -91,6 +91,7 @@ def test_the_papers_recipes_keep_firths_penalty():
         "standard": "prior",
         "auto": "prior",
         "logistic": "none",
+        "cox": "none",
     }
 
 

@@ -216,4 +216,4 @@ def test_a_format_1_run_says_that_it_has_no_folds(open_app):
 def test_the_verdict_tells_a_wide_interval_from_a_narrow_one(own, gain, p, words):
     found = {role: one.model_copy(update={"auc_ci": own}) for role, one in trained("test set")[0].compared.items()}
     gap = Difference(role="combined", baseline="clinical", difference=np.mean(gain), ci=gain, p=p)
-    assert verdict(found, [gap]).startswith(words)
+    assert verdict(found, [gap], "AUC").startswith(words)

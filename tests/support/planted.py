@@ -5,6 +5,7 @@ from dataclasses import replace
 import numpy as np
 
 from radcore.domain.dataset import Dataset, Outcome
+from radcore.domain.follow_up import FollowUp, Timing
 from radcore.domain.predictions import PredictionKind, Predictions
 from radcore.domain.variables import Variable
 from radcore.modelling.checks import check_cohort
@@ -62,6 +63,19 @@ def one_lesion_tells(patients, seed=0):
     features[(dataset.labels == 1) & (dataset.lesions == "1"), 0] += 2.5
     outcome = Outcome("event", ("no", "yes"), per_patient=True)
     return replace(dataset, features=features, clinical=features[:, :0], variables=(), outcome=outcome)
+
+
+def followed(dataset, effect=0.0, seed=0, horizons=(24.0, 12.0), competing=0.0, censoring=1 / 80):
+    """The dataset with a time to relapse, in months. The first feature's log hazard ratio is ``effect``."""
+    random = np.random.default_rng((seed, 1))
+    _, first, owner = np.unique(dataset.patients, return_index=True, return_inverse=True)
+    hazards = np.ones((len(first), 3)) * [censoring, 1 / 30, competing]
+    hazards[:, 1] *= np.exp(effect * dataset.features[first, 0])
+    ends = random.exponential(size=hazards.shape) / np.maximum(hazards, 1e-12)
+    follow_up = FollowUp(np.ceil(ends.min(axis=1)), ends.argmin(axis=1)).take(owner)
+    timing = Timing("months", "months", horizons, "death" if competing else "")
+    outcome = replace(dataset.outcome, name="relapse", timing=timing)
+    return replace(dataset, labels=follow_up.events.astype(np.intp), follow_up=follow_up, outcome=outcome)
 
 
 def predictions_of(labels, risks, patients=None, classes=("no", "yes"), kind=PredictionKind.OUT_OF_FOLD, **options):

@@ -34,6 +34,7 @@ from radcore.services.training.run_files import (
 )
 from radcore.tables.conditions import Where
 from radcore.tables.dataset import build_dataset, follow_up_findings
+from radcore.tables.follow_up import time_request
 from radcore.tables.outputs import check_folder
 from radcore.tables.read import Joined, TableSource, joined_sources
 
@@ -84,6 +85,12 @@ def train(
     *,
     positive: str | int | None = None,
     event_name: str | None = None,
+    time: str | None = None,
+    horizons: float | Sequence[float] | None = None,
+    time_unit: str | None = None,
+    competing: str | int | None = None,
+    start: str | None = None,
+    last_seen: str | None = None,
     where: Where = None,
     patient: str | None = None,
     clinical: str | Sequence[str] | None = None,
@@ -131,6 +138,7 @@ def train(
         where=where,
         event_name=event_name,
         needs_features=bool(chosen.classifiers),
+        time=time_request(time, time_unit, horizons, competing, start, last_seen),
     )
     if not chosen.grouping:  # which may yet make two classes of more
         check_threshold_applies(act_from, dataset.outcome)
@@ -179,6 +187,7 @@ def _digest(dataset: Dataset, recipe: Recipe, seed: int) -> str:
     described = __version__, recipe, seed, dataset.feature_names, dataset.variables, dataset.outcome, [*dataset.context]
     digest = hashlib.sha256(repr(described).encode())
     columns = dataset.patients, dataset.labels, dataset.features, dataset.clinical
-    for array in (*columns, *dataset.context.values(), *dataset.repeats.values()):
+    timed = () if dataset.follow_up is None else (dataset.follow_up.times, dataset.follow_up.status)
+    for array in (*columns, *timed, *dataset.context.values(), *dataset.repeats.values()):
         digest.update(array.tobytes())
     return digest.hexdigest()

@@ -23,6 +23,7 @@ from radcore.tables.write import write_columns
 
 RUN_FILES = "predictions.csv", "metrics.json", "report.html", "model.json", "folds.csv", TRAINING_LIST
 NO_FOLDS = "It was made by radcore 0.1, which did not record the folds."
+_TIMED_METRICS = {"c_index", "c_index_ci", "c_index_apparent", "c_uno"}
 _NOT_METRICS = {"probabilities", "held_out", "rocs"}
 
 
@@ -52,8 +53,13 @@ def export_rows(
 
 
 def prediction_columns(run: TrainingRun) -> dict[str, Sequence[Any]]:
-    """``risk`` is the saved model's, and ``risk_clinical`` and the like its companions'."""
+    """``risk`` is the saved model's, and ``risk_clinical`` and the like its companions'.
+
+    For a time to an event they are by the first horizon, and ``risk_by_60`` and the like by the others.
+    """
     probabilities = {role: found.probabilities for role, found in run.compared.items()}
+    for horizon in run.timed.horizons if run.timed else ():
+        probabilities[f"by_{horizon:g}"] = run.at(horizon).predictions().probabilities
     return _columns(run, np.arange(len(run.labels)), probabilities, {})
 
 
@@ -79,18 +85,23 @@ def _columns(
     if any(run.lesions):
         columns["lesion"] = [run.lesions[place] for place in places]
     classes = [outcome.classes[label] for label in run.labels[places]]
+    if (timing := outcome.timing) and run.timed:
+        states = (*outcome.classes, timing.competing)
+        classes = [states[status] for status in run.timed.status[places]]
+        time = "time" if timing.name in (name, "patient", "lesion", "kind", *when, *risks) else timing.name
+        risks = {time: run.timed.times[places].tolist(), **risks}
     columns |= {**when, name: classes, **risks, "kind": [run.kind.value] * rows}
     return columns | {SYNTHETIC: ["yes"] * rows} if run.model.synthetic else columns
 
 
 def metrics_of(run: TrainingRun) -> dict[str, Any]:
     model = run.model
-    models = {role: found.model_dump(mode="json", exclude=_NOT_METRICS) for role, found in run.compared.items()}
+    models = _figures(run)
     parts = {
         "differences",
         "verdict",
         "sample_size",
-        "odds_ratios",
+        *(() if run.timed else ("odds_ratios", "intercepts")),
         "term_tests",
         "tuning",
         "audit",
@@ -99,6 +110,7 @@ def metrics_of(run: TrainingRun) -> dict[str, Any]:
     }
     return {
         **{key: models[model.main][key] for key in ("auc", "auc_ci", "auc_pooled", "auc_pooled_ci")},
+        **_timed_metrics(run),
         "kind": run.kind.value,
         "scheme": run.scheme,
         "recipe": run.recipe.name,
@@ -112,5 +124,27 @@ def metrics_of(run: TrainingRun) -> dict[str, Any]:
         "threshold": model.threshold,
         "models": models,
         "features": list(model.predictor.features),
-        **run.model_dump(mode="json", include={*parts, "intercepts", "selection_frequency"}, exclude_none=True),
+        **run.model_dump(mode="json", include={*parts, "selection_frequency"}, exclude_none=True),
+    }
+
+
+def _figures(run: TrainingRun) -> dict[str, dict[str, Any]]:
+    left_out = _NOT_METRICS if run.timed else _NOT_METRICS | _TIMED_METRICS
+    figures = {role: found.model_dump(mode="json", exclude=left_out) for role, found in run.compared.items()}
+    for own in figures.values() if run.timed else ():
+        own["fold_c_indices"] = own.pop("fold_aucs")
+    return figures
+
+
+def _timed_metrics(run: TrainingRun) -> dict[str, Any]:
+    if not (run.timed and (timing := run.model.outcome.timing)):
+        return {}
+    ratios = [one.model_dump(mode="json") for one in run.odds_ratios]
+    return {
+        **run.compared[run.model.main].model_dump(mode="json", include=_TIMED_METRICS),
+        "horizons": list(timing.horizons),
+        "time_unit": timing.unit,
+        "by_horizon": {f"{horizon:g}": _figures(run.at(horizon)) for horizon in timing.horizons},
+        "hazard_ratios": [{key.replace("odds", "hazard"): value for key, value in one.items()} for one in ratios],
+        **run.timed.model_dump(mode="json", include={"over_time", "proportional_hazards"}),
     }
