@@ -50,7 +50,7 @@ def test_a_study_patient_from_risk_to_reasons_and_no_what_if_reaches_the_record(
         ):
             expect(card(page)).to_contain_text(words)
         expect(card(page).locator("dt")).to_have_text(["Clinical", "Radiomics", "Combined"])
-        expect(page.get_by_text(re.compile(r"over 30 redrawings\)\.$"))).to_be_visible()
+        expect(page.get_by_text(re.compile(r"over 30 redrawings\)\.\s*$"))).to_be_visible()
         risk = card_risk(page)
         assert nomogram_risk(page) == pytest.approx(risk, abs=1e-12)
         choose(page, "Lesion", "para-aortic")
