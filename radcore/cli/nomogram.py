@@ -17,8 +17,12 @@ def nomogram(
     ranges: Annotated[
         Several, typer.Option("--range", metavar="NAME=LOW:HIGH", help="An axis's ends. Default: the cohort's.")
     ] = None,
+    horizons: Annotated[
+        list[float] | None,
+        typer.Option("--horizon", metavar="N", help="A time with a risk axis. Default: the Cox model's horizons."),
+    ] = None,
 ) -> None:
     """Write a model's nomogram as a printable figure, or as an offline calculator."""
     from radcore.services.models.nomogram import write_nomogram
 
-    write_nomogram(model, output, named_values(ranges, "--range"))
+    write_nomogram(model, output, named_values(ranges, "--range"), horizons or ())

@@ -44,7 +44,7 @@ def nomogram_chart(nomogram: Nomogram, reading: PatientPoints | None = None) -> 
                 width = float(ends[0] - starts[0])
                 bars = Bars((starts + ends) / 2, shares * _TALLEST_BAR, width=width, base=height, colour=Colour.SKY)
                 marks.insert(0, bars)
-    sums = [draw("Total points", nomogram.total_ticks), draw("Risk", nomogram.risk_ticks)]
+    sums = [draw("Total points", nomogram.total_ticks), *(draw(axis.title, axis.ticks) for axis in nomogram.risk_axes)]
     if reading:
         values = {axis.variable.name: value for axis, value in zip(nomogram.axes, reading.values, strict=True)}
         own = [found[axis.line_for(values)] for axis, found in zip(nomogram.axes, heights, strict=True)]
@@ -73,10 +73,12 @@ def _scale(title: str, ticks: Sequence[Tick], ends: tuple[float, float], y: floa
 
 def _patient(nomogram: Nomogram, reading: PatientPoints, lines: Sequence[float]) -> Iterator[Mark]:
     total = sum(reading.points)
-    name = f"This patient: {total:.0f} points, risk {percent(nomogram.risk(total))}"
+    by_when = nomogram.risk_of.removeprefix(nomogram.card.event)
+    name = f"This patient: {total:.0f} points, risk {percent(nomogram.risk(total))}{by_when}"
+    risk_lines = dict(zip(nomogram.risk_axes, lines[-len(nomogram.risk_axes) :], strict=True))
     if reading.interval:
         name += f" (stability range {range_text(reading.interval)})"
         ends = np.clip([nomogram.place_of(risk) for risk in reading.interval], 0, 1)
-        yield Line(ends, [lines[-1]] * 2, width=4, colour=Colour.ORANGE)
-    places = [*(points / 100 for points in reading.points), *[total / nomogram.most_total] * 2]
+        yield Line(ends, [risk_lines[nomogram.leading]] * 2, width=4, colour=Colour.ORANGE)
+    places = [*(points / 100 for points in reading.points), *[nomogram.place_of_total(total)] * (1 + len(risk_lines))]
     yield Points(np.clip(places, 0, 1), lines, size=10, name=name, colour=Colour.VERMILION)

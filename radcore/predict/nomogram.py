@@ -1,7 +1,9 @@
 """A nomogram, and a patient's place on it."""
 
+import math
 from collections.abc import Callable, Mapping
 from dataclasses import dataclass
+from typing import Literal
 
 import numpy as np
 
@@ -15,6 +17,16 @@ from radcore.schemas.fitted import Factor, Term
 from radcore.schemas.model import Card, Model
 
 INVERSES: dict[Transform, Callable[[Floats], Floats]] = {"linear": np.positive, "log": np.exp, "sqrt": np.square}
+Link = Literal["logit", "cloglog"]
+
+
+def linked(link: Link, risk: float) -> float:
+    """A risk as log-odds, or as the logarithm of a cumulative hazard. It is finite even for certainty."""
+    return logit(risk) if link == "logit" else math.log(-math.log1p(-min(max(risk, 1e-300), 1 - 1e-15)))
+
+
+def unlinked(link: Link, linear: float) -> float:
+    return logistic(linear) if link == "logit" else -math.expm1(-math.exp(min(linear, 300)))
 
 
 @dataclass(frozen=True)
@@ -85,28 +97,52 @@ class NomogramAxis:
 
 
 @dataclass(frozen=True)
+class RiskAxis:
+    """The risk by one ``horizon``, if the outcome has a time. ``at_zero`` is the linked risk of no points."""
+
+    title: str
+    horizon: float | None
+    at_zero: float
+    ticks: tuple[Tick, ...] = ()
+
+
+@dataclass(frozen=True)
 class Nomogram:
-    """Risk = logistic(``log_odds_at_zero`` + total points / ``points_per_log_odds``)."""
+    """On each of ``risk_axes``, the ``link`` of the risk is its ``at_zero`` + total points / ``points_per_unit``.
+
+    They are in order of time. That of ``horizon`` leads, and gives the risk that ``risk_of`` names.
+    """
 
     card: Card
+    risk_of: str
     stamp: str
     axes: tuple[NomogramAxis, ...]
-    points_per_log_odds: float
-    log_odds_at_zero: float
-    most_total: float
+    link: Link
+    points_per_unit: float
+    total_span: tuple[float, float]
     point_ticks: tuple[Tick, ...]
     total_ticks: tuple[Tick, ...]
-    risk_ticks: tuple[Tick, ...]
+    risk_axes: tuple[RiskAxis, ...]
+    horizon: float | None
+
+    @property
+    def leading(self) -> RiskAxis:
+        return next(axis for axis in self.risk_axes if axis.horizon == self.horizon)
 
     def total(self, values: Mapping[str, float]) -> float:
         return sum(axis.points(values[axis.variable.name], values) for axis in self.axes)
 
-    def risk(self, total: float) -> float:
-        return logistic(self.log_odds_at_zero + total / self.points_per_log_odds)
+    def risk(self, total: float, axis: RiskAxis | None = None) -> float:
+        return unlinked(self.link, (axis or self.leading).at_zero + total / self.points_per_unit)
 
-    def place_of(self, risk: float) -> float:
+    def place_of_total(self, total: float) -> float:
+        """Where a total lies, as a share of its scale."""
+        least, most = self.total_span
+        return (total - least) / (most - least)
+
+    def place_of(self, risk: float, axis: RiskAxis | None = None) -> float:
         """Where a risk lies, as a share of the scale of total points."""
-        return (logit(risk) - self.log_odds_at_zero) * self.points_per_log_odds / self.most_total
+        return self.place_of_total((linked(self.link, risk) - (axis or self.leading).at_zero) * self.points_per_unit)
 
     @property
     def is_shaded(self) -> bool:
@@ -115,7 +151,12 @@ class Nomogram:
     @property
     def notes(self) -> list[str]:
         """What stands under it wherever it leaves the dashboard."""
-        notes = ["Add each value's points, and read the risk below the total."]
+        risks = "the risk by each time" if len(self.risk_axes) > 1 else "the risk"
+        notes = [f"Add each value's points, and read {risks} below the total."]
+        if self.total_span[0] > 0:
+            notes[0] += " A total below its scale has a risk under 1%."
+        if self.total_span[1] < round(sum(axis.ends[1] for axis in self.axes), 6):
+            notes[0] += " A total above its scale has a risk over 99%."
         if any(len(axis.lines) > 1 for axis in self.axes):
             notes[0] += " Where a variable has several lines, use the one that fits the patient."
         numbers = {axis.variable.name for axis in self.axes if not axis.variable.levels}

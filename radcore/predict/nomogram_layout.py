@@ -3,6 +3,7 @@
 import math
 from collections.abc import Mapping, Sequence
 from dataclasses import replace
+from functools import partial
 from itertools import pairwise, product
 
 import numpy as np
@@ -12,16 +13,26 @@ from radcore.domain.findings import Refusal
 from radcore.domain.names import listed
 from radcore.domain.values import number_rules
 from radcore.domain.variables import Variable
-from radcore.predict.nomogram import INVERSES, AxisLine, Nomogram, NomogramAxis
+from radcore.predict.nomogram import INVERSES, AxisLine, Link, Nomogram, NomogramAxis, RiskAxis, linked
 from radcore.predict.predictor import transformed
-from radcore.predict.ticks import Tick, curve_ticks, number_ticks, placed, round_range, round_within, tick_label
+from radcore.predict.ticks import (
+    Tick,
+    curve_ticks,
+    number_ticks,
+    placed,
+    risk_ticks,
+    round_range,
+    round_within,
+    tick_label,
+)
 from radcore.predict.trust import DEMONSTRATION, far_limits
-from radcore.predict.wording import amount, logit, percent
+from radcore.predict.wording import amount
 from radcore.schemas.fitted import Factor, Term
 from radcore.schemas.model import Input, Model
 
 RAD_SCORE = Variable("rad_score", "Rad-score")
-_RISKS = (0.5, 0.1, 0.9, 0.01, 0.99, 0.3, 0.7, 0.05, 0.95, 0.2, 0.8, 0.4, 0.6, 0.02, 0.98)  # the most wanted first
+_SHOWN_RISKS = 0.005, 0.995
+_UNCUT_UNITS = 8  # of the linear predictor: a scale of totals this long still has room for the risks' labels
 _BARS_ACROSS = 50
 _GRID_VALUES, _COHORT_VALUES = 401, 2001
 _MOST_LINES = 24
@@ -36,13 +47,13 @@ def why_no_nomogram(model: Model) -> str | None:
     kinds = {scorer.kind for scorer in predictor.signature.scorers} if predictor.signature else set()
     if len(model.outcome.classes) > 2:
         return "It has more than two classes, whose probabilities do not follow from one total of points."
-    if model.outcome.timing:
-        return "It is a Cox model."
+    if predictor.competing:
+        return "Its risk also depends on the hazard of a competing event, so no one total of points gives it."
     if kinds - {"linear"}:
         return f"It holds a {'kernel SVM' if 'kernel' in kinds else 'forest'}, whose inputs do not add up as points."
     if any((entry.scale, entry.shift) != (1, 0) for entry in model.inputs if entry.name in clinical):
         return "Its variables were rescaled for another centre, so their axes would not be in clinical units."
-    axes = _log_odds_axes(model, {}).values()
+    axes = _unscaled_axes(model, {}).values()
     if crowded := [axis.variable.label for axis in axes if not axis.lines]:
         return f"Its interactions would need more than {_MOST_LINES} lines for {listed(crowded)}."
     if not any(axis.ends[1] > axis.ends[0] for axis in axes):
@@ -50,31 +61,56 @@ def why_no_nomogram(model: Model) -> str | None:
     return None
 
 
-def lay_out(model: Model, ranges: Ranges | None = None) -> Nomogram:
-    """A number's axis covers the training cohort, rounded outwards, unless ``ranges`` sets it by name."""
+def lay_out(model: Model, ranges: Ranges | None = None, horizons: Sequence[float] = ()) -> Nomogram:
+    """A number's axis covers the training cohort, rounded outwards, unless ``ranges`` sets it by name.
+
+    A Cox model has a risk axis for each of ``horizons``, or else for each of its own. The first one leads.
+    """
     if reason := why_no_nomogram(model):
         raise Refusal("no-nomogram", model.card.title, f"This model has no exact nomogram. {reason}")
-    raw = _log_odds_axes(model, ranges or {})
+    raw = _unscaled_axes(model, ranges or {})
     numbers = [axis.variable.name for axis in raw.values() if not axis.variable.levels]
     if unknown := set(ranges or ()) - set(numbers):
         raise Refusal("unknown-axis", listed(unknown), "No such axis holds numbers.", f"Those are: {listed(numbers)}.")
     per_unit = 100 / max(axis.ends[1] - axis.ends[0] for axis in raw.values())
-    at_zero = float(model.predictor.regression.intercepts[0]) + sum(axis.ends[0] for axis in raw.values())
-    entries = _entries(model)
+    entries, timing = _entries(model), model.outcome.timing
     axes = tuple(_marked(_in_points(axis, per_unit), entries[name]) for name, axis in raw.items())
-    most = round_range(0, sum(axis.ends[1] for axis in axes))[1]
-    risks = [((logit(risk) - at_zero) * per_unit / most, percent(risk)) for risk in _RISKS]
-    return Nomogram(
+    at_zero = float(model.predictor.regression.intercepts[0]) + sum(axis.ends[0] for axis in raw.values())
+    by_horizon = [model.at(time) for time in dict.fromkeys(horizons or (timing.horizons if timing else ()))] or [model]
+    risk_axes = sorted((_risk_axis(one, at_zero) for one in by_horizon), key=lambda axis: axis.horizon or 0)
+    link: Link = "cloglog" if timing else "logit"
+    least, most = _total_span(sum(axis.ends[1] for axis in axes), per_unit, link, risk_axes)
+    nomogram = Nomogram(
         card=model.card,
+        risk_of=by_horizon[0].risk_of,
         stamp=DEMONSTRATION if model.synthetic else "",
         axes=axes,
-        points_per_log_odds=per_unit,
-        log_odds_at_zero=at_zero,
-        most_total=most,
+        link=link,
+        points_per_unit=per_unit,
+        total_span=(least, most),
         point_ticks=number_ticks(0, 100, lambda points: points / 100),
-        total_ticks=number_ticks(0, most, lambda total: total / most),
-        risk_ticks=placed([], [(at, label) for at, label in risks if 0 <= at <= 1]),
+        total_ticks=number_ticks(least, most, lambda total: (total - least) / (most - least)),
+        risk_axes=(),
+        horizon=by_horizon[0].outcome.horizon,
     )
+    marked = (replace(axis, ticks=risk_ticks(partial(nomogram.place_of, axis=axis))) for axis in risk_axes)
+    return replace(nomogram, risk_axes=tuple(marked))
+
+
+def _risk_axis(model: Model, at_zero: float) -> RiskAxis:
+    """``at_zero`` is the linear predictor of no points."""
+    horizon, baseline = model.outcome.horizon, model.predictor.baseline
+    if baseline and horizon:
+        at_zero += math.log(max(baseline.hazard.at([horizon])[0], 1e-300))  # it is 0 before the first event
+    return RiskAxis(f"Risk{model.outcome.by_when}", horizon, at_zero)
+
+
+def _total_span(most: float, per_unit: float, link: Link, risk_axes: Sequence[RiskAxis]) -> tuple[float, float]:
+    """A long scale of totals is cut where every risk is under 1% or over 99%, to leave room for those between."""
+    first = (linked(link, _SHOWN_RISKS[0]) - risk_axes[-1].at_zero) * per_unit
+    last = (linked(link, _SHOWN_RISKS[1]) - risk_axes[0].at_zero) * per_unit
+    most = min(most, max(last, _UNCUT_UNITS * per_unit))
+    return round_range(max(min(first, most - _UNCUT_UNITS * per_unit), 0), most)
 
 
 def _entries(model: Model) -> dict[str | None, Input]:
@@ -89,7 +125,7 @@ def _entries(model: Model) -> dict[str | None, Input]:
     return entries
 
 
-def _log_odds_axes(model: Model, ranges: Ranges) -> dict[str | None, NomogramAxis]:
+def _unscaled_axes(model: Model, ranges: Ranges) -> dict[str | None, NomogramAxis]:
     regression, entries, axes = model.predictor.regression, _entries(model), {}
     curved = {term.input for term in regression.terms if term.spline}
 

@@ -11,6 +11,10 @@ CHARACTERS_ACROSS = 84  # every drawing sizes its text so that a full scale is a
 _GAP = 1.4
 _OVERHANG = 3 / CHARACTERS_ACROSS
 _LONGEST_LABEL = 26
+# In per cent, the most wanted first. The finer ones serve a scale on which the round ones are few.
+_ROUND_RISKS = (50, 10, 90, 1, 99, 30, 70, 5, 95, 20, 80, 40, 60, 2, 98)
+_FINER_RISKS = (range(5, 100, 5), (3, 0.5, 0.1, 0.2), range(2, 100, 2), range(1, 100))
+_ENOUGH_RISKS = 7
 
 
 @dataclass(frozen=True)
@@ -53,6 +57,16 @@ def curve_ticks(low: float, high: float, place: Callable[[float], float], even: 
     values = _by_decade(low or high / 1e4, high) if not even and low < high / 10 else []
     values += [value for steps in (3, 6, 12) for value in _multiples(low, high, steps)]
     return placed(_labelled([low, high], place), _labelled(values, place))
+
+
+def risk_ticks(place: Callable[[float], float]) -> tuple[Tick, ...]:
+    """Round percentages wherever there is room, and finer ones until the scale has enough to be read."""
+    labels: list[tuple[float, str]] = []
+    for percents in (_ROUND_RISKS, *_FINER_RISKS):
+        labels += [(at, f"{percent:g}%") for percent in percents if 0 <= (at := place(percent / 100)) <= 1]
+        if len(ticks := placed([], labels)) >= _ENOUGH_RISKS:
+            break
+    return ticks
 
 
 def _labelled(values: Iterable[float], place: Callable[[float], float]) -> list[tuple[float, str]]:

@@ -25,16 +25,15 @@ _DIALECT = {"(?P<": "(?<", r"[^\W\d_]": r"\p{L}", r"[\W_]": r"[^\p{L}\p{N}]"}
 
 def nomogram_tables(nomogram: Nomogram, reading: PatientPoints | None = None) -> dict[str, Any]:
     """All that the script needs. Without a ``reading`` it is about no patient."""
-    scales = {name: getattr(nomogram, name) for name in ("point_ticks", "total_ticks", "risk_ticks")}
+    scales = {name: getattr(nomogram, name) for name in ("point_ticks", "total_ticks")}
     return {
-        "event": nomogram.card.event,
+        "risk_of": nomogram.risk_of,
         "condition": nomogram.card.condition,
         "grammar": number_grammar(),
         "stamp": nomogram.stamp,
         "axes": [_axis_table(axis) for axis in nomogram.axes],
-        "points_per_log_odds": nomogram.points_per_log_odds,
-        "log_odds_at_zero": nomogram.log_odds_at_zero,
-        "most_total": nomogram.most_total,
+        "risk_axes": [asdict(axis) for axis in nomogram.risk_axes],
+        **{name: getattr(nomogram, name) for name in ("link", "points_per_unit", "total_span", "horizon")},
         "reading": reading and _reading_table(nomogram, reading),
         **{name: [asdict(tick) for tick in ticks] for name, ticks in scales.items()},
     }

@@ -7,13 +7,13 @@ from radcore.domain.concepts import CONCEPTS
 from radcore.domain.findings import Refusal
 from radcore.domain.variables import Variable
 from radcore.predict.nomogram_layout import lay_out
-from radcore.predict.predictor import InputValues
+from radcore.predict.predictor import InputValues, dataset_values
 from radcore.predict.score import score
 from radcore.schemas.fitted import KernelScorer, Term
 from radcore.schemas.model import Input
 from radcore.stats.logistic import fit_logistic
 from tests.support.models import binary_model, number_input, signature_of
-from tests.support.oracles import cohort_design, expected, oracle_table
+from tests.support.oracles import cohort_design, expected, oracle_cox, oracle_table
 
 LEVELS = {"nonseminoma": ("0", "1"), "enhancement": ("low", "medium", "high")}
 
@@ -34,8 +34,8 @@ def test_points_and_risks_equal_rms():
         theirs = oracle["axes"][axis.variable.name]
         values = range(len(theirs["value"])) if axis.variable.levels else theirs["value"]
         assert [axis.points(value) for value in values] == pytest.approx(theirs["points"], abs=1e-6)
-    assert nomogram.points_per_log_odds == pytest.approx(oracle["points_per_unit_lp"], abs=1e-6)
-    assert nomogram.log_odds_at_zero == pytest.approx(oracle["lp_at_zero_points"], abs=1e-6)
+    assert nomogram.points_per_unit == pytest.approx(oracle["points_per_unit_lp"], abs=1e-6)
+    assert nomogram.leading.at_zero == pytest.approx(oracle["lp_at_zero_points"], abs=1e-6)
     assert list(map(nomogram.risk, oracle["total_points_exact"])) == pytest.approx(oracle["risk"], abs=1e-7)
     first = cohort.assign(enhancement=cohort.enhancement.map(LEVELS["enhancement"].index)).head().to_dict("records")
     assert list(map(nomogram.total, first)) == pytest.approx(oracle["first5_total_points"], abs=1e-6)
@@ -59,7 +59,7 @@ def test_any_nomogram_gives_the_models_risk_and_keeps_its_labels_apart(seed):
     assert list(map(nomogram.risk, totals)) == pytest.approx(score(model, InputValues(50, values)).risks, abs=1e-12)
     for ticks in [
         nomogram.total_ticks,
-        nomogram.risk_ticks,
+        nomogram.leading.ticks,
         *(line.ticks for axis in nomogram.axes for line in axis.lines),
     ]:
         for one, other in combinations(ticks, 2):
@@ -72,3 +72,44 @@ def test_a_kernel_svm_gets_no_false_nomogram():
     model = binary_model([number_input("f", [0, 1], "feature")], 0, [], signature_of(["f"], kernel))
     with pytest.raises(Refusal, match="kernel SVM"):
         lay_out(model)
+
+
+def test_a_cox_models_points_equal_rms_and_its_risks_rs():
+    oracle, (model, dataset) = expected("survival/expected"), oracle_cox()
+    times, columns = oracle["cox"]["times"], dataset_values(dataset).values
+
+    nomogram = lay_out(model, {"age": (20, 90), "marker": (-3, 3)}, times)
+
+    assert {axis.variable.name for axis in nomogram.axes} == set(oracle["nomogram"])
+    for axis in nomogram.axes:
+        theirs = oracle["nomogram"][axis.variable.name]
+        values = map(axis.variable.levels.index, theirs["value"]) if axis.variable.levels else theirs["value"]
+        assert list(map(axis.points, values)) == pytest.approx(theirs["points"], abs=1e-6)
+    for row, risks in enumerate(oracle["cox"]["risk_first_five"]):
+        total = nomogram.total({name: column[row] for name, column in columns.items()})
+        assert [nomogram.risk(total, axis) for axis in nomogram.risk_axes] == pytest.approx(risks, abs=1e-8)
+
+
+def test_the_chosen_horizon_leads_and_the_axes_keep_the_order_of_time():
+    model, _ = oracle_cox()
+    nomogram = lay_out(model.at(12).at(24))
+    assert [axis.horizon for axis in nomogram.risk_axes] == [12, 24, 36]
+    assert (nomogram.leading.title, nomogram.risk_of) == ("Risk by 24 months", "relapse by 24 months")
+    assert lay_out(model.at(1e-3)).risk(100) == pytest.approx(0), "nobody had relapsed yet"
+    with pytest.raises(Refusal, match="gives risks up to"):
+        lay_out(model, horizons=[12, 1200])
+
+
+@pytest.mark.parametrize("reach", [0.03, 0.5, 3, 60])
+def test_risk_ticks_are_true_and_enough_however_far_the_risks_reach(reach):
+    nomogram = lay_out(binary_model([number_input("x", [-10, 10])], -0.3, [(Term(input="x"), reach / 2)]))
+    least, most = nomogram.total_span
+    assert len(nomogram.leading.ticks) >= 7
+    for tick in nomogram.leading.ticks:
+        assert nomogram.risk(least + tick.at * (most - least)) == pytest.approx(float(tick.label[:-1]) / 100)
+    assert ("below its scale" in nomogram.notes[0]) == (least > 0) == (reach >= 3)
+
+
+def test_a_competing_event_gets_no_false_nomogram():
+    with pytest.raises(Refusal, match="competing event"):
+        lay_out(oracle_cox("status", competing=2)[0])

@@ -25,7 +25,7 @@ from radcore.schemas.recipe import load_recipe
 from radcore.tables.dataset import build_dataset
 from tests.support.browser import browser, tab
 from tests.support.models import binary_model, number_input
-from tests.support.oracles import oracle_table
+from tests.support.oracles import oracle_cox, oracle_table
 from tests.support.planted import fit
 
 pytestmark = pytest.mark.browser
@@ -242,3 +242,28 @@ def test_splines_and_interactions_give_the_models_risk_typed_or_dragged(page, tm
         )
         expect(line.locator(".marker")).to_be_focused()
         assert agrees()
+
+
+def test_a_cox_models_calculator_gives_its_risk_by_each_horizon_typed_or_dragged(page, tmp_path):
+    model = oracle_cox(splines="marker", interactions="age:stage")[0].at(12).at(24)
+    (path := tmp_path / "cox.html").write_text(calculator_html(lay_out(model)), "utf-8")
+    page.goto(path.as_uri())
+    age, marker, stage = fields(page)
+
+    def check():
+        values = float(age.input_value()), float(marker.input_value()), len(stage.input_value()) - 1
+        case = InputValues(1, dict(zip(("age", "marker", "stage"), np.array(values)[:, None], strict=True)))
+        risks = [score(model.at(horizon), case).risks[0] for horizon in (12, 24, 36)]
+        on_axes = [float(row.get_attribute("data-risk")) for row in page.locator(".risk").all()]
+        assert [*on_axes, shown(page)] == pytest.approx([*risks, risks[1]], abs=1e-12)
+
+    age.fill("61")
+    marker.fill("0.4")
+    stage.select_option("III")
+    check()
+    expect(page.locator(".result")).to_contain_text("risk of relapse by 24 months")
+    for slider in page.get_by_role("slider").all()[:2]:
+        before = shown(page)
+        slider.drag_to(slider.locator(".."), target_position={"x": 5, "y": 20})
+        assert shown(page) != before
+        check()

@@ -5,6 +5,7 @@ const SCALES = {
   log: { to: Math.log, from: Math.exp },
   sqrt: { to: Math.sqrt, from: (place) => place * place },
 };
+const RISKS = { logit: (linear) => 1 / (1 + Math.exp(-linear)), cloglog: (linear) => -Math.expm1(-Math.exp(linear)) };
 const GRID = 500;
 const KEY_STEPS = { ArrowRight: 1, ArrowUp: 1, ArrowLeft: -1, ArrowDown: -1, PageUp: 10, PageDown: -10, End: 100, Home: -100 };
 
@@ -212,33 +213,38 @@ class Nomogram {
     this.axes = data.axes.map((axis, index) => new AxisRow(this.root, axis, data.reading?.axes[index], reader, rows, () => this.update()));
     this.axes.forEach((row) => rows.set(row.axis.name, row));
     this.total = scaleRow(this.root, "Total points", data.total_ticks);
-    this.risk = scaleRow(this.root, "Risk", data.risk_ticks);
     this.total.root.classList.add("key", "sum");
-    this.risk.root.classList.add("key");
-    this.band = add(this.risk.track, "i", "band");
-    this.pins = [this.total, this.risk].map(({ track }) => add(track, "i", "marker pin"));
+    this.risks = data.risk_axes.map((axis) => ({ ...axis, ...scaleRow(this.root, axis.title, axis.ticks) }));
+    this.risks.forEach(({ root }) => root.classList.add("key", "risk"));
+    this.leading = this.risks.find(({ horizon }) => horizon === data.horizon);
+    this.leading.root.classList.add("leading");
+    this.band = add(this.leading.track, "i", "band");
+    this.pins = [this.total, ...this.risks].map(({ track }) => add(track, "i", "marker pin"));
     this.update();
   }
 
-  riskAt(total) {
-    return 1 / (1 + Math.exp(-this.data.log_odds_at_zero - total / this.data.points_per_log_odds));
+  riskAt(total, { at_zero } = this.leading) {
+    return RISKS[this.data.link](at_zero + total / this.data.points_per_unit);
   }
 
   update() {
-    const { reading, event, condition, most_total } = this.data;
+    const { reading, risk_of, condition, total_span: [first, last] } = this.data;
     const sum = (places) => places.reduce((total, { points }) => total + points, 0);
     this.axes.forEach((axis) => axis.show());
     const [total, whatIf] = [sum(this.axes), this.axes.some((axis) => axis.isWhatIf)];
     const [known, risk] = [Number.isFinite(total), this.riskAt(total)];
     const interval = !whatIf && reading?.interval;
-    this.pins.forEach((pin) => place(pin, total / most_total));
+    this.pins.forEach((pin) => place(pin, (total - first) / (last - first)));
     place(this.band, ...(interval ? reading.band : [NaN]));
     this.total.points.textContent = known ? Math.round(total) + 0 : "";
-    this.risk.points.textContent = known ? percent(risk) : "";
+    for (const row of this.risks) {
+      row.points.textContent = known ? percent(this.riskAt(total, row)) : "";
+      row.root.dataset.risk = known ? this.riskAt(total, row) : "";
+    }
     this.result.dataset.risk = known ? risk : "";
     this.result.replaceChildren();
     if (known) add(this.result, "b", "", percent(risk));
-    const title = `${reading && whatIf ? "what-if risk" : "risk"} of ${event}`;
+    const title = `${reading && whatIf ? "what-if risk" : "risk"} of ${risk_of}`;
     const isRefused = this.axes.some(({ state }) => state.problem && !Number.isFinite(state.value));
     add(this.result, "span", "", known ? title : isRefused ? `No ${reading ? "what-if " : ""}risk is given.` : `Give every value to see the ${title}.`);
     if (interval) add(this.result, "small", "", `stability range ${interval.map(percent).join(" to ")}`);

@@ -1,6 +1,6 @@
 """A nomogram as a file."""
 
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from pathlib import Path
 
 from radcore.domain.findings import Refusal
@@ -13,9 +13,10 @@ from radcore.report.document import Block, Document, Paragraph, Picture
 from radcore.tables.outputs import replacing
 
 
-def write_nomogram(model: str | Path, output: Path, ranges: Mapping[str, str]) -> None:
+def write_nomogram(model: str | Path, output: Path, ranges: Mapping[str, str], horizons: Sequence[float] = ()) -> None:
     """``ranges`` sets axes' ends by name, each as ``LOW:HIGH``."""
-    nomogram = lay_out(with_plain_names(read_model(model)), {name: _ends(name, text) for name, text in ranges.items()})
+    ends = {name: _ends(name, text) for name, text in ranges.items()}
+    nomogram = lay_out(with_plain_names(read_model(model)), ends, horizons)
     with replacing(output) as file:
         file.write(nomogram_file(nomogram, output.suffix.lower()))
 
