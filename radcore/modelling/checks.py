@@ -20,7 +20,7 @@ from radcore.modelling.lesions import lesion_rule
 from radcore.modelling.sample import Notes
 from radcore.modelling.term_checks import check_terms
 from radcore.schemas.recipe import Grouping, Recipe
-from radcore.schemas.steps import Discriminant, Logistic, Svm, Trees, Undersample
+from radcore.schemas.steps import Discriminant, Svm, Undersample
 from radcore.stats.concordance import harrell_c
 
 LEAST_IN_CLASS = 5
@@ -57,12 +57,10 @@ def _check_kind(recipe: Recipe, dataset: Dataset) -> None:
     subject, timed = f"The recipe {recipe.name}", dataset.outcome.timing is not None
     if recipe.needs == "times" and not timed:
         raise Refusal("time-needed", subject, "It is for a time to an event.", "Name the follow-up time.")
-    steps = [step for step in recipe.steps if isinstance(step, Undersample | Discriminant | Svm | Trees | Logistic)]
-    if timed and recipe.validation.audit:
-        raise Refusal("classes-needed", "Leakage audit", "It is for an outcome of classes.", "Leave it out.")
+    steps = [step for step in recipe.steps if isinstance(step, Undersample | Discriminant | Svm)]
     if timed and (recipe.needs == "classes" or steps):
         titles = listed(f"'{step.model_config['title']}'" for step in steps)
-        message = f"{f'Its step {titles}' if steps else 'It'} tells classes apart, and this outcome is a time."
+        message = f"It needs classes{f' for {titles}' if steps else ''}, and this outcome is a time to an event."
         raise Refusal("classes-needed", subject, message, "Choose cox, standard or auto.")
 
 

@@ -7,6 +7,7 @@ import numpy as np
 from radcore.domain.arrays import Floats
 from radcore.modelling.cohort import Split
 from radcore.modelling.lasso import tuned_lasso
+from radcore.modelling.outcomes import fold_concordance
 from radcore.modelling.regression import regress
 from radcore.modelling.sample import FittedClassifier, Sample, indicators, relative_to_first_class
 from radcore.modelling.svm import tuned_svm
@@ -14,7 +15,7 @@ from radcore.modelling.trees import extra_trees
 from radcore.predict.predictor import apply_scorers, to_probabilities
 from radcore.schemas.fitted import LinearScorer
 from radcore.schemas.steps import Blend, Classifier, Discriminant, Lasso, Logistic, Svm, Trees, Weights
-from radcore.stats.roc import macro_auc
+from radcore.stats.auc_intervals import Fold
 
 
 def classify(steps: Sequence[Classifier], blend: Blend | None, sample: Sample) -> list[FittedClassifier]:
@@ -25,8 +26,8 @@ def classify(steps: Sequence[Classifier], blend: Blend | None, sample: Sample) -
     folds = sample.folds(blend.folds)
 
     def merit(candidate: FittedClassifier) -> float:
-        risks = (held_out_risks([candidate.settled], None, sample, split) for split in folds)
-        return np.nansum([macro_auc(sample.labels[split.test], p) for split, p in zip(folds, risks, strict=True)])
+        tested = (Fold(split.test, held_out_risks([candidate.settled], None, sample, split)) for split in folds)
+        return np.nansum([fold_concordance(sample.labels, sample.follow_up, fold) for fold in tested])
 
     best = max(learned, key=merit)
     sample.notes.tuning.append(f"The best classifier in cross-validation was: {best.settled.model_config['title']}.")
@@ -34,6 +35,7 @@ def classify(steps: Sequence[Classifier], blend: Blend | None, sample: Sample) -
 
 
 def held_out_risks(steps: Sequence[Classifier], blend: Blend | None, sample: Sample, split: Split) -> Floats:
+    """For a time to an event, these only put the rows in order."""
     scorers = [found.scorer for found in classify(steps, blend, sample.training(split))]
     return to_probabilities(apply_scorers(scorers, sample.x[split.test]))
 

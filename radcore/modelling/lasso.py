@@ -11,7 +11,7 @@ import numpy as np
 
 from radcore.domain.arrays import Floats, Indices
 from radcore.modelling.cohort import Split
-from radcore.modelling.cox_lasso import CoxFolds
+from radcore.modelling.cox_folds import CoxFolds
 from radcore.modelling.sample import (
     Sample,
     held_out_fits,
@@ -59,7 +59,8 @@ class Lassos:
         prevalence = self._shares @ self._targets.T
         if self.cox:
             self._intercepts = np.zeros(prevalence.shape)
-            self._residuals = np.ascontiguousarray((self._shares * self.cox.null_residuals())[:, None])
+            residuals = self._shares * self.cox.residuals(np.zeros(member.shape))
+            self._residuals = np.ascontiguousarray(residuals[:, None])
         else:
             self._intercepts = np.log(prevalence / (1 - prevalence) if classes == 2 else prevalence)
             self._residuals = self._shares[:, None] * (self._targets - prevalence[:, :, None])

@@ -10,7 +10,7 @@ from radcore.domain.follow_up import FollowUp
 from radcore.modelling.multinomial import fit_multinomial, multinomial_likelihood
 from radcore.modelling.ridge import principal_axes, tuned_ridge
 from radcore.modelling.sample import Sample
-from radcore.modelling.shrinkage import Layout, Posterior, posterior
+from radcore.modelling.shrinkage import Layout, posterior
 from radcore.schemas.steps import LastPenalty
 from radcore.stats.cox import PartialLikelihood, Ties, fit_cox
 from radcore.stats.logistic import fit_logistic
@@ -50,29 +50,38 @@ def log_likelihood(x: Floats, labels: Indices, classes: int, follow_up: FollowUp
 def regress(sample: Sample, penalty: LastPenalty, scores: int = 0, design_effect: float = 1.0) -> Solution:
     """Fits the regression. Where the penalty asked for has no solution, Firth's is used, and then the ridge.
 
+    For a time to an event the prior stands in for Firth's penalty.
     The prior takes the last ``scores`` columns as Rad-scores, and ``design_effect`` rows as one.
     """
     x, centre, spread = standardised(sample.x)
     rows, columns = x.shape
-    if sample.follow_up is not None:
-        fit = _cox(x, sample.follow_up, penalty, spread[columns - scores :], design_effect)
+    follow_up = sample.follow_up
+    under_prior = partial(_under_prior, x, sample, spread[columns - scores :], design_effect)
+    if follow_up is not None and not (x.any() and follow_up.events.any()):
+        fit = Solution(np.zeros(1), np.zeros((1, columns)), 0.0, False)
     elif penalty == "prior" and 0 < columns <= rows:
-        mean, covariance = _under_prior(x, sample, spread[columns - scores :], design_effect)
-        fit = Solution(mean[:, 0], mean[:, 1:] * x.any(axis=0), 0.0, False, covariance=covariance)
+        fit = under_prior()
     elif x.any() and (penalty == "ridge" or 2 * columns * (sample.classes - 1) >= rows):
         axes = principal_axes(x)
         ridge, held_out = tuned_ridge(sample, x @ axes)
         fit = _solve(x @ axes, sample, ridge, firth=False)
         fit = replace(fit, weights=fit.weights @ axes.T, held_out=held_out)
+    elif follow_up is not None:
+        plain = penalty == "none" and columns < follow_up.events.sum() and _maximum_likelihood(x, follow_up)
+        fit = plain or under_prior()
     else:
         fit = _solve(x, sample, 0.0, firth=penalty == "firth" and columns > 0)
     weights = fit.weights / spread
     return replace(fit, intercepts=fit.intercepts - weights @ centre, weights=weights)
 
 
-def _under_prior(x: Floats, sample: Sample, score_sds: Floats, design_effect: float) -> Posterior:
+def _under_prior(x: Floats, sample: Sample, score_sds: Floats, design_effect: float) -> Solution:
+    if sample.follow_up is not None:
+        return _cox_under_prior(x, sample.follow_up, score_sds, design_effect)
     likelihood = partial(multinomial_likelihood, np.column_stack([np.ones(len(x)), x]), sample.labels, sample.classes)
-    return posterior(likelihood, Layout(sample.classes - 1, 1, x.shape[1] - len(score_sds), score_sds), design_effect)
+    layout = Layout(sample.classes - 1, 1, x.shape[1] - len(score_sds), score_sds)
+    mean, covariance = posterior(likelihood, layout, design_effect)
+    return Solution(mean[:, 0], mean[:, 1:] * x.any(axis=0), 0.0, False, covariance=covariance)
 
 
 def ties_of(follow_up: FollowUp) -> Ties:
@@ -80,21 +89,25 @@ def ties_of(follow_up: FollowUp) -> Ties:
     return "breslow" if follow_up.has_competing else "efron"
 
 
-def _cox(x: Floats, follow_up: FollowUp, penalty: LastPenalty, score_sds: Floats, design_effect: float) -> Solution:
-    """The prior stands in for Firth's penalty, and for a plain fit that has no maximum. The intercept is 0."""
-    times, events, ties = follow_up.times, follow_up.events, ties_of(follow_up)
-    if not x.any():
-        return Solution(np.zeros(1), np.zeros((1, x.shape[1])), 0.0, False)
-    if penalty == "none" and x.shape[1] < events.sum() and not (fit := fit_cox(x, times, events, ties=ties)).monotone:
-        return Solution(np.zeros(1), fit.coefficients[None], 0.0, False)
-    likelihood = PartialLikelihood(x, times, events, ties=ties, ridge=1e-12)  # which keeps aliased columns
+def _cox_under_prior(x: Floats, follow_up: FollowUp, score_sds: Floats, design_effect: float) -> Solution:
+    # The slight ridge keeps aliased columns.
+    likelihood = PartialLikelihood(x, follow_up.times, follow_up.events, ties=ties_of(follow_up), ridge=1e-12)
     terms = int(likelihood.kept.searchsorted(x.shape[1] - len(score_sds)))
     found = posterior(likelihood.at, Layout(1, 0, terms, score_sds[: len(likelihood.kept) - terms]), design_effect)
     covariance = np.pad(likelihood.to_original @ found.covariance @ likelihood.to_original.T, (1, 0))
     return Solution(np.zeros(1), found.mean @ likelihood.to_original.T, 0.0, False, covariance=covariance)
 
 
+def _maximum_likelihood(x: Floats, follow_up: FollowUp) -> Solution | None:
+    """The plain Cox regression, if its likelihood has a maximum."""
+    fit = fit_cox(x, follow_up.times, follow_up.events, ties=ties_of(follow_up))
+    return None if fit.monotone else Solution(np.zeros(1), fit.coefficients[None], 0.0, False)
+
+
 def _solve(x: Floats, sample: Sample, ridge: float, firth: bool) -> Solution:
+    if (follow_up := sample.follow_up) is not None:
+        cox = fit_cox(x, follow_up.times, follow_up.events, ties=ties_of(follow_up), ridge=ridge)
+        return Solution(np.zeros(1), cox.coefficients[None], ridge, False)
     if sample.classes > 2:
         coefficients, _, _, separated = fit_multinomial(x, sample.labels, sample.classes, ridge, firth)
     else:

@@ -1,12 +1,17 @@
 """The ridge penalty, chosen by cross-validation."""
 
+from collections.abc import Callable
+
 import numpy as np
 
 from radcore.domain.arrays import Floats
+from radcore.modelling.cox_folds import CoxFolds
 from radcore.modelling.sample import Sample, held_out_fits, indicators, training_masks, tuning_losses
 
 # The variance that each penalty expects of the log-odds, so that one grid suits any number of features.
 _PRIOR_VARIANCES = np.geomspace(0.03, 300, 9)
+_COX_PRIOR_VARIANCES = np.geomspace(0.03, 10, 6)
+_COX_CURVATURE = 2.0  # a row's is its expected events, which average under 1
 _FOLDS = 5
 _STEPS = 50
 
@@ -21,27 +26,50 @@ def principal_axes(x: Floats) -> Floats:
 
 
 def tuned_ridge(sample: Sample, components: Floats) -> tuple[float, Floats]:
-    """The best penalty and its held-out log-odds, from the sample's coordinates on its ``principal_axes``.
+    """The best penalty and its held-out scores, from the sample's coordinates on its ``principal_axes``."""
+    rows, folds = len(components), sample.folds(_FOLDS)
+    member, judges = training_masks(folds, rows), held_out_fits(folds, rows)
+    centred = components - components.mean(axis=0)
+    if sample.follow_up is None:
+        penalties = sample.x.shape[1] / _PRIOR_VARIANCES
+        held_out = _logistic_fits(sample, centred, member, penalties)[:, judges, :, np.arange(rows)].transpose(1, 2, 0)
+        best = tuning_losses(held_out, sample.labels).sum(axis=1).argmin()
+        return float(penalties[best]), held_out[best].T
+    penalties, cox = sample.x.shape[1] / _COX_PRIOR_VARIANCES, CoxFolds(sample.follow_up, member)
+    scores = _climb(centred, cox.residuals, _COX_CURVATURE, penalties[:, None, None], (len(penalties), len(member)))
+    best = np.argmin([cox.held_out_deviances(fits)[bool(folds) :].sum() for fits in scores])
+    return float(penalties[best]), scores[best, judges, np.arange(rows), None]
 
-    Every fold and penalty climbs at once by Nesterov's method, with a bound on the curvature that these axes make
+
+def _logistic_fits(sample: Sample, centred: Floats, member: Floats, penalties: Floats) -> Floats:
+    """Penalties by fits by log-odds by rows."""
+    design = np.column_stack([np.ones(len(centred)), centred])
+    targets = indicators(sample.labels, sample.classes).T[1:]
+
+    def residuals(scores: Floats) -> Floats:
+        odds = np.exp(np.minimum(scores, 300))
+        return member[:, None] * (targets - odds / (1 + odds.sum(axis=2, keepdims=True)))
+
+    shrinkage = penalties[:, None, None, None] * (np.arange(design.shape[1]) > 0)
+    curvature = 1 / 4 if len(targets) == 1 else 1 / 2
+    return _climb(design, residuals, curvature, shrinkage, (len(penalties), len(member), len(targets)))
+
+
+def _climb(
+    design: Floats, residuals: Callable[[Floats], Floats], curvature: float, shrinkage: Floats, fits: tuple[int, ...]
+) -> Floats:
+    """The rows' scores in an array of ``fits``. No row's log-likelihood should bend by more than ``curvature``.
+
+    Every fold and penalty climbs at once by Nesterov's method, with a bound on the curvature that principal axes make
     diagonal. That is precise enough to rank the penalties.
     """
-    rows, scores, folds = len(components), sample.classes - 1, sample.folds(_FOLDS)
-    penalties = sample.x.shape[1] / _PRIOR_VARIANCES
-    design = np.column_stack([np.ones(rows), components - components.mean(axis=0)])
-    member = training_masks(folds, rows)[:, None]
-    targets = indicators(sample.labels, sample.classes).T[1:]
-    shrinkage = penalties[:, None, None, None] * (np.arange(design.shape[1]) > 0)
-    bound = (design**2).sum(axis=0) / (4 if scores == 1 else 2) + shrinkage
-    weights = ahead = np.zeros((len(penalties), len(member), scores, design.shape[1]))
+    bound = (design**2).sum(axis=0) * curvature + shrinkage
+    weights = ahead = np.zeros((*fits, design.shape[1]))
     for step in range(_STEPS):
-        odds = np.exp(np.minimum(_times(ahead, design.T), 300))
-        residuals = member * (targets - odds / (1 + odds.sum(axis=2, keepdims=True)))
-        previous, weights = weights, ahead + (_times(residuals, design) - shrinkage * ahead) / bound
+        slopes = _times(residuals(_times(ahead, design.T)), design) - shrinkage * ahead
+        previous, weights = weights, ahead + slopes / bound
         ahead = weights + step / (step + 3) * (weights - previous)
-    held_out = _times(weights, design.T)[:, held_out_fits(folds, rows), :, np.arange(rows)].transpose(1, 2, 0)
-    best = tuning_losses(held_out, sample.labels).sum(axis=1).argmin()
-    return float(penalties[best]), held_out[best].T
+    return _times(weights, design.T)
 
 
 def _times(stack: Floats, matrix: Floats) -> Floats:

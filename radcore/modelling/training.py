@@ -95,7 +95,7 @@ def train_and_validate(recipe: Recipe, dataset: Dataset, seed: int, tasks: Tasks
         selection_frequency=_selection_frequency(refits, [] if plan.bootstraps else trials),
         lasso_frequency=learner.notes.lasso_frequency,
         tuning=tuple(learner.notes.tuning),
-        audit=leakage_audit(experiment, plan, trials, compared[RADIOMICS].auc, tasks) if audited else None,
+        audit=leakage_audit(experiment, plan, trials, compared[RADIOMICS].concordance, tasks) if audited else None,
         permutation=permutation_test(experiment, plan, validated, tasks) if validation.permutations else None,
         timed=timed,
         findings=(*learner.notes.findings, *notes.findings),

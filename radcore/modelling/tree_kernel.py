@@ -10,12 +10,14 @@ from radcore.imaging.jit import kernel
 
 _MULTIPLIER, _MODULUS = 48271, 2**31 - 1  # Park and Miller's generator
 _DRAWS_PER_CANDIDATE = 5  # a node gives up on features that cannot split it after this many times its share
+_LEAST_VARIANCE = 0.02  # else one early event, which has next to no exposure, would decide a split
 
 
 @kernel
 def grow(
     x: Floats,
     labels: Indices,
+    exposures: Floats,
     trees: int,
     least: int,
     deepest: int,
@@ -28,6 +30,8 @@ def grow(
     """Fills the last four arguments as in ``ForestScorer``, and returns how many splits and leaves it made.
 
     ``x`` is features x rows. ``branches`` has three rows: the left children, the right children and the roots.
+    ``exposures`` is empty for classes. For a time to an event, a split parts observed from expected events as the
+    log-rank test does, and a leaf holds its rows' mean exposure and mean event (LeBlanc and Crowley, 1992).
     """
     (features, rows), classes = x.shape, leaves.shape[1]
     candidates = max(1, int(np.sqrt(features)))
@@ -35,6 +39,7 @@ def grow(
     counts, lefts, values = np.empty(classes), np.empty(classes), np.empty(rows)
     pending = [(0, rows, 0, 2, tree) for tree in range(trees)]
     splits = ends = 0
+    timed = len(exposures) > 0
     while pending:
         start, stop, depth, side, parent = pending.pop()
         size, purest = stop - start, 0.0
@@ -42,8 +47,11 @@ def grow(
         for i in range(start, stop):
             counts[labels[order[i]]] += 1
             purest = max(purest, counts[labels[order[i]]])
-        best, tried = -1.0, 0
-        can_split = size >= 2 * least and purest < size and depth < deepest
+        best, tried, exposure = -1.0, 0, 0.0
+        if timed:
+            for i in range(start, stop):
+                exposure += exposures[order[i]]
+        can_split = size >= 2 * least and (counts[1] > 0 if timed else purest < size) and depth < deepest
         for draw in range(min(features, _DRAWS_PER_CANDIDATE * candidates) * can_split):
             state = state * _MULTIPLIER % _MODULUS
             pick = draw + state % (features - draw)
@@ -61,17 +69,26 @@ def grow(
             for i in range(start, stop):
                 lefts[labels[order[i]]] += values[i] <= cut
                 below += values[i] <= cut
-            purity = 0.0  # the greater, the less the children's Gini impurity
-            for k in range(classes):
-                purity += lefts[k] ** 2 / below + (counts[k] - lefts[k]) ** 2 / (size - below)
-            if least <= below <= size - least and purity > best:
-                best, feature[splits], threshold[splits] = purity, column, cut
+            merit = 0.0
+            if timed:
+                share = 0.0
+                for i in range(start, stop):
+                    share += exposures[order[i]] * (values[i] <= cut)
+                share /= exposure
+                merit = (lefts[1] - share * counts[1]) ** 2 / (share * (1 - share) + _LEAST_VARIANCE)
+            else:
+                for k in range(classes):  # the greater, the less the children's Gini impurity
+                    merit += lefts[k] ** 2 / below + (counts[k] - lefts[k]) ** 2 / (size - below)
+            if least <= below <= size - least and merit > best:
+                best, feature[splits], threshold[splits] = merit, column, cut
             tried += 1
             if tried == candidates:
                 break
         if best < 0:
             for k in range(classes):
                 leaves[ends, k] = counts[k] / size
+            if timed:
+                leaves[ends, 0] = exposure / size
             ends += 1
             branches[side, parent] = -ends
             continue

@@ -31,7 +31,8 @@ def grow_forest(step: Trees, sample: Sample) -> ForestScorer:
     room = step.count * (len(sample.x) // least + 1)
     branches, feature = np.empty((3, room), dtype=np.intp), np.empty(room, dtype=np.intp)
     threshold, leaves = np.empty(room), np.empty((room, sample.classes))
-    data = np.ascontiguousarray(sample.x.T), sample.labels.copy()
+    exposures = np.empty(0) if sample.follow_up is None else sample.exposures()
+    data = np.ascontiguousarray(sample.x.T), sample.labels.copy(), exposures
     splits, ends = grow(*data, step.count, least, MAX_TREE_DEPTH, seed, branches, feature, threshold, leaves)
     # Many leaves hold the same shares, so each set of shares is stored once.
     order = np.lexsort(leaves[:ends].T)

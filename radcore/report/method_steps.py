@@ -1,6 +1,7 @@
 """Extraction settings and a recipe's steps, as the sentences of a methods section."""
 
 from collections.abc import Iterable, Iterator, Sequence
+from typing import NamedTuple
 
 from radcore.domain.names import listed
 from radcore.schemas import steps
@@ -9,13 +10,29 @@ from radcore.schemas.processing import Resegmentation
 from radcore.schemas.settings import Settings
 
 _STANDARDS = {"pyradiomics": "pyradiomics", "ibsi": "the Image Biomarker Standardisation Initiative"}
-_PENALTIES = {"none": "unpenalised", "ridge": "cross-validated ridge", "firth": "Firth's penalised"}
 _PRIOR = (
     "Its standardised coefficients were shrunk by normal priors with log-normal standard deviations, and are "
     "posterior means by Laplace's approximation."
 )
 _IMPUTED = "Missing clinical values were estimated, without the outcome, by ridge regression on the other variables{}."
 _SCALES = {"absolute": "", "relative": " of the region's maximum", "sigma": " standard deviations from the mean"}
+
+
+class _Words(NamedTuple):
+    """What the sentences say for one kind of outcome."""
+
+    regression: str
+    score: str
+    measure: str
+    splits: str
+    penalties: dict[str, str]  # any other is the prior
+
+
+_PENALTIES = {"none": "unpenalised", "ridge": "cross-validated ridge"}
+_CLASSES = _Words(
+    "logistic regression", "log odds", "AUC", "Gini impurity", _PENALTIES | {"firth": "Firth's penalised"}
+)
+_TIMES = _Words("Cox regression", "log hazard ratios", "C-index", "observed against expected events", _PENALTIES)
 
 
 def extraction_sentences(settings: Settings) -> Iterator[str]:
@@ -57,8 +74,9 @@ def _resegmentation(limits: Resegmentation) -> str:
     return f"Voxels {' or '.join(parts)} were left out." if parts else ""
 
 
-def step_sentence(step: steps.AnyStep, radiomics: bool, logged: Sequence[str]) -> str:
+def step_sentence(step: steps.AnyStep, radiomics: bool, logged: Sequence[str], timed: bool) -> str:
     """Describes what ``step`` did. The run may have had no radiomic features, and took logarithms of ``logged``."""
+    words = _TIMES if timed else _CLASSES
     match step:
         case steps.Reliability():
             form = "ICC(2,1) with every repeat reader" if step.same_readers else "ICC(1,1) across repeat masks"
@@ -75,11 +93,13 @@ def step_sentence(step: steps.AnyStep, radiomics: bool, logged: Sequence[str]) -
             kept = f", preserving {listed(step.preserve)}" if step.preserve else ""
             return f"ComBat harmonised the features by {step.by}, towards {step.reference or 'their average'}{kept}."
         case steps.Blend(method="average"):
-            return "The Rad-score was the mean of the classifiers' log odds."
+            return f"The Rad-score was the mean of the learners' {words.score}."
         case steps.Blend():
-            return f"The classifier with the best AUC in {step.folds}-fold cross-validation gave the Rad-score."
+            return (
+                f"The learner with the best {words.measure} in {step.folds}-fold cross-validation gave the Rad-score."
+            )
         case steps.Calibrate():
-            return "A logistic curve fitted to cross-fitted scores turned the Rad-score into a risk."
+            return f"A {words.regression} on cross-fitted scores turned the Rad-score into a risk."
         case steps.ClinicalTerms():
             return " ".join(_clinical_terms(step))
         case steps.Screen():
@@ -89,10 +109,14 @@ def step_sentence(step: steps.AnyStep, radiomics: bool, logged: Sequence[str]) -
             )
         case steps.Combine():
             terms = "the clinical variables" + (" and the cross-fitted Rad-score" if radiomics else "")
-            if step.penalty == "prior":
-                return f"The last step was logistic regression on {terms}. {_PRIOR}"
-            return f"The last step was {_PENALTIES[step.penalty]} logistic regression on {terms}."
-    return _selection(step) if isinstance(step, steps.Selector) else _classifier(step)
+            return f"The last step was {_regression(step.penalty, words, f' on {terms}')}"
+    return _selection(step, words) if isinstance(step, steps.Selector) else _classifier(step, words)
+
+
+def _regression(penalty: str, words: _Words, on: str = "") -> str:
+    if penalty in words.penalties:
+        return f"{words.penalties[penalty]} {words.regression}{on}."
+    return f"{words.regression}{on}. {_PRIOR}"
 
 
 def _transforms(compressed: bool, logged: Sequence[str]) -> Iterator[str]:
@@ -119,7 +143,7 @@ def _clinical_terms(step: steps.ClinicalTerms) -> Iterator[str]:
         yield f"The interactions were {listed((' × '.join(pair) for pair in step.interactions), 30)}."
 
 
-def _selection(step: steps.Selector) -> str:
+def _selection(step: steps.Selector, words: _Words) -> str:
     match step:
         case steps.Fixed():
             return f"The features were fixed beforehand: {listed(step.features, 30)}."
@@ -130,7 +154,7 @@ def _selection(step: steps.Selector) -> str:
             return f"Minimum redundancy, maximum relevance (mRMR) kept up to {step.count} features{each}."
         case steps.LassoSelection():
             within = " within each series" if step.per_series else ""
-            return f"A lasso selected features{within}, {_tuned(step)}."
+            return f"A lasso selected features{within}, {_tuned(step, words)}."
         case steps.RepeatedLasso():
             return (
                 f"A lasso with {step.folds}-fold cross-validation was repeated {step.repeats} times, and up to "
@@ -140,12 +164,12 @@ def _selection(step: steps.Selector) -> str:
             return "The training rows were undersampled by Instance Hardness Threshold, and risks calibrated on all."
 
 
-def _classifier(step: steps.Classifier) -> str:
+def _classifier(step: steps.Classifier, words: _Words) -> str:
     match step:
         case steps.Lasso():
-            return f"A lasso logistic regression was fitted to the features, {_tuned(step)}."
+            return f"A lasso {words.regression} was fitted to the features, {_tuned(step, words)}."
         case steps.Logistic():
-            return f"The features were fitted by {_PENALTIES[step.penalty]} logistic regression."
+            return f"The features were fitted by {_regression(step.penalty, words)}"
         case steps.Discriminant():
             return "A linear discriminant was fitted to the features."
         case steps.Svm():
@@ -155,14 +179,17 @@ def _classifier(step: steps.Classifier) -> str:
             balance = " with balanced class weights" if step.balanced else ""
             return f"{kernel} support vector machine{balance} was tuned by {step.folds}-fold grid search ({grid})."
         case steps.Trees():
-            return f"{step.count} extremely randomised trees were grown, with at least {step.leaf} rows in a leaf."
+            return (
+                f"{step.count} extremely randomised trees were split by {words.splits}, with at least {step.leaf} rows "
+                "in a leaf."
+            )
         case steps.Weights():
             return f"The Rad-score was a sum of {len(step.weights)} standardised features with given weights."
 
 
-def _tuned(step: steps.LassoTuning) -> str:
+def _tuned(step: steps.LassoTuning, words: _Words) -> str:
     rule = "the best penalty" if step.rule == "best" else "the strongest penalty within a standard error of the best"
-    return f"with {rule} by {step.measure.replace('auc', 'AUC')} in up to {step.folds} inner folds of patients"
+    return f"with {rule} by {step.measure.replace('auc', words.measure)} in up to {step.folds} inner folds of patients"
 
 
 def _values(grid: Iterable[float]) -> str:

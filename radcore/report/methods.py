@@ -86,7 +86,7 @@ def _modelling(results: Results) -> Iterator[str]:
         if results.noted(_SKIPPED_WHEN.get(type(step), "")):
             yield f"The recipe's step “{step.model_config['title']}” was skipped, as the cohort lacks what it needs."
         elif applies:
-            yield step_sentence(step, radiomics, logged)
+            yield step_sentence(step, radiomics, logged, run.timed is not None)
     yield from run.tuning
     yield from (finding.message for finding in run.findings if finding.code in _DEPARTURES)
     if refits := len(run.model.refits):

@@ -188,11 +188,16 @@ def check_blocks(results: Results) -> list[Block]:
 
 def _audit_table(results: Results, audit: Audit) -> TextTable:
     figures = audit.as_written, audit.shuffled, audit.honest
+    rows = [[results.model.outcome.measure, *(decimal(one.auc, 3) for one in figures)]]
+    caption = f"The protocol: {audit.protocol} The shuffled figures are means of {audit.shuffles} shuffles."
+    if audit.honest.accuracy is not None:
+        rows.append(["Accuracy", *(f"{one.accuracy:.0%}" for one in figures)])
+        caption += " Accuracy is that of calling the likeliest class, as such protocols do,"
+        caption += " and is no basis for a decision."
     return TextTable(
         "The radiomics model under each protocol",
         ["Measure", *charts.audit_rows(results.run)],
-        [["AUC", *(decimal(one.auc, 3) for one in figures)], ["Accuracy", *(f"{one.accuracy:.0%}" for one in figures)]],
-        caption=f"The protocol: {audit.protocol} The shuffled figures are means of {audit.shuffles} shuffles. "
-        "Accuracy is that of calling the likeliest class, as such protocols do, and is no basis for a decision.",
+        rows,
+        caption=caption,
         stamp=results.data_stamp,
     )

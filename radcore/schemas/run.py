@@ -128,8 +128,10 @@ class SampleSize(Schema):
 
 
 class AuditFigure(Schema):
+    """For a time to an event ``auc`` is Harrell's C, and there is no accuracy."""
+
     auc: float
-    accuracy: float
+    accuracy: float | None
 
 
 class Audit(Schema):

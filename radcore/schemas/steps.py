@@ -13,7 +13,10 @@ RELIABILITY, IMPUTE, TRANSFORM, HARMONISE, SELECT, CLASSIFY, BLEND, CALIBRATE, T
 Penalty = Literal["none", "ridge", "firth"]
 LastPenalty = Literal["prior", "none", "ridge", "firth"]
 Positive = Annotated[float, Field(gt=0, le=1e6)]
-_PENALTIES = "None is maximum likelihood; ridge shrinks by cross-validation; Firth removes small-sample bias."
+_PENALTIES = (
+    "None is maximum likelihood; ridge shrinks by cross-validation; Firth removes small-sample bias, and a prior "
+    "stands in for it with a time to an event."
+)
 
 
 def _option(default: Any, title: str, description: str, **limits: Any) -> Any:
@@ -140,7 +143,7 @@ class Undersample(Schema):
 
 
 class Lasso(LassoTuning):
-    """The Rad-score is the cross-validated lasso's own sum, binary or multinomial."""
+    """The Rad-score is the cross-validated lasso's own sum: binary, multinomial or Cox's."""
 
     model_config = ConfigDict(title="Lasso")
     stage: ClassVar[int] = CLASSIFY
@@ -148,9 +151,9 @@ class Lasso(LassoTuning):
 
 
 class Logistic(Schema):
-    """The Rad-score is a logistic regression on the features."""
+    """The Rad-score is a logistic regression on the features, or Cox's for a time to an event."""
 
-    model_config = ConfigDict(title="Logistic regression")
+    model_config = ConfigDict(title="Regression")
     stage: ClassVar[int] = CLASSIFY
     step: Literal["logistic"] = "logistic"
     penalty: Penalty = _option("ridge", "Penalty", _PENALTIES)
@@ -206,13 +209,13 @@ class Blend(Schema):
     stage: ClassVar[int] = BLEND
     step: Literal["blend"] = "blend"
     method: Literal["average", "best"] = _option(
-        "average", "Method", "Average their log-odds, or keep the one with the best cross-validated AUC."
+        "average", "Method", "Average their scores, or keep the one with the best cross-validated AUC or C-index."
     )
     folds: int = _folds(5)
 
 
 class Calibrate(Schema):
-    """Turns the Rad-score into a risk by a logistic curve, fitted to scores of patients whom the score never saw."""
+    """Turns the Rad-score into a risk by a regression, fitted to scores of patients whom the score never saw."""
 
     model_config = ConfigDict(title="Calibrate")
     stage: ClassVar[int] = CALIBRATE
@@ -266,7 +269,7 @@ class Screen(Schema):
 
 
 class Combine(Schema):
-    """Logistic regression on the clinical variables and the cross-fitted Rad-score."""
+    """Logistic or Cox regression on the clinical variables and the cross-fitted Rad-score."""
 
     model_config = ConfigDict(title="Combine with clinical variables")
     stage: ClassVar[int] = COMBINE

@@ -124,3 +124,10 @@ def test_the_time_in_another_unit_is_refused_as_a_predictor():
 def test_a_recipe_for_the_other_kind_of_outcome_is_refused(name, timed):
     with pytest.raises(Refusal, match="time"):
         train(followed(cohort()) if timed else cohort(), name)
+
+
+@pytest.mark.parametrize("name", ["auto", "renal-ct-nomogram"])
+def test_other_recipes_find_a_planted_hazard(name):
+    run = train(followed(cohort((70, 70), features=12), effect=1.3), name, folds=3, refits=0)
+    assert 0.68 < run.concordance < 0.88
+    assert "original_glcm_F0" in run.model.predictor.features

@@ -108,7 +108,9 @@ def test_methods_say_what_ran_and_not_what_was_asked():
 
 def test_every_step_and_shipped_setting_has_its_sentence():
     required = {"fixed": {"features": ("a",)}, "weights": {"weights": {"a": 1}}}
-    sentences = {step_sentence(kind(**required.get(name, {})), True, ["afp"]) for name, kind in STEPS.items()}
+    steps = [kind(**required.get(name, {})) for name, kind in STEPS.items()]
+    sentences, timed = ({step_sentence(step, True, ["afp"], timed) for step in steps} for timed in (False, True))
+    assert not [sentence for sentence in timed for word in ("logistic", "odds", "AUC", "Gini") if word in sentence]
     assert len(sentences) == len(STEPS) and all(sentence.endswith(".") for sentence in sentences)
     described = {name: " ".join(extraction_sentences(load_settings(name))) for name in builtin_settings()}
     assert "0.5 × 0.5 × 3.5 mm" in described["testis-mri"] and "64 bins" in described["testis-mri"]

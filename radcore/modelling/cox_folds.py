@@ -1,4 +1,4 @@
-"""What the Cox lasso has of its own: Breslow's risk sets, and the deviance that ``cv.glmnet`` gives a fold."""
+"""The folds of the Cox lasso and ridge: Breslow's risk sets, and the deviance that ``cv.glmnet`` gives a fold."""
 
 import numpy as np
 
@@ -7,6 +7,7 @@ from radcore.domain.follow_up import FollowUp
 from radcore.stats.cox import RiskSets
 
 _LEAST = 1e-300
+_FARTHEST = 100  # log hazard ratio
 
 
 class CoxFolds:
@@ -15,6 +16,7 @@ class CoxFolds:
     def __init__(self, follow_up: FollowUp, member: Floats) -> None:
         self._sets = sets = RiskSets(follow_up.times, follow_up.events, "breslow")
         self._times, self._member = follow_up.times[sets.order], member[:, sets.order]
+        self._places = sets.order.argsort()
         self._events = self._member[:, sets.events]
         self._saturated = -(self._events * np.log(np.maximum(sets.over_ties(self._events), 1))).sum(axis=1)
         # The first fit leaves nobody out, so it is judged on the rows that it learnt from.
@@ -25,12 +27,13 @@ class CoxFolds:
         """The rows by time, and the place at which each distinct time starts, followed by the number of rows."""
         return self._sets.order, np.flatnonzero(np.r_[True, np.diff(self._times) > 0, True])
 
-    def null_residuals(self) -> Floats:
-        """Each fit's martingale residuals where every row has the same hazard, and 0 for the rows it leaves out."""
+    def residuals(self, scores: Floats) -> Floats:
+        """Each fit's martingale residuals at its ``scores`` (..., fits, rows), and 0 for the rows it leaves out."""
         sets = self._sets
-        residuals = -self._member * sets.endured(self._events / np.maximum(sets.at_risk(self._member), 1))
-        residuals[:, sets.events] += self._events
-        return sets.unsorted(residuals.T).T
+        hazards = self._member * np.exp(np.clip(scores[..., sets.order], -_FARTHEST, _FARTHEST))
+        residuals = -hazards * sets.endured(self._events / np.maximum(sets.at_risk(hazards), _LEAST))
+        residuals[..., sets.events] += self._events
+        return residuals[..., self._places]
 
     def held_out_deviances(self, scores: Floats) -> Floats:
         """For each fit's ``scores``, the deviance of all rows less that of its own (Verweij and van Houwelingen)."""
