@@ -2,17 +2,18 @@
 
 from collections.abc import Sequence
 from dataclasses import KW_ONLY, dataclass
-from typing import Any, Literal, Self
+from typing import Any, Literal, NamedTuple, Self
 
 import numpy as np
 from numpy.typing import NDArray
 
+from radcore.domain.names import shortened
 from radcore.domain.predictions import PredictionKind
 from radcore.figures.palette import INK, PAPER, Colour, Scale
 
 Numbers = Sequence[float] | NDArray[Any]
 Dash = Literal["solid", "dash", "dot"]
-Symbol = Literal["circle", "square", "diamond", "triangle"]
+Symbol = Literal["circle", "square", "diamond", "triangle", "tick"]
 
 SYNTHETIC_STAMP = "Synthetic data used"  # true also of a real patient under a model made from it
 KIND_NAMES = {
@@ -26,6 +27,7 @@ KIND_NAMES = {
 FULL_WIDTH = 7.0  # inches, of a printed page
 MOST_TICKS = 60
 _LONGEST_NAME = 48
+_LONGEST_ROW_NAME = 24
 
 
 def stamp(kind: PredictionKind | None, synthetic: bool) -> str:
@@ -46,6 +48,7 @@ class Axis:
     limits: tuple[float, float] | None = None
     _: KW_ONLY
     categories: Sequence[str] = ()
+    ticks: Sequence[float] = ()  # chosen by the renderer if there are none
     log: bool = False
     percent: bool = False  # shares from 0 to 1, labelled 0% to 100%
     visible: bool = True
@@ -202,6 +205,23 @@ class Arrow(Mark):
     colour: Colour = Colour.GREY
 
 
+class AxisRow(NamedTuple):
+    name: str
+    cells: Sequence[str]
+    colour: Colour
+
+
+class AxisTable(NamedTuple):
+    """Rows of text under a chart, with a cell below each of the x axis's ``ticks``."""
+
+    title: str
+    rows: Sequence[AxisRow]
+
+    @property
+    def names(self) -> list[str]:
+        return [shortened(row.name, _LONGEST_ROW_NAME) for row in self.rows]
+
+
 @dataclass(frozen=True, eq=False)
 class Chart:
     """A chart, whose later ``marks`` lie over earlier ones. ``height`` is in pixels, and ``caption`` explains it."""
@@ -215,6 +235,7 @@ class Chart:
     kind: PredictionKind | None = None
     synthetic: bool = False
     shading: Shading | None = None
+    table: AxisTable | None = None
     height: int = 400
     print_width: float | None = None  # inches, for a chart that is drawn at one width and then scaled
 

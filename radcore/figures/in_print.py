@@ -19,6 +19,7 @@ from radcore.figures.chart import (
     FULL_WIDTH,
     Arrow,
     Axis,
+    AxisTable,
     Band,
     Bars,
     Box,
@@ -39,7 +40,8 @@ _INCHES_A_PIXEL = 1 / 110
 _LETTERS_AN_INCH = 15
 _MOST_VECTOR_POINTS = 1500
 _DASHES = {"solid": "-", "dash": "--", "dot": ":"}
-_SYMBOLS = {"circle": "o", "square": "s", "diamond": "D", "triangle": "^"}
+_SYMBOLS = {"circle": "o", "square": "s", "diamond": "D", "triangle": "^", "tick": "|"}
+_SWATCH: dict[str, Any] = {"lw": 2, "clip_on": False, "scalex": False, "scaley": False}
 _STYLE: dict[Any, Any] = {
     "font.size": 8,
     "font.family": "sans-serif",
@@ -85,7 +87,7 @@ def _figure(chart: Chart, width: float) -> Figure:
     place: dict[str, Any] = {"transform": figure.dpi_scale_trans, "va": "top"}
     figure.text(0.05, height - 0.04, "\n".join(title), size=9.5, weight="bold", **place)
     figure.text(0.05, height - 0.05 - 0.17 * len(title), "\n".join(stamp), size=7.5, color="#566370", **place)
-    axes = figure.add_subplot()
+    axes = _above_table(figure, chart, chart.table) if chart.table else figure.add_subplot()
     drawn = [(_draw(axes, mark, chart.shading), _legible(mark.name)) for mark in chart.marks]
     _set_axis(axes, "x", chart.x, letters)
     _set_axis(axes, "y", chart.y, letters)
@@ -101,6 +103,24 @@ def _figure(chart: Chart, width: float) -> Figure:
     engine.execute(figure)
     figure.set_layout_engine(None)
     return figure
+
+
+def _above_table(figure: Figure, chart: Chart, table: AxisTable) -> Axes:
+    """Draws the table, and returns the axes that are left for the marks."""
+    pixels = 17 * len(table.rows)
+    grid = figure.add_gridspec(2, height_ratios=(chart.height - 110 - pixels, pixels))
+    axes, below = figure.add_subplot(grid[0]), figure.add_subplot(grid[1], frame_on=False)
+    below.set(xlim=chart.x.limits, ylim=(len(table.rows) - 0.5, -0.5), xticks=[])
+    below.set_title(table.title, loc="left", size=8, weight="bold", pad=3)
+    below.set_yticks(range(len(table.rows)), [_legible(name) for name in table.names])
+    below.tick_params(length=0, pad=16)
+    for place, row in enumerate(table.rows):
+        below.plot(
+            [-0.025, -0.005], [place] * 2, color=row.colour.value, **_SWATCH, transform=below.get_yaxis_transform()
+        )
+        for tick, cell in zip(chart.x.ticks, row.cells, strict=True):
+            below.text(tick, place, cell, ha="center", va="center")
+    return axes
 
 
 def _legible(text: str) -> str:
@@ -127,6 +147,8 @@ def _set_axis(axes: Axes, which: str, axis: Axis, letters: int) -> None:
         crowded = which == "x" and len(names) * max(map(len, names), default=0) > 0.8 * letters
         slant: dict[str, Any] = {"rotation": 40, "ha": "right", "rotation_mode": "anchor"} if crowded else {}
         drawn.set_ticks(range(len(names)), names, **slant)
+    elif axis.ticks:
+        drawn.set_ticks(axis.ticks, [f"{tick:,g}" for tick in axis.ticks])
     elif axis.log:
         drawn.set_major_locator(LogLocator(subs=(1, 2, 5) if axis.is_short else (1,)))
         drawn.set_minor_locator(NullLocator())
@@ -173,7 +195,8 @@ def _points(axes: Axes, points: Points, shading: Shading | None) -> Artist:
     if shading and points.shades is not None:
         look = {"c": points.shades, **_colours(shading)}
     look |= {"marker": _SYMBOLS[points.symbol], "rasterized": len(points.x) > _MOST_VECTOR_POINTS}
-    return axes.scatter(points.x, points.y, s=(0.7 * points.size) ** 2, alpha=0.85, lw=0, zorder=3, **look)
+    stroke = 0.7 if points.symbol == "tick" else 0
+    return axes.scatter(points.x, points.y, s=(0.7 * points.size) ** 2, alpha=0.85, lw=stroke, zorder=3, **look)
 
 
 def _box(axes: Axes, box: Box) -> Artist:

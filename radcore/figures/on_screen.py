@@ -12,6 +12,7 @@ from radcore.figures.chart import (
     MOST_TICKS,
     Arrow,
     Axis,
+    AxisTable,
     Band,
     Bars,
     Box,
@@ -29,6 +30,7 @@ from radcore.figures.chart import (
 from radcore.figures.palette import BAND_OPACITY
 
 Spec = dict[str, Any]
+_SYMBOLS = {"triangle": "triangle-up", "tick": "line-ns-open"}
 
 
 def to_plotly(chart: Chart) -> go.Figure:
@@ -38,7 +40,7 @@ def to_plotly(chart: Chart) -> go.Figure:
         for mark in chart.marks
         if (trace := _trace(mark, chart))
     ]
-    layout = {
+    layout: Spec = {
         "height": chart.height,
         "margin": {"l": 8, "r": 16, "t": 22, "b": 8},
         "xaxis": _axis(chart.x, downwards=False),
@@ -49,7 +51,29 @@ def to_plotly(chart: Chart) -> go.Figure:
         "shapes": [_rule(mark) for mark in chart.marks if isinstance(mark, Rule)],
         "annotations": [note for mark in chart.marks for note in _annotations(mark, chart)],
     }
+    if chart.table:
+        _add_table(traces, layout, chart, chart.table)
     return go.Figure(traces, layout)
+
+
+def _add_table(traces: list[Spec], layout: Spec, chart: Chart, table: AxisTable) -> None:
+    """Puts the table on a second y axis, so that its cells stay under their ticks when the chart is zoomed."""
+    pixel = 1 / (chart.height - 60)
+    top = 21 * len(table.rows) * pixel
+    names = [
+        f'{_text(name)} <span style="color:{row.colour.value}">▬</span>'
+        for name, row in zip(table.names, table.rows, strict=True)
+    ]
+    rows = _axis(Axis(categories=table.names), downwards=True)
+    layout["yaxis"]["domain"] = top + 72 * pixel, 1
+    layout["yaxis2"] = rows | {"domain": (0, top), "anchor": "x", "fixedrange": True, "ticktext": names}
+    corner = {"x": 0, "y": top, "xref": "paper", "yref": "paper", "xanchor": "left", "yanchor": "bottom"}
+    layout["annotations"].append({"text": f"<b>{_text(table.title)}</b>", "showarrow": False, **corner})
+    look = {"type": "scatter", "mode": "text", "yaxis": "y2", "hoverinfo": "skip", "showlegend": False}
+    traces += [
+        {"x": chart.x.ticks, "y": [place] * len(row.cells), "text": [_text(cell) for cell in row.cells], **look}
+        for place, row in enumerate(table.rows)
+    ]
 
 
 def _text(text: str) -> str:
@@ -70,6 +94,8 @@ def _axis(axis: Axis, downwards: bool) -> Spec:
     if axis.categories:
         shown = axis.tick_labels
         spec |= {"tickmode": "array", "tickvals": list(range(len(shown))), "ticktext": [_text(n) for n in shown]}
+    elif axis.ticks:
+        spec |= {"tickmode": "array", "tickvals": axis.ticks, "tickformat": ",~g"}
     elif axis.log:
         spec |= {"tickformat": "~g", "minorloglabels": "complete", "dtick": "D2" if axis.is_short else 1}
     else:
@@ -115,7 +141,7 @@ def _line(line: Line) -> Spec:
 
 
 def _points(points: Points, shading: Shading | None) -> Spec:
-    symbol = "triangle-up" if points.symbol == "triangle" else points.symbol
+    symbol = _SYMBOLS.get(points.symbol, points.symbol)
     marker: Spec = {"color": points.colour.value, "size": points.size, "symbol": symbol, "opacity": 0.85}
     if shading and points.shades is not None:
         marker |= {"color": points.shades, "cmin": shading.limits[0], "cmax": shading.limits[1], **_scale(shading)}

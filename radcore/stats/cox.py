@@ -7,11 +7,11 @@ from typing import Any, Literal
 import numpy as np
 from numpy.typing import NDArray
 
-from radcore.domain.arrays import Floats
+from radcore.domain.arrays import Floats, Indices
 from radcore.domain.follow_up import COMPETING, FollowUp
 from radcore.domain.hazards import Hazard
 from radcore.stats.bootstrap import Patients
-from radcore.stats.estimates import chi_square_p
+from radcore.stats.estimates import Z95, Estimate, chi_square_p
 from radcore.stats.incidence import Censoring, incidence
 from radcore.stats.newton import Objective, Point, solve, standardised
 
@@ -212,6 +212,20 @@ def fit_cox(
     peak, monotone = model.maximise(model.start if start is None else start[model.kept] * model.scale)
     covariance = model.to_original @ solve(peak.information, model.to_original.T)
     return CoxFit(model.to_original @ peak.coefficients, covariance, peak.value, monotone, model, peak)
+
+
+def group_hazard_ratios(follow_up: FollowUp, groups: Indices) -> list[Estimate]:
+    """The hazard of each later group against the first. It is undefined where either of the two has no event."""
+    present, seen = np.unique(groups), np.unique(groups[follow_up.events])
+    ratios = dict.fromkeys(present[1:], Estimate(np.nan))
+    if len(seen) > 1 and seen[0] == present[0]:
+        # A group without events has a hazard of 0 at the maximum, and so drops out of every risk set.
+        rows = np.isin(groups, seen)
+        fit = fit_cox((groups[rows, None] == seen[1:]).astype(float), follow_up.times[rows], follow_up.events[rows])
+        for group, value, error in zip(seen[1:], fit.coefficients, fit.standard_errors, strict=True):
+            if error and not fit.monotone:
+                ratios[group] = Estimate(*np.exp(value + Z95 * error * np.array([0, -1, 1])).tolist())
+    return list(ratios.values())
 
 
 def baseline_hazard(linear_predictor: Floats, times: Floats, events: NDArray[Any], ties: Ties = "efron") -> Hazard:

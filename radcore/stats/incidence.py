@@ -37,6 +37,11 @@ class Incidence:
             spread = np.exp(np.where((risk > 0) & (risk < 1), Z95 * error / ((1 - risk) * hazard), 0))
             return Curve(np.append(0.0, self.times), risk, -np.expm1(-hazard / spread), -np.expm1(-hazard * spread))
 
+    @property
+    def median(self) -> float:
+        """The first time by which half had the event, or NaN if that was never reached."""
+        return float(np.append(self.times, math.nan)[self.risk.searchsorted(0.5 - 1e-12)])
+
     def at(self, time: float) -> Estimate:
         """The risk by ``time``. It is undefined past the last visit, unless nobody was left by then."""
         if time > self.times[-1] and self.censored[-1]:
@@ -68,6 +73,18 @@ def incidence(follow_up: FollowUp) -> Incidence:
         + (risk**2 * greenwood + 2 * risk * cross + own).cumsum()
     )
     return Incidence(times, at_risk, events, counts[CENSORED], risk, np.sqrt(np.maximum(variance, 0)))
+
+
+def first_events(follow_up: FollowUp, patients: Indices) -> FollowUp:
+    """A row for each patient, in their order: the first event in any of their lesions, or else the last visit."""
+    censored = follow_up.status == CENSORED
+    order = np.lexsort((follow_up.status, np.where(censored, -follow_up.times, follow_up.times), censored, patients))
+    return follow_up.take(order[np.unique(patients[order], return_index=True)[1]])
+
+
+def median_follow_up(follow_up: FollowUp) -> float:
+    """The median of the reverse Kaplan-Meier curve, or NaN where it is not reached, as when nobody is censored."""
+    return incidence(FollowUp(follow_up.times, (follow_up.status == CENSORED).astype(np.intp))).median
 
 
 def log_rank(follow_up: FollowUp, groups: Indices) -> LogRank:
