@@ -41,6 +41,16 @@ _RANGE_DASH = re.compile(r"(?<=\d)[‐–—~](?=\d)")
 _BOUND_ORDER = {"<": -2, "<=": -1, "": 0, ">=": 1, ">": 2}
 _LEADING_NUMBER = re.compile(rf"([<>]=?|)({_DECIMAL.pattern})")
 _BAND = re.compile(rf"([<>]=?)?{_DECIMAL.pattern}(-<?{_DECIMAL.pattern}|\+)?(%|[a-z]{{2,6}})?")
+_BANDS_IN_WORDS = (
+    (re.compile(r"^(?:upto|atmost|nomorethan)(?=\d)"), "<="),
+    (re.compile(r"^(?:under|below|(?:less|fewer|younger|smaller)than)(?=\d)"), "<"),
+    (re.compile(r"^atleast(?=\d)"), ">="),
+    (re.compile(r"^(?:over|above|(?:more|greater|older|larger)than)(?=\d)"), ">"),
+    (re.compile(r"^(\d.*)(?:or|and)(?:less|fewer|under|below|younger|smaller)$"), r"<=\1"),
+    (re.compile(r"^(\d.*)(?:or|and)(?:more|over|above|older|larger|greater)$"), r">=\1"),
+    (re.compile(r"(?:^(?:from|between))?(\d[\d.,]*)[a-z%]*?(?:to|or|and)(?=<?\d)"), r"\1-"),
+    (re.compile(r"^none$"), "0"),
+)
 _MOST_STAGES = 30
 _BARE_CODE = re.compile(r"\d+|[a-e]")
 _GRADED = frozenset({"stage", "staging", "grade", "grading", "score", "isup", "gleason", "ecog", "asa", "pugh", "bclc"})
@@ -89,13 +99,21 @@ def _in_natural_order(keys: Sequence[str]) -> list[str]:
     if len(keys) > _MOST_STAGES:
         return []
     known = [key for key in keys if not is_not_assessed(key)]
-    if all(map(_BAND.fullmatch, known)) and any(set(key) & set("<>-+") for key in known):
-        return sorted(known, key=_position)
+    bands = {key: _in_symbols(key) for key in known}
+    if all(map(_BAND.fullmatch, bands.values())) and any(set(band) & set("<>-+") for band in bands.values()):
+        return sorted(known, key=lambda key: _position(bands[key]))
     for rank in (stage_rank, degree_rank):
         ranks: dict[Any, str] = {rank(key): key for key in known}
         if None not in ranks and len(ranks) == len(known):
             return [ranks[place] for place in sorted(ranks)]
     return []
+
+
+def _in_symbols(key: str) -> str:
+    """A band such as "up to 20 mm", "1 to 3" or "none", as "<=20mm", "1-3" or "0"."""
+    for spelling, symbols in _BANDS_IN_WORDS:
+        key = spelling.sub(symbols, key)
+    return key
 
 
 def _position(key: str) -> tuple[int, float, int, list[str]]:

@@ -186,6 +186,12 @@ def test_terms_that_cannot_be_made_are_refused(asked, reason):
         "very low, low, moderate, high, very high",
         "well differentiated, moderately differentiated, poorly differentiated, undifferentiated",
         "<5, 5-10, >10",
+        "up to 20 mm, 21 to 50 mm, over 50 mm",
+        "none, 1 to 3, over 3",
+        "none, 1-3, 4+",
+        "0, 1 or 2, 3 or more",
+        "under 40, 40 to 59, at least 60",
+        "2 cm or less, between 2 and 5 cm, more than 5 cm",
     ],
 )
 def test_stages_and_grades_stand_in_their_natural_order(order):
