@@ -151,7 +151,7 @@ class Nomogram:
     @property
     def notes(self) -> list[str]:
         """What stands under it wherever it leaves the dashboard."""
-        risks = "the risk by each time" if len(self.risk_axes) > 1 else "the risk"
+        risks = "each time's risk" if len(self.risk_axes) > 1 else "the risk"
         notes = [f"Add each value's points, and read {risks} below the total."]
         if self.total_span[0] > 0:
             notes[0] += " A total below its scale has a risk under 1%."

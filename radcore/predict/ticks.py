@@ -14,7 +14,7 @@ _LONGEST_LABEL = 26
 # In per cent, the most wanted first. The finer ones serve a scale on which the round ones are few.
 _ROUND_RISKS = (50, 10, 90, 1, 99, 30, 70, 5, 95, 20, 80, 40, 60, 2, 98)
 _FINER_RISKS = (range(5, 100, 5), (3, 0.5, 0.1, 0.2), range(2, 100, 2), range(1, 100))
-_ENOUGH_RISKS = 7
+_ENOUGH_RISKS = 6
 
 
 @dataclass(frozen=True)

@@ -104,7 +104,7 @@ def test_the_chosen_horizon_leads_and_the_axes_keep_the_order_of_time():
 def test_risk_ticks_are_true_and_enough_however_far_the_risks_reach(reach):
     nomogram = lay_out(binary_model([number_input("x", [-10, 10])], -0.3, [(Term(input="x"), reach / 2)]))
     least, most = nomogram.total_span
-    assert len(nomogram.leading.ticks) >= 7
+    assert len(nomogram.leading.ticks) >= 6
     for tick in nomogram.leading.ticks:
         assert nomogram.risk(least + tick.at * (most - least)) == pytest.approx(float(tick.label[:-1]) / 100)
     assert ("below its scale" in nomogram.notes[0]) == (least > 0) == (reach >= 3)
