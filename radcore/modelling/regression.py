@@ -79,7 +79,7 @@ def _under_prior(x: Floats, sample: Sample, score_sds: Floats, design_effect: fl
     if sample.follow_up is not None:
         return _cox_under_prior(x, sample.follow_up, score_sds, design_effect)
     likelihood = partial(multinomial_likelihood, np.column_stack([np.ones(len(x)), x]), sample.labels, sample.classes)
-    layout = Layout(sample.classes - 1, 1, x.shape[1] - len(score_sds), score_sds)
+    layout = Layout(sample.classes - 1, 1, x[:, : x.shape[1] - len(score_sds)], score_sds)
     mean, covariance = posterior(likelihood, layout, design_effect)
     return Solution(mean[:, 0], mean[:, 1:] * x.any(axis=0), 0.0, False, covariance=covariance)
 
@@ -92,8 +92,9 @@ def ties_of(follow_up: FollowUp) -> Ties:
 def _cox_under_prior(x: Floats, follow_up: FollowUp, score_sds: Floats, design_effect: float) -> Solution:
     # The slight ridge keeps aliased columns.
     likelihood = PartialLikelihood(x, follow_up.times, follow_up.events, ties=ties_of(follow_up), ridge=1e-12)
-    terms = int(likelihood.kept.searchsorted(x.shape[1] - len(score_sds)))
-    found = posterior(likelihood.at, Layout(1, 0, terms, score_sds[: len(likelihood.kept) - terms]), design_effect)
+    terms = x[:, likelihood.kept[likelihood.kept < x.shape[1] - len(score_sds)]]
+    layout = Layout(1, 0, terms, score_sds[: len(likelihood.kept) - terms.shape[1]])
+    found = posterior(likelihood.at, layout, design_effect)
     covariance = np.pad(likelihood.to_original @ found.covariance @ likelihood.to_original.T, (1, 0))
     return Solution(np.zeros(1), found.mean @ likelihood.to_original.T, 0.0, False, covariance=covariance)
 

@@ -14,6 +14,7 @@ from radcore.stats.newton import Point
 
 # The median prior SD of a standardised column's coefficient. Many clinical terms share what a few would have.
 _SCORE_SD, _TERM_SD, _ALL_TERMS_SD = 0.45, 0.45, 0.8
+_LEAST_INDICATOR_SD = 1 / 3  # that of a level which one patient in eight has
 _SLOPE_SD = 0.15  # of the calibration slope of a Rad-score alone
 _LOG_SD, _CORRELATION = 1.25, 0.5  # of the two widths' logarithms
 _LOG_GRID = 0.55 * np.arange(-3, 6)
@@ -26,7 +27,7 @@ class Layout(NamedTuple):
 
     predictors: int
     intercepts: int
-    terms: int
+    terms: Floats  # their standardised columns
     score_sds: Floats  # before they were standardised
 
 
@@ -43,7 +44,8 @@ def posterior(likelihood: Callable[[Floats], Point], layout: Layout, design_effe
     precisions, centres, log_priors = _priors(layout)
     pulls = np.einsum("gij,gj->gi", precisions, centres)
     log_priors = log_priors - (pulls * centres).sum(axis=1) / 2
-    mean = np.zeros(centres.shape[1])
+    mean = step = np.zeros(centres.shape[1])
+    longest = _LONGEST_STEP
     for _ in range(_MOST_STEPS):
         point = likelihood(mean)
         information = point.information / design_effect + precisions
@@ -51,8 +53,10 @@ def posterior(likelihood: Callable[[Floats], Point], layout: Layout, design_effe
         peaks = np.linalg.solve(information, pull[..., None])[..., 0]
         evidence = log_priors + ((peaks * pull).sum(axis=1) - np.linalg.slogdet(information).logabsdet) / 2
         weights = np.exp(evidence - np.logaddexp.reduce(evidence))
-        step = weights @ peaks - mean
-        mean = mean + step / max(np.abs(step).max() / _LONGEST_STEP, 1)
+        last, step = step, weights @ peaks - mean
+        if step @ last < 0:  # a rare level's likelihood is far from normal, and full steps would swing for ever
+            longest /= 2
+        mean = mean + step / max(np.abs(step).max() / longest, 1)
         if step @ step < _SETTLED:
             break
     covariance = np.tensordot(weights, np.linalg.inv(information), 1) + (weights * (peaks - mean).T) @ (peaks - mean)
@@ -61,14 +65,15 @@ def posterior(likelihood: Callable[[Floats], Point], layout: Layout, design_effe
 
 def _priors(layout: Layout) -> tuple[Floats, Floats, Floats]:
     """For each pair of widths: the precision matrix, the centre, and the log prior with the normal's constant."""
-    count, intercepts, terms, score_sds = layout
+    count, intercepts, term_columns, score_sds = layout
+    terms = term_columns.shape[1]
     scores, alone = len(score_sds), not terms
     pairs = np.meshgrid(*(_LOG_GRID if columns else np.zeros(1) for columns in (terms, scores)))
     logs = np.reshape(pairs, (2, -1)).T
     rho = _CORRELATION if terms and scores else 0
     log_priors = -((logs**2).sum(axis=1) - 2 * rho * logs.prod(axis=1)) / (2 * _LOG_SD**2 * (1 - rho**2))
-    term_median = min(_TERM_SD, _ALL_TERMS_SD / np.sqrt(max(terms, 1)))
-    medians = np.r_[np.full(terms, term_median), _SLOPE_SD * score_sds if alone else np.full(scores, _SCORE_SD)]
+    term_medians = min(_TERM_SD, _ALL_TERMS_SD / np.sqrt(max(terms, 1))) * _narrowing(term_columns)
+    medians = np.r_[term_medians, _SLOPE_SD * score_sds if alone else np.full(scores, _SCORE_SD)]
     widths = medians * np.repeat(np.exp(logs), [terms, scores], axis=1)
     by_column = np.pad(widths**-2.0, ((0, 0), (intercepts, 0)))
     # Every pair of classes differs by the same width, so it does not matter which class is the first.
@@ -79,3 +84,12 @@ def _priors(layout: Layout) -> tuple[Floats, Floats, Floats]:
     own = expected[:, None] * np.eye(count, scores)
     centres = np.pad(own, ((0, 0), (0, 0), (intercepts + terms, 0))).reshape(len(widths), -1)
     return precisions, centres, log_priors - count * np.log(widths).sum(axis=1)
+
+
+def _narrowing(columns: Floats) -> Floats:
+    """What narrows each standardised column's prior, as if an indicator were scaled by no less than a fixed SD.
+
+    Standardising inflates a column whose spread comes from a few patients. An indicator's SD is 1 / √(kurtosis + 3),
+    and in that form the rule also holds for one with imputed values, for its products, and for a number's outliers.
+    """
+    return np.minimum(1 / np.sqrt(np.square(columns * columns).mean(axis=0) + 3) / _LEAST_INDICATOR_SD, 1)

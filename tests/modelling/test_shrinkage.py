@@ -4,10 +4,11 @@ from dataclasses import replace
 
 import numpy as np
 import pytest
-from scipy.special import expit, log_expit
+from scipy.special import expit, log_expit, logit
 
 from benchmarks.calibration import measure
 from benchmarks.simulated import TRUTHS
+from radcore.domain.follow_up import FollowUp
 from radcore.modelling.regression import regress
 from radcore.modelling.sample import Notes, Sample
 from radcore.predict.predictor import dataset_values, log_odds, to_probabilities
@@ -19,10 +20,10 @@ from radcore.stats.sample_size import riley
 from tests.support.planted import cohort, fit, quick
 
 
-def regressed(x, labels, penalty="prior", **options):
+def regressed(x, labels, penalty="prior", follow_up=None, **options):
     rows = np.arange(len(x))
     sample = Sample(x, np.full(x.shape[1], ""), labels, rows, labels.max() + 1, np.random.default_rng(0), Notes())
-    return regress(sample, penalty, **options)
+    return regress(replace(sample, follow_up=follow_up), penalty, **options)
 
 
 def drawn(rows, weights, seed=0):
@@ -49,6 +50,24 @@ def test_the_posterior_is_that_of_numerical_integration(weight):
 def test_a_large_cohort_is_hardly_shrunk():
     x, labels = drawn(20_000, [3.0, -0.5, 0.1])
     assert regressed(x, labels).weights == pytest.approx(regressed(x, labels, "none").weights, rel=0.005)
+
+
+def test_a_level_of_two_patients_cannot_swing_a_risk_to_an_extreme():
+    x, labels = drawn(400, [1.0, 0.5, 0.0])
+    x[:2], labels[:2] = [-1, 0, 0], 1
+    found = regressed(np.column_stack([x, np.arange(400) < 2]), labels)
+    sd = np.sqrt(found.covariance[-1, -1]) / np.std(np.arange(400) < 2)
+    assert 0.27 < expit(logit(0.27) + found.weights[0, -1]) < 0.8, "the risk of such a patient is 27% without the level"
+    assert np.exp(found.weights[0, -1] + 1.96 * sd) < 200
+
+
+def test_the_hazard_ratio_of_a_rare_level_is_shrunk_far_more_than_a_common_variable():
+    x, labels = drawn(400, [1.0, 0.5, 0.0])
+    times = np.random.default_rng(1).exponential(np.exp(-x @ [0.7, 0.3, 0]))
+    x[:2], labels[:2], times[:2] = [-1, 0, 0], 1, np.median(times)
+    x, follow_up = np.column_stack([x, np.arange(400) < 2]), FollowUp(times, labels)
+    kept = regressed(x, labels, "prior", follow_up).weights[0] / regressed(x, labels, "none", follow_up).weights[0]
+    assert kept[-1] < 0.9 < 0.95 < kept[0]
 
 
 def test_separated_classes_get_finite_weights_and_the_right_mean_risk():
