@@ -13,6 +13,10 @@ from radcore.stats.evaluation import ClassEvaluation, Evaluation
 _DASHES: tuple[Dash, ...] = ("solid", "dash", "dot")
 
 
+def model_look(index: int) -> tuple[Colour, Dash]:
+    return series_colour(index), _DASHES[index % len(_DASHES)]
+
+
 class ModelCurve(NamedTuple):
     """One model's evaluation for one class, with the style of its line."""
 
@@ -56,8 +60,15 @@ class Focus:
         name = outcome.classes[self.label]
         if len(outcome.classes) > 2:
             return f"{outcome.class_name(self.label)} against the rest"
-        event, horizon = outcome.event_name or f"{outcome.name} = {name}", self.predictions.horizon
-        return f"{event} by {outcome.timing.span(horizon)}" if outcome.timing and horizon else event
+        if outcome.timing:
+            return f"{outcome.event} by {self.span}"
+        return outcome.event_name or f"{outcome.name} = {name}"
+
+    @property
+    def span(self) -> str:
+        """The horizon with its unit, or nothing for classes."""
+        timing, horizon = self.predictions.outcome.timing, self.predictions.horizon
+        return timing.span(horizon) if timing and horizon else ""
 
     @property
     def unit(self) -> str:
@@ -78,7 +89,7 @@ class Focus:
         for index, (name, evaluation) in enumerate(self.evaluations.items()):
             predictions = evaluation.predictions
             title = name if predictions.kind is self.predictions.kind else f"{name} ({predictions.kind})"
-            look = series_colour(index), _DASHES[index % len(_DASHES)], name == self.model
+            look = *model_look(index), name == self.model
             yield from (
                 ModelCurve(title, predictions, one, *look) for one in evaluation.classes if one.label == self.label
             )

@@ -1,6 +1,7 @@
 """The tables and figures of evaluated predictions, which a page and a report both show."""
 
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
+from typing import Any
 
 import numpy as np
 
@@ -9,26 +10,50 @@ from radcore.domain.threshold import threshold_text
 from radcore.figures import performance as charts
 from radcore.figures.focus import Focus, ModelCurve
 from radcore.figures.numbers import UNDEFINED, as_percent, decimal, with_interval
+from radcore.figures.over_time import auc_over_time_chart, brier_over_time_chart
 from radcore.report.document import Block, Columns, Heading, Paragraph, TextTable
-from radcore.stats.auc_intervals import compare_aucs
+from radcore.schemas.run import OverTime
+from radcore.stats.auc_intervals import Auc, compare_aucs
 from radcore.stats.confusion import ClassMetrics, Confusion, confusion_at, confusion_of_likeliest
 from radcore.stats.decision import THRESHOLDS
 from radcore.stats.evaluation import Evaluation
 from radcore.stats.table_one import p_text
 
 _METRICS = ["Sensitivity (recall)", "Specificity", "PPV (precision)", "NPV", "F1"]
-_NO_THRESHOLD = "No threshold has been chosen, so there is no sensitivity, specificity or confusion matrix."
+_NO_THRESHOLD = "No threshold has been chosen{}, so there is no sensitivity, specificity or confusion matrix."
 _PREDICTIVE_VALUES = "Brackets hold 95% intervals. PPV and NPV are the positive and negative predictive values."
 
 
-def performance_blocks(evaluations: Mapping[str, Evaluation], threshold: float | None = None) -> list[Block]:
-    """Every table and figure of the models' performance, for print. The first model is the main one."""
+def performance_blocks(
+    evaluations: Mapping[str, Evaluation],
+    threshold: float | None = None,
+    later: Sequence[Mapping[str, Evaluation]] = (),
+    over_time: OverTime | None = None,
+) -> list[Block]:
+    """Every table and figure of the models' performance, for print. The first model is the main one.
+
+    For a time to an event, ``later`` has the same models at each other horizon, where the threshold does not hold.
+    """
     focuses = Focus.on_each_class(evaluations)
-    blocks = limit_blocks(focuses[0])
-    for focus in focuses:
-        blocks += [Heading(focus.event[0].upper() + focus.event[1:], 2)] if len(focuses) > 1 else []
-        blocks += curve_blocks(focus) + decision_blocks(focus, threshold)
-    return blocks + likeliest_blocks(focuses[0])
+    first, horizons = focuses[0], [Focus.on_each_class(others)[0] for others in later]
+    blocks = [*limit_blocks(first), *concordance_tables(first, *horizons), *over_time_blocks(first, over_time)]
+    for focus in sorted([*focuses, *horizons], key=lambda one: one.predictions.horizon or 0):
+        title = f"By {focus.span}" if focus.span else focus.event[0].upper() + focus.event[1:]
+        blocks += [Heading(title, 2)] if len(focuses) > 1 or focus.span else []
+        blocks += curve_blocks(focus) + decision_blocks(focus, threshold if focus in focuses else None)
+    return blocks + likeliest_blocks(first)
+
+
+def over_time_blocks(focus: Focus, found: OverTime | None) -> list[Block]:
+    """The AUC and the Brier score along the follow-up, where two or more times could be judged."""
+    predictions, validation = focus.predictions, focus.evaluations[focus.model].validation
+    if not (found and found.times[1:] and (timing := predictions.outcome.timing)):
+        return []
+    corrected = validation and validation.optimism is not None
+    note = "These are of the patients left out of each sample, and so differ a little from the validated AUCs."
+    look: dict[str, Any] = {"kind": predictions.kind, "synthetic": predictions.synthetic, "height": 360}
+    areas = auc_over_time_chart(found, timing, note if corrected else "", **look)
+    return [Columns([[areas], [brier_over_time_chart(found, timing, **look)]])]
 
 
 def summary_tables(evaluations: Mapping[str, Evaluation], threshold: float | None = None) -> list[TextTable]:
@@ -52,14 +77,15 @@ def limit_blocks(focus: Focus) -> list[Block]:
 
 def curve_blocks(focus: Focus) -> list[Block]:
     curves = Columns([[charts.roc_chart(focus)], [charts.calibration_chart(focus)]])
-    return [curves, *concordance_tables(focus), discrimination_table(focus), calibration_table(focus)]
+    return [curves, discrimination_table(focus), calibration_table(focus)]
 
 
 def decision_blocks(focus: Focus, threshold: float | None) -> list[Block]:
     """The decision curves, and what acting at the threshold does if there is one."""
     if threshold is None:
         curves = Columns([[charts.decision_chart(focus, None)], [charts.avoided_chart(focus, None)]])
-        unchosen = [Paragraph(_NO_THRESHOLD, "note")] * (len(focus.predictions.outcome.classes) == 2)
+        note = Paragraph(_NO_THRESHOLD.format(" for this horizon" * bool(focus.span)), "note")
+        unchosen = [note] * (len(focus.predictions.outcome.classes) == 2)
         return [*unchosen, curves, charts.risks_chart(focus, None)]
     confusions = _confusions(focus, threshold)
     leading = next(one for one, judged in zip(confusions, focus.models(), strict=True) if judged.leads)
@@ -93,19 +119,28 @@ def likeliest_blocks(focus: Focus) -> list[Block]:
     return [charts.confusion_chart(focus, confusions[focus.model]), table]
 
 
-def concordance_tables(focus: Focus) -> list[TextTable]:
-    """Harrell's and Uno's C, where the outcome is a time to an event."""
-    rows = [
-        [judged.name, with_interval(one.c_index.estimate, 3), decimal(one.c_uno, 3)]
-        for judged, one in zip(focus.models(), focus.evaluations.values(), strict=False)
-        if one.c_index
-    ]
+def concordance_tables(focus: Focus, *later: Focus) -> list[TextTable]:
+    """Harrell's C and Uno's up to each horizon, where the outcome is a time to an event."""
+    if (lead := focus.evaluations[focus.model]).c_index is None:
+        return []
+    horizons = sorted([focus, *later], key=lambda one: one.predictions.horizon or 0)
+    tested = len(focus.evaluations) > 1 and not lead.validation and lead.predictions.kind is not PredictionKind.APPARENT
+    rows = []
+    for judged, (name, one) in zip(focus.models(), focus.evaluations.items(), strict=True):
+        test = _against(focus.lead, judged, lead.c_index, one.c_index) if tested and one.c_index else []
+        unos = (decimal(at.evaluations[name].reported_c_uno, 3) for at in horizons)
+        rows.append([judged.name, with_interval(one.reported_c_index, 3), *test, *unos])
+    header = ["Model", "Validated C-index (95% CI)" if lead.validation else "Harrell's C-index (95% CI)"]
+    header += [f"Difference from {focus.lead.name} (95% CI)", "p"] * tested
+    header += [f"Uno's C to {at.span}" for at in horizons]
     caption = (
-        "The share of pairs in which the earlier event had the higher risk. Harrell's is over all the follow-up. "
-        "Uno's is up to the horizon, and allows for censoring."
+        "The share of pairs in which the earlier event had the higher risk. The C-index is Harrell's, over all the "
+        "follow-up. Uno's C stops at a horizon, and allows for censoring."
     )
-    title, header = f"Concordance: {focus.event}", ["Model", "Harrell's C (95% CI)", "Uno's C"]
-    return [TextTable(title, header, rows, caption=caption, stamp=focus.stamp)] if rows else []
+    if lead.validation and lead.validation.optimism is not None:
+        caption += " Uno's C is of the patients left out of each sample."
+    title = f"Concordance: {focus.predictions.outcome.event}"
+    return [TextTable(title, header, rows, caption=caption, stamp=focus.stamp)]
 
 
 def discrimination_table(focus: Focus) -> TextTable:
@@ -120,20 +155,21 @@ def discrimination_table(focus: Focus) -> TextTable:
         header[1], caption = "Apparent AUC (95% CI)", "These flatter the models, so none is tested against another."
     elif len(rows) > 1:
         header += [f"Difference from {lead.name} (95% CI)", "p"]
-        rows = [[*row, *_against(lead, one)] for row, one in zip(rows, focus.models(), strict=True)]
+        tests = (_against(lead, one, lead.result.auc, one.result.auc) for one in focus.models())
+        rows = [[*row, *test] for row, test in zip(rows, tests, strict=True)]
         caption = f"{measure} Intervals and paired tests: {lead.result.auc.method}."
     if len(lead.predictions.outcome.classes) > 2:
         caption += " These are of one class. A model's AUC is the mean over the classes."
     return TextTable(title, header, rows, caption=caption.strip(), stamp=focus.stamp)
 
 
-def _against(lead: ModelCurve, other: ModelCurve) -> list[str]:
-    """The difference of two models' AUCs and its p-value, or blanks unless they share their rows."""
+def _against(lead: ModelCurve, other: ModelCurve, of_lead: Auc, of_other: Auc) -> list[str]:
+    """The difference of two models' figures and its p-value, or blanks unless they share their rows."""
     first, second = lead.predictions, other.predictions
     same_rows = np.array_equal(first.patients, second.patients) and np.array_equal(first.labels, second.labels)
     if other.leads or not same_rows:
         return ["", ""]
-    comparison = compare_aucs(other.result.auc, lead.result.auc)
+    comparison = compare_aucs(of_other, of_lead)
     return [with_interval(comparison.difference, 3), p_text(comparison.p) or UNDEFINED]
 
 

@@ -67,6 +67,19 @@ class Evaluation:
     c_uno: float = math.nan
 
     @property
+    def reported_c_index(self) -> Estimate:
+        """Harrell's C: a training run's validated figure, or else that of the pooled rows."""
+        if self.validation:
+            return Estimate(self.validation.concordance, *self.validation.concordance_ci)
+        return (self.c_index or self.auc).estimate
+
+    @property
+    def reported_c_uno(self) -> float:
+        if self.validation is None:
+            return self.c_uno
+        return math.nan if self.validation.c_uno is None else self.validation.c_uno
+
+    @property
     def rows(self) -> int:
         return len(self.predictions.labels)
 

@@ -4,12 +4,22 @@ from collections.abc import Mapping
 
 import streamlit as st
 
+from radcore.domain.follow_up import Timing
 from radcore.figures.focus import Focus
-from radcore.report.performance import curve_blocks, decision_blocks, likeliest_blocks, limit_blocks
+from radcore.report.performance import concordance_tables, curve_blocks, decision_blocks, likeliest_blocks, limit_blocks
 from radcore.services.access import Study
 from radcore.stats.evaluation import Evaluation
 from radcore.ui.blocks import show_blocks
 from radcore.ui.drafts import Draft
+
+
+def choose_horizon(timing: Timing | None, draft: Draft) -> float | None:
+    """One of a time to an event's horizons, which is asked for only where there are several. None for classes."""
+    if timing is None or len(timing.horizons) == 1:
+        return timing.horizons[0] if timing else None
+    spans = {timing.span(horizon): horizon for horizon in sorted(timing.horizons)}
+    tie = draft.bind_choice("horizon", spans, timing.span(timing.horizons[0]))
+    return spans[st.selectbox("Horizon", spans, width=180, **tie)]
 
 
 def choose_focus(evaluations: Mapping[str, Evaluation], draft: Draft) -> Focus:
@@ -27,7 +37,7 @@ def choose_focus(evaluations: Mapping[str, Evaluation], draft: Draft) -> Focus:
 
 
 def show_curves(focus: Focus, study: Study) -> None:
-    show_blocks(curve_blocks(focus) + limit_blocks(focus), study)
+    show_blocks([*curve_blocks(focus), *concordance_tables(focus), *limit_blocks(focus)], study)
 
 
 def show_decisions(focus: Focus, study: Study, draft: Draft, own: float | None) -> None:
