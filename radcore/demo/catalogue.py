@@ -8,6 +8,7 @@ from typing import TYPE_CHECKING
 
 from radcore.domain.findings import Refusal
 from radcore.domain.progress import Progress, no_progress
+from radcore.domain.target import Target, TimeRequest
 from radcore.schemas.plan import Enhancement
 
 if TYPE_CHECKING:
@@ -16,7 +17,10 @@ if TYPE_CHECKING:
 
 @dataclass(frozen=True)
 class Demonstration:
-    """``name`` is also that of its extraction settings. Its last recipe makes the model that pages open with."""
+    """``name`` is also that of its extraction settings. Its last recipe makes the model that pages open with.
+
+    ``timed`` is its outcome as a time to an event, which has a model too.
+    """
 
     name: str
     title: str
@@ -27,6 +31,7 @@ class Demonstration:
     clinical: tuple[str, ...]
     recipes: tuple[str, ...]
     enhancement: Enhancement | None = None
+    timed: Target | None = None
 
     @property
     def size(self) -> int:
@@ -58,6 +63,7 @@ DEMONSTRATIONS = (
         outcome="relapse",
         clinical=("age", "afp", "bhcg", "bmi", "enhancement", "histotype"),
         recipes=("testis-nodes-ct", "standard"),
+        timed=Target("relapse", "yes", time=TimeRequest("follow_up_months", "months", (24.0, 12.0))),
     ),
     Demonstration(
         name="testis-mri",

@@ -6,7 +6,7 @@ The cohort's size, its relapses and its ages follow the study. Every other distr
 import numpy as np
 
 from radcore.demo.abdomen import add_bowel, retroperitoneum
-from radcore.demo.cohort import SyntheticPatient, SyntheticScan, body_mass_index, bounded_normal, germ_cell_markers
+from radcore.demo.cohort import Row, SyntheticPatient, SyntheticScan, body_mass_index, bounded_normal, germ_cell_markers
 from radcore.demo.scene import Phantom
 from radcore.domain.images import Acquisition
 from radcore.domain.regions import RoiKey
@@ -15,6 +15,7 @@ GROUPS = ["yes"] * 10 + ["no"] * 81
 
 _NODE_SITES = {"para-aortic": (25, -14, 16), "interaortocaval": (-6, -25, -2), "pre-aortic": (14, -28, -18)}
 _SCANNER_NOISE = {"Scanner A": 12, "Scanner B": 9}
+_RAISED = 10
 
 
 def make_patient(patient: str, relapse: str, rng: np.random.Generator) -> SyntheticPatient:
@@ -24,7 +25,7 @@ def make_patient(patient: str, relapse: str, rng: np.random.Generator) -> Synthe
     # What the nodes show overlaps between the groups: some relapses look harmless, and some reactive nodes do not.
     suspicion = rng.normal(1.7 if relapsed else 0)
     enhancement = bounded_normal(rng, 38 + 6 * relapsed, 11, 8, 80)
-    row = {
+    row: Row = {
         "patient": patient,
         "age": round(bounded_normal(rng, 32.5 if relapsed else 35.5, 9.4, 18, 63)),
         **germ_cell_markers(
@@ -52,4 +53,12 @@ def make_patient(patient: str, relapse: str, rng: np.random.Generator) -> Synthe
         inner = node & np.roll(node, 1, 1) & np.roll(node, -1, 1) & np.roll(node, 1, 2) & np.roll(node, -1, 2)
         masks[RoiKey(patient, site)] = scene.mask(inner)
     volume = scene.scan(tissue, _SCANNER_NOISE[scanner], Acquisition("CT", "HU", scanner=scanner))
+    markers = sum(rise for marker, rise in (("afp", 0.3), ("bhcg", 0.2)) if row[marker] > _RAISED)
+    row["follow_up_months"] = _follow_up(relapsed, 0.4 * suspicion + markers, rng)
     return SyntheticPatient([row], [SyntheticScan(volume, masks)])
+
+
+def _follow_up(relapsed: bool, pace: float, rng: np.random.Generator) -> float:
+    """Suspicious nodes and raised markers bring a relapse sooner. The rest are followed for 2 to 7 years."""
+    months = np.clip(30 * np.exp(rng.normal(-pace, 0.4)), 2, 40) if relapsed else rng.uniform(24, 84)
+    return round(float(months), 1)

@@ -13,10 +13,36 @@ class Condition:
 
 
 @dataclass(frozen=True)
+class TimeRequest:
+    """What a user says of a time to an event.
+
+    ``time`` holds numbers, or dates that count from ``start``. A row with neither a time nor an event was followed
+    until ``last_seen``. Both are found by their names where they are needed and not given.
+    """
+
+    time: str
+    unit: str | None = None
+    horizons: tuple[float, ...] = ()
+    competing: str | None = None
+    start: str | None = None
+    last_seen: str | None = None
+
+
+@dataclass(frozen=True)
 class Target:
-    """One of a study's categories, in the patients who meet the conditions. ``positive`` is the event, if one is."""
+    """One of a study's categories, in the patients who meet the conditions. ``positive`` is the event, if one is.
+
+    With ``time`` it is a time to an event, and ``outcome`` is the column of its status or of the event's date.
+    """
 
     outcome: str
     positive: str | None = None
     event_name: str = ""
     where: tuple[Condition, ...] = ()
+    time: TimeRequest | None = None
+
+    @property
+    def columns(self) -> tuple[str, ...]:
+        """Those that are named as part of the outcome."""
+        named = (self.time.time, self.time.start, self.time.last_seen) if self.time else ()
+        return self.outcome, *filter(None, named)

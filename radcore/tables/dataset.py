@@ -17,13 +17,14 @@ from radcore.domain.follow_up import FollowUp, is_follow_up
 from radcore.domain.levels import levels_of
 from radcore.domain.names import counted, listed
 from radcore.domain.regions import RoiKey
+from radcore.domain.target import TimeRequest
 from radcore.domain.variables import Variable
 from radcore.schemas.plan import MeasurementPlan, enhancement_between
 from radcore.tables.clinical import columns_for, read_limits, read_variable, variable_named
 from radcore.tables.conditions import Choice, Where, choose_rows, read_conditions
 from radcore.tables.dates import read_dates
 from radcore.tables.features import choose_features, unused_columns
-from radcore.tables.follow_up import TimeRequest, read_timed_outcome
+from radcore.tables.follow_up import read_timed_outcome
 from radcore.tables.lesions import Lesions, gather_lesions
 from radcore.tables.numeric import parse_column, read_matrix
 from radcore.tables.outcomes import NO_OUTCOME, read_outcome

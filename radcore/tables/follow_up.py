@@ -2,7 +2,6 @@
 
 import re
 from collections.abc import Callable, Sequence
-from dataclasses import dataclass
 from typing import NamedTuple
 
 import numpy as np
@@ -27,6 +26,7 @@ from radcore.domain.follow_up import (
 from radcore.domain.horizons import check_horizons, usual_horizon
 from radcore.domain.levels import YES, level_key, levels_of
 from radcore.domain.names import counted, listed, split_brackets, words
+from radcore.domain.target import TimeRequest
 from radcore.domain.variables import Variable
 from radcore.tables.dates import holds_dates, read_dates
 from radcore.tables.numeric import parse_column, read_numbers
@@ -40,22 +40,6 @@ _CENSORED_LEVEL = re.compile(r"0(:.*)?|a|alive\w*|living|censored|ned|awd|none|n
 _STRAY_GAPS = 0.1  # up to this share, empty rows are missing values
 _CENTURY = 100 * DAYS_IN["years"]
 _INVERTED_NAME = re.compile(r"\b(cens|censor\w*|alive|living|survived)\b|\bfree$")
-
-
-@dataclass(frozen=True)
-class TimeRequest:
-    """What a user says of a time to an event.
-
-    ``time`` holds numbers, or dates that count from ``start``. A row with neither a time nor an event was followed
-    until ``last_seen``. Both are found by their names where they are needed and not given.
-    """
-
-    time: str
-    unit: str | None = None
-    horizons: Sequence[float] = ()
-    competing: str | None = None
-    start: str | None = None
-    last_seen: str | None = None
 
 
 class TimedOutcome(NamedTuple):
@@ -175,7 +159,7 @@ class _Clock:
             table, (first, *others) = self.table, rows
             message = f"{table.cell(column, first)} {problem(first)}."
             if others:
-                lines = listed(table.source(column, row)[1] for row in others)
+                lines = listed(dict.fromkeys(table.row_name(column, row) for row in others))
                 message += f" The same holds in {counted(len(others), 'more row')}: {lines}."
             raise Refusal(code, table.place(column, first), message, "Correct it, or empty the row's outcome and time.")
 

@@ -9,8 +9,9 @@ from radcore.domain.dataset import Outcome
 from radcore.domain.findings import ChoiceNeeded, Finding, Refusal, Severity
 from radcore.domain.names import counted, listed, split_brackets
 from radcore.domain.predictions import PredictionKind, Predictions
+from radcore.domain.target import TimeRequest
 from radcore.domain.variables import Variable
-from radcore.tables.follow_up import TimeRequest, read_timed_outcome
+from radcore.tables.follow_up import read_timed_outcome
 from radcore.tables.numeric import parse_column, read_numbers
 from radcore.tables.outcomes import NO_OUTCOME, read_outcome
 from radcore.tables.patients import read_patients

@@ -47,6 +47,7 @@ class Table:
     coded: frozenset[str] = frozenset()  # the columns whose numbers the file declares to be codes
     unformatted: frozenset[str] = frozenset()  # the columns of an .xls workbook, where 60% cannot be told from 0.6
     unmatched: tuple[str, ...] = ()  # the patients whom only a joined table lists
+    owners: Mapping[int, str] = field(default_factory=dict)  # by line, the patients of a table that has no file
 
     def __len__(self) -> int:
         return len(self.lines)
@@ -91,7 +92,12 @@ class Table:
     def place(self, column: str, row: int | None = None) -> str:
         """Where a column or a cell is, as the subject of a message."""
         name, line = self.source(column, row)
-        return f'{name}, column "{column}"' + ("" if line is None else f", row {line}")
+        where = "" if line is None else f", patient {self.owners[line]}" if self.owners else f", row {line}"
+        return f'{name}, column "{column}"{where}'
+
+    def row_name(self, column: str, row: int) -> str:
+        """A row's number in its file, or its patient where there is no file."""
+        return self.owners.get(self.lines[row]) or str(self.source(column, row)[1])
 
     def source(self, column: str, row: int | None = None) -> tuple[str, int | None]:
         """The file that holds a column or a cell, and the cell's row there. A patient may have no row in it."""

@@ -16,7 +16,7 @@ def show_next_step(study: Study, here: str) -> None:
     status = extraction_of(study)
     if not (status.extracted or status.failed or status.waiting):
         text, pages = "upload the images and masks, or a table of features.", ["upload"]
-    elif study.info.outcome is None:
+    elif study.info.target is None:
         text, pages = "upload a clinical table, and choose its outcome.", ["upload", "features"]
     elif status.waiting:
         text = f"look over the contours, then extract the features of {counted(status.waiting, 'region')}."

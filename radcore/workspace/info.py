@@ -37,7 +37,8 @@ class StudyInfo:
     variables: tuple[Variable, ...] = ()  # those that models use unless told otherwise
     others: tuple[Variable, ...] = ()  # the rest, with the one that the outcome comes from
     texts: tuple[str, ...] = ()  # the columns of dates and free text, which are shown and exported but not modelled
-    outcome: Outcome | None = None
+    outcome: Outcome | None = None  # if it is one of classes
+    timed: Target | None = None  # the outcome, if it is a time to an event
     event_names: Mapping[str, str] = field(default_factory=dict)  # by ``event_key``
     per_lesion: tuple[str, ...] = ()  # the variables that are recorded for each lesion
     modalities: Mapping[str, str] = field(default_factory=dict)  # by series; the only series is ""
@@ -62,16 +63,22 @@ class StudyInfo:
     @property
     def target(self) -> Target | None:
         """The study's own outcome, in all its patients."""
-        if self.outcome is None:
-            return None
-        name, positive = self.outcome.name, self.outcome.classes[1] if len(self.outcome.classes) == 2 else None
-        return Target(name, positive, self.event_names.get(event_key(name, positive), ""))
+        own = self.timed
+        if self.outcome:
+            own = Target(self.outcome.name, self.outcome.classes[1] if len(self.outcome.classes) == 2 else None)
+        return own and replace(own, event_name=self.event_names.get(event_key(own.outcome, own.positive), ""))
 
-    def predictors(self, names: Collection[str] | None) -> tuple[Variable, ...]:
-        if names and self.outcome and self.outcome.name in names:
+    def variables_in(self, columns: Collection[str]) -> tuple[Variable, ...]:
+        """Those that are called so, with or without their unit."""
+        return tuple(one for one in self.all_variables if one.name in columns or f"{one.name} ({one.unit})" in columns)
+
+    def predictors(self, names: Collection[str] | None, outcome: Collection[str]) -> tuple[Variable, ...]:
+        """The variables named, or else the usual ones. ``outcome`` has the columns that the outcome is read from."""
+        barred = [one.name for one in self.variables_in(outcome)]
+        if named := [name for name in barred if name in (names or ())]:
             remedy = "Take it out of the clinical variables."
-            raise Refusal("outcome-as-predictor", self.outcome.name, "The outcome cannot predict itself.", remedy)
-        usual = tuple(one for one in self.variables if not self.outcome or one.name != self.outcome.name)
+            raise Refusal("outcome-as-predictor", named[0], "The outcome cannot predict itself.", remedy)
+        usual = tuple(one for one in self.variables if one.name not in barred)
         return usual if names is None else tuple(map(self.variable, dict.fromkeys(names)))
 
 

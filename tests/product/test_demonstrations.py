@@ -28,7 +28,7 @@ def test_a_demonstration_has_its_papers_size_and_classes_that_overlap(demo_study
     assert len(set(dataset.patients)) == patients
     assert Counter(dataset.outcome.classes[label] for label in dataset.labels) == lesions
     runs = [training_run(study, model.id) for model in list_models(study)]
-    assert len(runs) == 2
+    assert [run.model.outcome.horizon for run in runs] == [None, None, *[24] * (name == "testis-nodes-ct")]
     assert all(run.model.synthetic and 0.6 < run.auc < 0.99 for run in runs)
 
 

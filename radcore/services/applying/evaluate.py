@@ -6,12 +6,13 @@ from dataclasses import asdict, replace
 from typing import Any
 
 from radcore.domain.findings import Finding, Refusal, warn_of
+from radcore.domain.target import TimeRequest
 from radcore.domain.threshold import read_threshold
 from radcore.stats.auc_intervals import AucComparison, compare_aucs
 from radcore.stats.confusion import confusion_at
 from radcore.stats.estimates import Estimate
 from radcore.stats.evaluation import Evaluation, evaluate_predictions
-from radcore.tables.follow_up import TimeRequest, time_request
+from radcore.tables.follow_up import time_request
 from radcore.tables.read import TableSource, read_table
 from radcore.tables.risks import read_risks
 

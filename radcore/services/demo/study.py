@@ -43,9 +43,12 @@ def run_demonstration(job: RunningJob) -> Mapping[str, Any]:
     demonstration = find_demonstration(job.parameters["name"])
     _add_cohort(job, demonstration)
     set_settings(job.study, demonstration.name)
+    timed = demonstration.timed
+    models: list[dict[str, Any]] = [{"target": timed, "name": f"Time to {timed.outcome}"}] if timed else []
+    models += [{"recipe": recipe} for recipe in demonstration.recipes]
     with job.workers(cluster=False) as workers:
-        for recipe in demonstration.recipes[len(list_models(job.study)) :]:
-            train_study(job.study, workers, job.progress, recipe)
+        for options in models[len(list_models(job.study)) :]:
+            train_study(job.study, workers, job.progress, **options)
     return {}
 
 

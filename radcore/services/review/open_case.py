@@ -169,10 +169,13 @@ def open_new(study: Study | None, case: Case, model: Model, key: int | str) -> O
 
 
 def outcome_of(info: StudyInfo, record: PatientRecord, lesion: str) -> str:
-    if info.outcome is None:
+    if info.target is None:
         return "The study has no outcome"
-    variable = info.variable(info.outcome.name)
-    return f"{variable.label}: {amount(variable, record.clinical_of(lesion).number(variable))}"
+    own, columns = record.clinical_of(lesion), info.target.columns
+    parts = [f"{one.label}: {amount(one, own.number(one))}" for one in info.variables_in(columns)]
+    return " · ".join(
+        [*parts, *(f"{name}: {own.values[name]}" for name in info.texts if name in columns and name in own.values)]
+    )
 
 
 def stored_variables(model: Model, info: StudyInfo) -> dict[str, str]:

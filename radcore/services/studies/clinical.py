@@ -1,6 +1,7 @@
 """A study's clinical variables and its outcome."""
 
 from collections.abc import Collection, Sequence
+from dataclasses import replace
 
 from radcore.domain.concepts import CONCEPTS
 from radcore.domain.dataset import Outcome
@@ -8,10 +9,12 @@ from radcore.domain.findings import Refusal
 from radcore.domain.image_units import ImageUnits, series_units
 from radcore.domain.images import MODALITIES
 from radcore.domain.names import listed
+from radcore.domain.target import Target, TimeRequest
 from radcore.domain.variables import Variable
 from radcore.schemas.base import parse
 from radcore.schemas.plan import Enhancement
 from radcore.services.access import Study
+from radcore.services.studies.cohort import for_target, read_cohort
 from radcore.tables.dataset import event_words
 from radcore.tables.outcomes import outcome_classes
 from radcore.workspace import overview, patients, regions
@@ -19,10 +22,18 @@ from radcore.workspace.database import Db
 from radcore.workspace.info import change_info, event_key, read_info
 
 
-def choose_outcome(study: Study, name: str, positive: str | None = None) -> None:
-    """Makes one of the study's categories its outcome. ``positive`` sets one class against all the others."""
+def choose_outcome(study: Study, name: str, positive: str | None = None, time: TimeRequest | None = None) -> None:
+    """Makes one of the study's categories its outcome. ``positive`` sets one class against all the others.
+
+    With ``time`` the outcome is a time to an event, which the study's values must bear out.
+    """
     with study.changing("chose the outcome", detail=name) as db:
-        set_outcome(db, read_info(db).variable(name), positive)
+        info, target = read_info(db), Target(name, positive, time=time)
+        if time:
+            for_target(info, read_cohort(db, info.plan), target)
+            set_timed_outcome(db, target)
+        else:
+            set_outcome(db, info.variable(name), positive)
 
 
 def name_event(study: Study, outcome: str, positive: str | None, name: str) -> None:
@@ -36,7 +47,8 @@ def choose_variables(study: Study, names: Collection[str]) -> None:
     """The clinical variables that models use unless told otherwise."""
     with study.changing("chose the clinical variables", detail=", ".join(names)) as db:
         info = read_info(db)
-        set_variables(db, info.all_variables, [variable.name for variable in info.predictors(names)])
+        chosen = info.predictors(names, info.target.columns if info.target else ())
+        set_variables(db, info.all_variables, [variable.name for variable in chosen])
 
 
 def measure_enhancement(study: Study, first: str, second: str) -> None:
@@ -83,8 +95,8 @@ def set_modality(db: Db, series: str, modality: str) -> None:
 
 def set_variables(db: Db, variables: Sequence[Variable], used: Collection[str]) -> None:
     """Of two with one name the later counts. The outcome is never among those used."""
-    outcome = read_info(db).outcome
-    used = set(used) - {outcome.name if outcome else ""}
+    info = replace(read_info(db), variables=(), others=tuple(variables))
+    used = set(used) - {one.name for one in info.variables_in(info.target.columns if info.target else ())}
     latest = {variable.name: variable for variable in variables}.values()
     chosen = tuple(variable for variable in latest if variable.name in used)
     change_info(db, variables=chosen, others=tuple(variable for variable in latest if variable.name not in used))
@@ -92,5 +104,11 @@ def set_variables(db: Db, variables: Sequence[Variable], used: Collection[str]) 
 
 def set_outcome(db: Db, variable: Variable, positive: str | None) -> None:
     info = read_info(db)
-    change_info(db, outcome=Outcome(variable.name, outcome_classes(variable, positive)))
+    change_info(db, outcome=Outcome(variable.name, outcome_classes(variable, positive)), timed=None)
+    set_variables(db, info.all_variables, [used.name for used in info.variables])
+
+
+def set_timed_outcome(db: Db, target: Target) -> None:
+    info = read_info(db)
+    change_info(db, outcome=None, timed=target)
     set_variables(db, info.all_variables, [used.name for used in info.variables])

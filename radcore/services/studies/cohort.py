@@ -7,16 +7,18 @@ import numpy as np
 from numpy.typing import NDArray
 
 from radcore.domain.accrual import Absence, LeftOut
+from radcore.domain.arrays import Indices
 from radcore.domain.dataset import Dataset, Outcome, Provenance
-from radcore.domain.findings import Refusal
+from radcore.domain.findings import Finding, Refusal, raise_first_error
 from radcore.domain.follow_up import is_follow_up
 from radcore.domain.regions import Place, RoiKey
-from radcore.domain.target import Target
+from radcore.domain.target import Target, TimeRequest
 from radcore.schemas.plan import MeasurementPlan
 from radcore.services.access import Study
 from radcore.tables.arrangement import MAIN_READER
 from radcore.tables.clinical import header_of
 from radcore.tables.conditions import choose_rows
+from radcore.tables.follow_up import read_timed_outcome
 from radcore.tables.outcomes import NO_OUTCOME, outcome_classes
 from radcore.tables.roles import CONTEXT_ROLES, Role
 from radcore.tables.table import Cells, Table
@@ -34,12 +36,29 @@ class Cohort:
 
     A label is ``NO_OUTCOME`` where there is none. A row that is not ``measured`` has NaN for every feature.
     ``limits`` holds, by variable and row, the results such as ``<5`` that a value stands in for.
+    ``texts`` are the columns of dates and free text. ``read_from`` names the outcome's columns, and ``findings`` says
+    how they were read: an error there is why the study's time to an event gave no labels.
     """
 
     rows: Dataset
     measured: NDArray[np.bool_]
     left_out: tuple[LeftOut, ...]
     limits: Mapping[tuple[str, int], str] = field(default_factory=dict)
+    texts: Mapping[str, list[str]] = field(default_factory=dict)
+    read_from: tuple[str, ...] = ()
+    findings: tuple[Finding, ...] = ()
+
+    def table(self) -> Table:
+        """All that is recorded of each row but its features. Messages name a row by its patient."""
+        context: dict[str, Cells] = {name: texts.tolist() for name, texts in self.rows.context.items()}
+        owners = dict(enumerate(self.rows.patients.tolist()))
+        return Table("The study", {**context, **self.texts, **self.clinical_columns()}, list(owners), owners=owners)
+
+    def take(self, rows: Indices) -> "Cohort":
+        moved = {old: new for new, old in enumerate(rows.tolist())}
+        limits = {(name, moved[row]): text for (name, row), text in self.limits.items() if row in moved}
+        texts = {name: [own[row] for row in moved] for name, own in self.texts.items()}
+        return replace(self, rows=self.rows.take(rows), measured=self.measured[rows], limits=limits, texts=texts)
 
     def clinical_columns(self) -> dict[str, Cells]:
         """The variables as a table would hold them."""
@@ -74,34 +93,51 @@ def study_dataset(study: Study, variables: Collection[str] | None = None, target
 
 def for_target(info: StudyInfo, cohort: Cohort, target: Target) -> Cohort:
     """The cohort with the target's outcome, and only the patients who meet its conditions."""
-    rows, variable = cohort.rows, info.variable(target.outcome)
-    places = list(zip(rows.patients.tolist(), rows.lesions.tolist(), strict=True))
-    columns: dict[str, Cells] = {name: texts.tolist() for name, texts in rows.context.items()}
-    choice = choose_rows(Table("The study", columns | cohort.clinical_columns(), range(len(rows))), target.where)
+    places = list(zip(cohort.rows.patients.tolist(), cohort.rows.lesions.tolist(), strict=True))
+    choice = choose_rows(cohort.table(), target.where)
     if target.where:
-        rows = replace(rows.take(choice.kept), provenance=replace(rows.provenance, condition=choice.sentence))
+        cohort = cohort.take(np.flatnonzero(choice.kept))
+        provenance = replace(cohort.rows.provenance, condition=choice.sentence)
+        cohort = replace(cohort, rows=replace(cohort.rows, provenance=provenance))
+    cohort = _with_times(cohort, target, target.time) if target.time else _with_classes(info, cohort, target)
+    unchosen = choice.left_out(places)
+    gone = {(one.patient, one.lesion) for one in unchosen}
+    others = (one for one in cohort.left_out if one.absence is not Absence.NO_OUTCOME)
+    left_out = (one for one in others if (one.patient, one.lesion) not in gone)
+    return replace(cohort, left_out=(*left_out, *unchosen, *_unlabelled(cohort.rows, cohort.measured)))
+
+
+def _with_classes(info: StudyInfo, cohort: Cohort, target: Target) -> Cohort:
+    rows, variable = cohort.rows, info.variable(target.outcome)
     codes = np.nan_to_num(rows.clinical[:, rows.variables.index(variable)], nan=-1).astype(int)
     levels = [[*variable.levels, None][code] for code in codes] if variable.levels else []
     present = tuple(level for level in variable.levels if not target.where or level in levels)
     classes = outcome_classes(replace(variable, levels=present) if present else variable, target.positive)
     outcome, labels = _labelled(Outcome(variable.name, classes, event_name=target.event_name), rows.patients, levels)
-    rows, measured = replace(rows, outcome=outcome, labels=labels), cohort.measured[choice.kept]
-    unchosen = choice.left_out(places)
-    gone = {(one.patient, one.lesion) for one in unchosen}
-    others = (one for one in cohort.left_out if one.absence is not Absence.NO_OUTCOME)
-    left_out = (one for one in others if (one.patient, one.lesion) not in gone)
-    return Cohort(rows, measured, (*left_out, *unchosen, *_unlabelled(rows, measured)))
+    rows = replace(rows, outcome=outcome, labels=labels, follow_up=None)
+    return replace(cohort, rows=rows, read_from=(variable.name,), findings=())
+
+
+def _with_times(cohort: Cohort, target: Target, time: TimeRequest) -> Cohort:
+    owners = cohort.rows.patients.tolist()
+    read = read_timed_outcome(cohort.table(), target.outcome, time, target.positive, owners)
+    ends = zip(read.follow_up.status.tolist(), read.follow_up.times.tolist(), strict=True)
+    known = [(owner, end) for owner, end, label in zip(owners, ends, read.labels, strict=True) if label != NO_OUTCOME]
+    outcome = replace(read.outcome, per_patient=_is_per_patient(known), event_name=target.event_name)
+    rows = replace(cohort.rows, outcome=outcome, labels=read.labels, follow_up=read.follow_up)
+    return replace(cohort, rows=rows, read_from=read.columns, findings=tuple(read.findings))
 
 
 def learnable(info: StudyInfo, cohort: Cohort, variables: Collection[str] | None) -> Dataset:
     """As ``study_dataset``, of a cohort that is at hand."""
     rows, outcome = cohort.rows, cohort.rows.outcome
+    raise_first_error(cohort.findings)
     if not outcome.classes:
         raise Refusal("no-outcome", "The study", "It has no outcome.", "Import a clinical table that has one.")
     if not (known := cohort.measured & (rows.labels != NO_OUTCOME)).any():
         message = f"No included lesion has both features and a value of {outcome.name}."
         raise Refusal("no-rows", "The study", message, "Extract the features, and check the clinical table's ids.")
-    rows, chosen = rows if known.all() else rows.take(known), replace(info, outcome=outcome).predictors(variables)
+    rows, chosen = rows if known.all() else rows.take(known), info.predictors(variables, cohort.read_from)
     rows = replace(rows, variables=chosen, clinical=rows.clinical[:, [rows.variables.index(one) for one in chosen]])
     # An earlier table may have brought the outcome or follow-up in as a feature.
     usable = [name != outcome.name and not is_follow_up(name) for name in rows.feature_names]
@@ -121,7 +157,8 @@ def read_cohort(db: Db, plan: MeasurementPlan, patient: str | None = None) -> Co
     records = [clinical.of_lesion(stored, *place) for place in places]
     variables = info.all_variables
     values = [[record.number(variable) for variable in variables] for record in records]
-    outcome = replace(info.outcome, event_name=info.target.event_name) if info.outcome and info.target else _NONE_CHOSEN
+    own = info.target
+    outcome = replace(info.outcome, event_name=own.event_name) if info.outcome and own else _NONE_CHOSEN
     outcome, labels = _labelled(outcome, arranged.patients, [record.values.get(outcome.name) for record in records])
     modalities = {series: modality for series, modality in info.modalities.items() if series in arranged.series}
     units = {key: unit for key, unit in overview.image_units(db, patient).items() if key in usable}
@@ -145,8 +182,15 @@ def read_cohort(db: Db, plan: MeasurementPlan, patient: str | None = None) -> Co
         measured &= ~empty
         left_out += tuple(LeftOut(*places[row], Absence.NO_FEATURES) for row in np.flatnonzero(empty))
     numbers = [one for one in variables if not one.levels]
-    limits = {(one.name, row): text for row, own in enumerate(records) for one in numbers if (text := own.limit(one))}
-    return Cohort(rows, measured, (*left_out, *_unlabelled(rows, measured)), limits)
+    limits = {(one.name, row): text for row, its in enumerate(records) for one in numbers if (text := its.limit(one))}
+    texts = {name: [str(record.values.get(name, "")) for record in records] for name in info.texts}
+    cohort = Cohort(rows, measured, (*left_out, *_unlabelled(rows, measured)), limits, texts, (outcome.name,))
+    if own is None or own.time is None or patient is not None:  # one patient's follow-up supports no horizon
+        return cohort
+    try:
+        return for_target(info, cohort, own)
+    except Refusal as refusal:  # the pages on which a value is corrected must still open
+        return replace(cohort, findings=(refusal.finding,))
 
 
 def _sort_out(
@@ -184,7 +228,11 @@ def _labelled(outcome: Outcome, owners: Iterable[str], levels: Sequence[object])
     label_of: dict[object, int] = {None: NO_OUTCOME, **{name: at for at, name in enumerate(outcome.classes)}}
     labels = [label_of.get(level, 0) for level in levels]
     known = [pair for pair in zip(owners, labels, strict=True) if pair[1] != NO_OUTCOME]
-    return replace(outcome, per_patient=len(set(known)) == len(dict(known)) < len(known)), np.array(labels, np.intp)
+    return replace(outcome, per_patient=_is_per_patient(known)), np.array(labels, np.intp)
+
+
+def _is_per_patient(outcomes: Sequence[tuple[str, object]]) -> bool:
+    return len(set(outcomes)) == len(dict(outcomes)) < len(outcomes)
 
 
 def _unlabelled(rows: Dataset, measured: NDArray[np.bool_]) -> Iterator[LeftOut]:

@@ -6,7 +6,6 @@ from typing import Any
 
 from pydantic import TypeAdapter
 
-from radcore.domain.dataset import Outcome
 from radcore.domain.progress import Progress, no_progress
 from radcore.domain.target import Target
 from radcore.schemas.recipe import Recipe, load_recipe
@@ -38,13 +37,13 @@ def start_training(
     A ``target`` leaves the study's own outcome as it is, if it has one. The study keeps its name for the event.
     """
     study.require(Role.EDIT)
-    if target and study.info.outcome is None:
-        choose_outcome(study, target.outcome, target.positive)
+    if target and study.info.target is None:
+        choose_outcome(study, target.outcome, target.positive, target.time)
     info = study.info
     if target and target.event_name != info.event_names.get(event_key(target.outcome, target.positive), ""):
         name_event(study, target.outcome, target.positive, target.event_name)
     target = target or info.target
-    replace(info, outcome=Outcome(target.outcome, ()) if target else None).predictors(variables)
+    info.predictors(variables, target.columns if target else ())
     parameters = {
         "recipe": load_recipe(recipe).model_dump(mode="json"),
         "variables": None if variables is None else list(variables),
@@ -80,9 +79,10 @@ def train_study(
     variables: Sequence[str] | None = None,
     seed: int = 0,
     name: str | None = None,
+    target: Target | None = None,
 ) -> int:
     """Extracts what is missing, trains, stores the run, and returns the id of its model."""
-    run = _train(study, load_recipe(recipe), variables, study.info.target, seed, workers, progress)
+    run = _train(study, load_recipe(recipe), variables, target or study.info.target, seed, workers, progress)
     return store_run(study, run, name)
 
 
@@ -104,4 +104,6 @@ def _train(
     run = train_dataset(
         dataset, recipe, seed=seed, jobs=workers.count, scheduler=workers.scheduler, progress=progress, journal=journal
     )
+    if target and target.time and (timing := dataset.outcome.timing):  # the usual horizon moves with the follow-up
+        target = replace(target, time=replace(target.time, horizons=timing.horizons))
     return run.model_copy(update={"target": target})

@@ -23,7 +23,7 @@ _MOST_OTHERS = 60
 def show_values(study: Study, case: PatientRecord, lesion: str) -> None:
     """The draft holds, by variable, the text that the record had when typing began and the text that was typed."""
     info, may_edit = study.info, study.role >= Role.EDIT
-    first = [*([info.variable(info.outcome.name)] if info.outcome else []), *info.variables]
+    first = [*info.variables_in(info.target.columns if info.target else ()), *info.variables]
     rest = [variable for variable in info.others if variable not in first][:_MOST_OTHERS]
     if not (first or rest or info.texts):
         st.caption("The study has no clinical values yet.")

@@ -73,7 +73,7 @@ def _summary(study: Study, plan: ImportPlan) -> str:
         offered.append(listed((f"{one.table.name}: {counted(len(one.table), 'row')}" for one in tables), 3))
     queries = sum(one.severity is not Severity.NOTE for one in plan.findings)
     doubts = f" :orange[{counted(queries, 'warning')} below.]" if queries else ""
-    if tables and not (study.info.outcome or any(Role.OUTCOME in one.columns.roles for one in tables)):
+    if tables and not (study.info.target or any(Role.OUTCOME in one.columns.roles for one in tables)):
         doubts += " :orange[No outcome is chosen.]"
     effect = f"On import: {plan.summary}"
     if plan.changes_nothing:
