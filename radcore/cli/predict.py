@@ -40,6 +40,9 @@ def predict(
     series: Annotated[Several, typer.Option(metavar="NAME", help="The scan, in an image that holds several.")] = None,
     modality: Annotated[Several, typer.Option(metavar="CT|MR|PT", help="For an image that does not say.")] = None,
     pixel_size: Annotated[Several, typer.Option(metavar="MM", help="For a 2D image that does not say.")] = None,
+    horizon: Annotated[
+        float | None, typer.Option(metavar="N", help="The time of the risk, in the model's unit. Default: its first.")
+    ] = None,
     join: JoinOption = None,
     patient: Annotated[str | None, typer.Option(metavar="COL", help="The column of patients' ids.")] = None,
     enhancement: StatedEnhancement = None,
@@ -68,6 +71,7 @@ def predict(
         pixel_size=by_series(pixel_size),
         join=join,
         patient=patient,
+        horizon=horizon,
         fill_missing=fill_missing,
         allow_far_outside=allow_far_outside,
     )
@@ -99,7 +103,7 @@ def _report(assessment: "Assessment", errors: Sequence[str], warnings: Sequence[
     for code in sorted({finding.code for finding in (*assessment.inputs.findings, *withholding)} & _WAYS_ON.keys()):
         say(_WAYS_ON[code])
     if withheld < len(errors):
-        say(f"Risk of {card.event}. Made for {card.made_for}.")
+        say(f"Risk of {assessment.model.risk_of}. Made for {card.made_for}.")
         if assessment.model.outcome.per_patient:
             say(lesions_note(assessment))
     if assessment.stamp:

@@ -8,7 +8,7 @@ from radcore.domain.threshold import threshold_text
 from radcore.figures.chart import Axis, Bars, Chart, Line, Mark, Points, Rule, Symbol, Whiskers, rows_height
 from radcore.figures.palette import Colour
 from radcore.predict.assess import Assessment
-from radcore.predict.wording import logistic, natural_frequency, percent
+from radcore.predict.wording import natural_frequency, percent
 from radcore.schemas.model import Curves, Model
 
 MOST_CONTRIBUTIONS = 10
@@ -31,15 +31,18 @@ def waterfall(review: Assessment, rows: int = MOST_CONTRIBUTIONS) -> Chart:
             bars = np.flatnonzero(chosen), steps[chosen]
             marks.append(Bars(*bars, True, base=path[:-1][chosen], labels=labels, name=f"{name} it", colour=colour))
 
-    def end(name: str, at: float, row: float, symbol: Symbol) -> Points:
-        text = f"{name}: {percent(logistic(at))}" if is_binary else name
+    def end(name: str, risk: float, at: float, row: float, symbol: Symbol) -> Points:
+        text = f"{name}: {percent(risk)}{outcome.by_when}" if is_binary else name
         return Points([at], [row], 10, symbol, name=text, colour=Colour.GREY)
 
-    reference = review.explanation.reference
-    marks += [end(reference.name, path[0], -0.45, "circle"), end("This case", path[-1], len(steps) - 0.55, "diamond")]
+    assert review.risk
+    reference, outcome = review.explanation.reference, review.model.outcome
+    marks.append(end(reference.name, review.explanation.base_risk, path[0], -0.45, "circle"))
+    marks.append(end("This case", review.risk.value, path[-1], len(steps) - 0.55, "diamond"))
+    scale = f"Log hazard ratio of {review.card.event}" if outcome.timing else f"Log-odds of {review.event}"
     return Chart(
         "What moves the risk",
-        Axis(f"Log-odds of {review.event}", (path.min() - room, path.max() + room)),
+        Axis(scale, (path.min() - room, path.max() + room)),
         Axis(limits=(len(names) - 0.2, -0.8), categories=names),
         marks,
         caption=f"Shapley values. {reference.statement}",
@@ -49,9 +52,9 @@ def waterfall(review: Assessment, rows: int = MOST_CONTRIBUTIONS) -> Chart:
 
 
 def curves_for(model: Model, focus: int) -> Curves | None:
-    """The main predictor's validated curves for one class. A published formula has none."""
+    """The main predictor's validated curves for one class. A published formula has none, nor has another horizon."""
     performance = model.performance.get(model.main)
-    if performance is None or not performance.curves:
+    if performance is None or not performance.curves or performance.horizon != model.outcome.horizon:
         return None
     return performance.curves[focus if len(performance.curves) > 1 else 0]
 

@@ -10,13 +10,15 @@ from radcore.domain.arrays import Flags, Floats, Texts
 from radcore.domain.findings import Finding, Refusal, Severity
 from radcore.domain.names import listed, with_version
 from radcore.domain.predictions import PredictionKind
+from radcore.domain.risk_curve import RiskCurve
 from radcore.predict.explain import Explanation, explain
 from radcore.predict.lesions import combine_lesions, deciding_under
 from radcore.predict.nomogram import Nomogram, PatientPoints, read_off
 from radcore.predict.nomogram_layout import lay_out, why_no_nomogram
+from radcore.predict.over_time import horizon_findings, risk_curve
 from radcore.predict.predictor import InputValues, rad_scores
-from radcore.predict.risks import unit_probabilities
-from radcore.predict.score import Scores, adapted, score
+from radcore.predict.risks import RISK_GROUPS, risk_groups, unit_probabilities
+from radcore.predict.score import Scores, adapted, score, units_of
 from radcore.predict.trust import DEMONSTRATION, FAR_OUTSIDE, can_fill, missing_values, unusual_cases
 from radcore.predict.wording import amount
 from radcore.schemas.model import CLINICAL, COMBINED, RADIOMICS, Card, Model
@@ -153,6 +155,27 @@ class Assessment:
         assert len(patients) == 1 or (self.model.outcome.per_patient and len(set(patients.tolist())) == 1)
         return _first_risk(self.scores)
 
+    @cached_property
+    def groups(self) -> tuple[str, ...]:
+        """Each row's risk group under a trained Cox model. A withheld risk has none, and other models no rows."""
+        model, inputs = self.model, self.inputs
+        if model.predictor.group_cut is None:
+            return ()
+        is_scored = np.isfinite(self.scores.risks)
+        if not is_scored.any():
+            return ("",) * len(is_scored)
+        units = units_of(model, inputs.values, inputs.patients)
+        names = np.array(RISK_GROUPS)[risk_groups(model.predictor, adapted(model, inputs.values), units)[units]]
+        return tuple(np.where(is_scored, names, "").tolist())
+
+    @property
+    def group(self) -> str:
+        return self.groups[0] if self.groups else ""
+
+    @cached_property
+    def curve(self) -> RiskCurve | None:
+        return risk_curve(self.model, self.inputs.values) if self.risk else None
+
     @property
     def event(self) -> str:
         outcome = self.model.outcome
@@ -232,6 +255,7 @@ class Assessment:
 def assess(model: Model, inputs: ModelInputs, consent: Consent) -> Assessment:
     """Scores what passes the trust checks. Where a patient has one risk, a bad lesion withholds it."""
     identity, count = (model.card.title, model.version), inputs.values.count
+    inputs = replace(inputs, findings=(*inputs.findings, *horizon_findings(model)))
     if not _has_error(inputs.findings):
         try:
             return _checked(model, inputs, consent, identity)

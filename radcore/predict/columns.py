@@ -20,6 +20,10 @@ def risk_columns(assessment: Assessment) -> dict[str, Sequence[Any]]:
     for label, name in risk_names(model.outcome).items():
         for ending, values in (("", scores.probabilities), ("_low", lower), ("_high", upper)):
             columns[name + ending] = values[:, label].tolist()
+    if timing := model.outcome.timing:
+        columns |= {"horizon": [timing.horizons[0]] * count, "horizon_unit": [timing.unit] * count}
+    if assessment.groups:
+        columns["risk_group"] = assessment.groups
     if threshold := model.threshold:
         risks = scores.probabilities[:, 1]
         columns["threshold"] = [threshold] * count

@@ -1,15 +1,16 @@
-"""Why a model gives the risk that it does: each input's Shapley value, in log-odds."""
+"""Why a model gives the risk that it does: each input's Shapley value, in log-odds or log hazard ratios."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import numpy as np
 
 from radcore.domain.arrays import Floats
 from radcore.predict.predictor import InputValues, apply_scorers, design, factor_columns, prepared_features
+from radcore.predict.risks import risks_from
 from radcore.predict.score import adapted
 from radcore.predict.shapley import scorer_shapley
-from radcore.predict.wording import amount, short_number
-from radcore.schemas.fitted import Term
+from radcore.predict.wording import amount, logistic, short_number
+from radcore.schemas.fitted import Predictor, Regression, Term
 from radcore.schemas.model import Input, Model
 
 
@@ -58,11 +59,12 @@ TYPICAL_PATIENT = Reference(
 @dataclass(frozen=True)
 class Explanation:
     """``base`` is the log-odds of one class at the ``reference``. The ``contributions``, the largest first, lead from
-    there to this case's."""
+    there to this case's. For a Cox model they are log hazard ratios. ``base_risk`` is the reference's own risk."""
 
     base: float = 0.0
     contributions: tuple[Contribution, ...] = ()
     reference: Reference = TYPICAL_PATIENT
+    base_risk: float = 0.0
 
 
 def explain(model: Model, cases: InputValues, label: int) -> Explanation:
@@ -73,7 +75,18 @@ def explain(model: Model, cases: InputValues, label: int) -> Explanation:
         for entry, effect in zip(explained.inputs, explained.values[..., label].mean(axis=0), strict=True)
     )
     largest_first = tuple(sorted(contributions, key=lambda one: -abs(one.log_odds)))
-    return Explanation(float(explained.base[label]), largest_first, _reference(model))
+    base, reference = float(explained.base[label]), _reference(model)
+    if (timing := model.outcome.timing) is None:
+        return Explanation(base, largest_first, reference, logistic(base))
+    predictor, case = model.predictor, _reference_case(model, model.inputs_of())
+    linear = [np.array([base])]
+    if predictor.competing:
+        linear.append(_base(predictor, predictor.competing.regression, case, np.zeros((1, len(predictor.features)))))
+        rival = (
+            f"These move the event's own hazard; the risk also allows for {timing.competing or 'a competing event'}."
+        )
+        reference = replace(reference, statement=f"{reference.statement} {rival}")
+    return Explanation(base, largest_first, reference, risks_from(predictor, linear, timing.horizons[:1]).item())
 
 
 def shapley(
@@ -88,20 +101,27 @@ def shapley(
     cases = adapted(model, cases)
     reference = adapted(model, background) if background else _reference_case(model, inputs)
 
-    usual = design(regression.terms, reference).mean(axis=0)
-    base = regression.intercepts + regression.weights @ usual
-    values = np.zeros((cases.count, len(inputs), len(base)))
+    values = np.zeros((cases.count, len(inputs), len(regression.intercepts)))
     for term, weights in zip(regression.terms, regression.weights.T, strict=True):
         for factor, share in zip(term.factors, _term_shapley(term, cases, reference), strict=True):
             values[:, column[factor.input]] += share[:, None] * weights
 
+    others = np.zeros((1, len(predictor.features)))
     if signature := predictor.signature:
         rows = prepared_features(signature.preparation, cases)
-        others = prepared_features(signature.preparation, reference) if background else np.zeros((1, rows.shape[1]))
+        others = prepared_features(signature.preparation, reference) if background else others
         scores = np.mean([scorer_shapley(scorer, rows, others) for scorer in signature.scorers], axis=0)
         values[:, [column[name] for name in predictor.features]] += scores @ regression.score_weights.T
-        base = base + regression.score_weights @ apply_scorers(signature.scorers, others).mean(axis=0)
+    base = _base(predictor, regression, reference, others)
     return Contributions(inputs, _against_the_rest(values), _against_the_rest(base))
+
+
+def _base(predictor: Predictor, regression: Regression, reference: InputValues, prepared: Floats) -> Floats:
+    """The mean linear predictor of the ``reference`` rows, whose features are ``prepared``."""
+    base = regression.intercepts + regression.weights @ design(regression.terms, reference).mean(axis=0)
+    if predictor.signature is None:
+        return base
+    return base + regression.score_weights @ apply_scorers(predictor.signature.scorers, prepared).mean(axis=0)
 
 
 def _term_shapley(term: Term, cases: InputValues, reference: InputValues) -> list[Floats]:

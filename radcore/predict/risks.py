@@ -26,14 +26,18 @@ def as_probabilities(risks: Floats) -> Floats:
 
 def unit_risks(predictor: Predictor, cases: InputValues, units: Indices, times: Floats | Sequence[float]) -> Floats:
     """A Cox model's risk of the event, as units by ``times``."""
-    assert predictor.baseline, "only a time to an event has risks over time"
     own = log_odds(predictor, cases)
     deciding = deciding_lesions(predictor.lesions, own, cases, units)
-    linear = combine_lesions(own, deciding, units)[:, 0]
+    causes = [own, *([log_odds(predictor, cases, predictor.competing.regression)] if predictor.competing else [])]
+    return risks_from(predictor, [combine_lesions(cause, deciding, units)[:, 0] for cause in causes], times)
+
+
+def risks_from(predictor: Predictor, linear: Sequence[Floats], times: Floats | Sequence[float]) -> Floats:
+    """From the ``linear`` predictors of the event, and then of any competing one."""
+    assert predictor.baseline, "only a time to an event has risks over time"
     if (competing := predictor.competing) is None:
-        return risks_by(predictor.baseline.hazard, linear, times)
-    rival = combine_lesions(log_odds(predictor, cases, competing.regression), deciding, units)[:, 0]
-    return cumulative_incidence([predictor.baseline.hazard, competing.baseline.hazard], [linear, rival], times)
+        return risks_by(predictor.baseline.hazard, linear[0], times)
+    return cumulative_incidence([predictor.baseline.hazard, competing.baseline.hazard], linear, times)
 
 
 def risk_groups(predictor: Predictor, cases: InputValues, units: Indices) -> Indices:

@@ -1,5 +1,6 @@
 """Risks and their intervals from a model, in numpy alone."""
 
+from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from typing import Any
 
@@ -50,7 +51,7 @@ def score(
     """
     predictor = model.predictors[role or model.main]
     _require_known_batches(predictor, cases)
-    cases, units = adapted(model, cases), _units(model, cases, patients)
+    cases, units = adapted(model, cases), units_of(model, cases, patients)
     lacking = ~np.isfinite(cases.matrix(predictor.inputs))
     withheld = (pool(lacking.astype(np.float64), units).sum(axis=1) > 0)[units] & (not fill_missing)
 
@@ -62,8 +63,14 @@ def score(
     scores = Scores(probabilities_of(predictor), None, None, tuple(tuple(names[row].tolist()) for row in lacking))
     if not (interval and model.refits and predictor is model.predictor and cases.count):
         return scores
-    lower, upper = np.quantile([probabilities_of(refit) for refit in model.refits], _INTERVAL, axis=0, method="weibull")
-    return replace(scores, lower=np.minimum(lower, scores.probabilities), upper=np.maximum(upper, scores.probabilities))
+    lower, upper = stability_range(scores.probabilities, [probabilities_of(refit) for refit in model.refits])
+    return replace(scores, lower=lower, upper=upper)
+
+
+def stability_range(risks: Floats, refitted: Sequence[Floats]) -> tuple[Floats, Floats]:
+    """The middle 95% of the refits' risks, widened to hold the model's own."""
+    lower, upper = np.quantile(refitted, _INTERVAL, axis=0, method="weibull")
+    return np.minimum(lower, risks), np.maximum(upper, risks)
 
 
 def adapted(model: Model, cases: InputValues) -> InputValues:
@@ -85,7 +92,7 @@ def distance_from_training(joint: JointDistribution, cases: InputValues) -> Floa
     return np.sqrt(((along**2 / joint.variances).sum(axis=1) + across / joint.other_variance) / len(joint.inputs))
 
 
-def _units(model: Model, cases: InputValues, patients: NDArray[Any] | None) -> Indices:
+def units_of(model: Model, cases: InputValues, patients: NDArray[Any] | None) -> Indices:
     if patients is None or not model.outcome.per_patient:
         return np.arange(cases.count)
     return np.unique(patients, return_inverse=True)[1]

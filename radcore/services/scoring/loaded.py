@@ -2,6 +2,7 @@
 
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field, replace
+from numbers import Real
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
@@ -63,14 +64,20 @@ class LoadedModel:
         pixel_size: Any = None,
         join: Joined = None,
         patient: str | None = None,
+        horizon: float | None = None,
         fill_missing: bool = False,
         allow_far_outside: bool = False,
     ) -> tuple[Assessment, dict[str, Sequence[Any]]]:
         """The assessment, and its table by column. ``values`` hold for every row, over the table and the images.
 
         For a model of several series, ``image`` and what follows it are mappings by series. One mask serves them all.
+        A Cox model gives the risk by ``horizon``, in the unit of its follow-up, or else by its first.
         """
-        model = self.model
+        if isinstance(horizon, bool) or not isinstance(horizon, Real | None):
+            raise Refusal(
+                "not-a-horizon", "Horizon", f"{horizon!r} is not one number.", "Ask for one time in each call."
+            )
+        model = self.model.at(horizon)
         typed, findings = typed_entries(model, values or {})
         if table is None and joined_sources(join):
             raise Refusal("nothing-to-join", "", "There is no table to join it to.", "Give it as the table itself.")
