@@ -13,9 +13,11 @@ from radcore.ui.summary import cohort_views, feature_views
 from radcore.ui.summary.controls import choose_filters, choose_grouping, describe_selection
 from radcore.ui.summary.view import View
 
+TIME_TO_EVENT = "Time to event"
 COHORT_VIEWS = {
     "Accrual": cohort_views.accrual,
     "Table 1": cohort_views.table_1,
+    TIME_TO_EVENT: cohort_views.time_to_event,
     "Missing values": cohort_views.missing,
 }
 FEATURE_VIEWS = {
@@ -26,6 +28,7 @@ FEATURE_VIEWS = {
     "Marker": feature_views.marker,
 }
 VIEWS = COHORT_VIEWS | FEATURE_VIEWS
+BY_GROUP = "Box plots", "Heatmap", "PCA"
 
 
 def render(study: Study) -> None:
@@ -37,11 +40,14 @@ def render(study: Study) -> None:
     facets = session_cached("summary facets", revision, lambda: facets_of(study, cohort.rows))
     draft = open_draft(study, "summary")
     with st.container(horizontal=True, vertical_alignment="bottom"):
-        name = view_in_address(list(VIEWS), draft, size="medium", width="stretch")
+        names = [name for name in VIEWS if name != TIME_TO_EVENT or cohort.rows.outcome.timing]
+        name = view_in_address(names, draft, size="medium", width="stretch")
         group_by, filters = choose_grouping(facets, draft), choose_filters(study, facets)
     inputs = revision, filters, group_by
     summary = session_cached("summary selection", inputs, lambda: select(cohort, facets, filters, group_by))
     describe_selection(summary, filters)
+    if name in BY_GROUP and summary.rows.outcome.timing:
+        st.caption("These groups are by whether the event was seen, which takes no account of time or censoring.")
     if name in FEATURE_VIEWS and not cohort.rows.feature_names:
         empty_state("This view needs features, and none have been extracted yet.", "features")
     else:

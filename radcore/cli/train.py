@@ -91,15 +91,24 @@ def train(
 
 
 def _print_summary(run: "TrainingRun") -> None:
+    from radcore.report.document import TextTable
+    from radcore.report.hazards import horizon_tables, run_group_blocks
+    from radcore.report.incidence import by_horizons
     from radcore.schemas.model import role_title
     from radcore.stats.estimates import p_phrase
 
-    print_heading(f"Risk of {run.model.risk_of}, validated by {run.scheme}.", run.model.synthetic)
+    event = run.model.card.event + by_horizons(run.model.outcome)
+    print_heading(f"Risk of {event}, validated by {run.scheme}.", run.model.synthetic)
     rows = [("Model", f"{run.model.outcome.measure}, {run.kind}", "95% CI")]
     for role, found in run.compared.items():
         title = f"{role_title(role)} (saved)" if role == run.model.main else role_title(role)
         rows.append((title, f"{found.concordance:.3f}", "{:.3f} to {:.3f}".format(*found.concordance_ci)))
     print_aligned(rows)
+    for table in (*horizon_tables(run), *(one for one in run_group_blocks(run) if isinstance(one, TextTable))):
+        print(f"\n{table.title}")
+        print_aligned([table.header, *table.rows])
+    if run.timed:
+        print()
     print(run.verdict, run.sample_size.sentence, sep="\n")
     if test := run.permutation:
         print(f"Permutation test of {test.statistic} over {len(test.shuffled):,} shuffles: {p_phrase(test.p)}.")

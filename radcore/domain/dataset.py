@@ -1,6 +1,6 @@
 """What a recipe learns from."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Collection, Mapping, Sequence
 from dataclasses import dataclass, field, replace
 from typing import Any, Self
 
@@ -42,6 +42,16 @@ class Outcome:
     def measure(self) -> str:
         """The name of the measure by which models of this outcome are compared."""
         return "C-index" if self.timing else "AUC"
+
+    @property
+    def ratio(self) -> str:
+        """The name of a variable's effect in a regression."""
+        return "Hazard ratio" if self.timing else "Odds ratio"
+
+    @property
+    def scale(self) -> str:
+        """The unit of a regression's linear predictor."""
+        return "log hazard ratio" if self.timing else "log odds"
 
     @property
     def event(self) -> str:
@@ -134,6 +144,10 @@ class Dataset:
             feature_names=tuple(self.feature_names[column] for column in columns),
             repeats={reader: features.take(columns, axis=1) for reader, features in self.repeats.items()},
         )
+
+    def without_variables(self, names: Collection[str]) -> Self:
+        kept = [index for index, variable in enumerate(self.variables) if variable.name not in names]
+        return replace(self, variables=tuple(self.variables[index] for index in kept), clinical=self.clinical[:, kept])
 
     def without_features(self) -> Self:
         return replace(self, features=self.features[:, :0], feature_names=(), repeats={})

@@ -37,6 +37,10 @@ class FollowUp:
     def take(self, rows: NDArray[Any]) -> Self:
         return type(self)(self.times[rows], self.status[rows])
 
+    def only_of(self, known: Flags) -> Self:
+        """The same rows, in which any that is not ``known`` has NaN for its time."""
+        return type(self)(np.where(known, self.times, np.nan), self.status)
+
     def of_competing(self) -> Self:
         """The follow-up with the event and the competing one exchanged."""
         return type(self)(self.times, np.array([CENSORED, COMPETING, EVENT])[self.status])
@@ -63,6 +67,10 @@ class Timing:
     def span(self, time: float) -> str:
         """A time with its unit, such as "36 months"."""
         return f"{time:g} {self.unit.removesuffix('s') if time == 1 else self.unit}".strip()
+
+    def rounded_span(self, time: float) -> str:
+        """An estimated time with its unit, to three digits or to a whole number."""
+        return self.span(round(time) if time >= 100 else float(f"{time:.3g}"))
 
 
 def _any_of(spellings: str) -> re.Pattern[str]:

@@ -29,7 +29,7 @@ def shap_summary_chart(model: Model, cases: InputValues, contributions: Contribu
     event = model.outcome.class_name(label)
     return Chart(
         f"SHAP summary: {event}",
-        Axis("SHAP value (log odds)"),
+        Axis(f"SHAP value ({model.outcome.scale})"),
         Axis(categories=[contributions.inputs[column].variable.label for column in order]),
         [Rule("x", 0, dash="solid"), Points(values[:, order].T.ravel(), np.concatenate(y), 5, shades=shades)],
         caption="Each dot is a lesion; to the right the input raises its risk above the typical patient's. A category "
@@ -50,7 +50,7 @@ def shap_bar_chart(model: Model, contributions: Contributions) -> Chart:
     rows = np.arange(len(order))
     return Chart(
         "SHAP importance",
-        Axis("Mean absolute SHAP value (log odds)"),
+        Axis(f"Mean absolute SHAP value ({model.outcome.scale})"),
         Axis(categories=[contributions.inputs[column].variable.label for column in order]),
         [Bars(rows, size, True, base=base, name=name, colour=series_colour(k)) for k, (size, base, name) in stacks],
         caption=f"The {len(order)} weightiest of the model's {len(sizes):,} inputs." if len(order) < len(sizes) else "",

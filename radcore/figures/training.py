@@ -23,22 +23,22 @@ def main_first(run: TrainingRun) -> list[str]:
     return sorted(run.compared, key=lambda role: role != run.model.main)
 
 
-def validated_auc_chart(run: TrainingRun) -> Chart:
-    roles, marks = main_first(run), list[Mark]()
+def concordance_chart(run: TrainingRun) -> Chart:
+    roles, marks, measure = main_first(run), list[Mark](), run.model.outcome.measure
     for row, role in enumerate(roles):
         found, colour = run.compared[role], series_colour(row)
-        below = np.full(len(found.fold_aucs), row + 0.25)
+        below, (low, high) = np.full(len(found.fold_aucs), row + 0.25), found.concordance_ci
         marks += [
             Points(found.fold_aucs, below, size=4, colour=Colour.GREY),
-            Whiskers([row], [found.auc_ci[0]], [found.auc_ci[1]], horizontal=True, colour=colour),
-            Points([found.auc], [row], 11, "square", hover=[decimal(found.auc, 3)], colour=colour),
+            Whiskers([row], [low], [high], horizontal=True, colour=colour),
+            Points([found.concordance], [row], 11, "square", hover=[decimal(found.concordance, 3)], colour=colour),
         ]
-    lowest = min(0.45, *(min((one.auc_ci[0], *one.fold_aucs)) for one in run.compared.values()))
+    lowest = min(0.45, *(min((one.concordance_ci[0], *one.fold_aucs)) for one in run.compared.values()))
     has_folds = len(run.compared[run.model.main].fold_aucs) > 1
     return _chart(
         run,
-        "Validated AUC of each model",
-        Axis("AUC (0.5 is chance, 1 is perfect)", (lowest - 0.02, 1.01)),
+        f"Validated {measure} of each model",
+        Axis(f"{measure} (0.5 is chance, 1 is perfect)", (lowest - 0.02, 1.01)),
         Axis(categories=[role_title(role) for role in roles]),
         [Rule("x", 0.5), *marks],
         caption="Lines are 95% intervals." + (" Grey dots are the single test sets." if has_folds else ""),
@@ -79,7 +79,7 @@ def lasso_path_chart(run: TrainingRun, path: LassoPath) -> Chart:
         run,
         _of_series("Lasso path", path),
         _penalty_axis(path),
-        Axis("Weight (log odds per SD)"),
+        Axis(f"Weight ({run.model.outcome.scale} per SD)"),
         [Line(x, y, width=0.5, colour=Colour.GREY), *lines, Rule("x", path.chosen, "chosen")],
         caption=f"The final model's lasso. At the chosen penalty it keeps {np.count_nonzero(at_chosen)} of the "
         "features; the heaviest are named.",
@@ -95,7 +95,7 @@ def lasso_tuning_chart(run: TrainingRun, path: LassoPath) -> Chart:
         run,
         _of_series("Choice of the penalty", path),
         _penalty_axis(path),
-        Axis(f"Inner cross-validated {path.measure.replace('auc', 'AUC')}"),
+        Axis(f"Inner cross-validated {path.measure.replace('auc', run.model.outcome.measure)}"),
         [spread, Points(path.penalties, path.mean, size=5), Rule("x", path.chosen, "chosen")],
         caption="Means and standard errors over the tuning folds. They chose the penalty, so they flatter the model.",
         height=320,
@@ -119,8 +119,8 @@ def frequency_chart(run: TrainingRun, title: str, shares: Mapping[str, float], o
     )
 
 
-def odds_ratio_chart(run: TrainingRun) -> Chart:
-    several = len(run.model.outcome.classes) > 2
+def forest_chart(run: TrainingRun) -> Chart:
+    several, name = len(run.model.outcome.classes) > 2, run.model.outcome.ratio
     terms = [f"{one.term} ({one.event})" if several else one.term for one in run.odds_ratios]
     numbers = np.array([(one.odds_ratio, *one.ci) for one in run.odds_ratios], dtype=float)
     known = np.r_[numbers[numbers > 0], 1]
@@ -131,8 +131,8 @@ def odds_ratio_chart(run: TrainingRun) -> Chart:
     rows = np.arange(len(terms))
     return _chart(
         run,
-        "Odds ratios",
-        Axis("Odds ratio (log scale)", limits, log=True),
+        f"{name}s",
+        Axis(f"{name} (log scale)", limits, log=True),
         Axis(categories=terms),
         [Rule("x", 1), Whiskers(rows, *ends, horizontal=True), Points(ratio, rows, 9, "square")],
         caption="Of the final regression, with 95% intervals.",
@@ -142,7 +142,7 @@ def odds_ratio_chart(run: TrainingRun) -> Chart:
 
 def permutation_chart(run: TrainingRun, test: PermutationTest) -> Chart:
     counts, edges = np.histogram(test.shuffled, min(30, max(5, len(test.shuffled) // 5)))
-    is_validated = test.statistic != "auc" or test.observed == run.auc
+    is_validated = test.statistic == "balanced accuracy" or test.observed == run.concordance
     observed = f"observed {decimal(test.observed, 3)}" if is_validated else "observed, in one cross-validation"
     name, ends = test.statistic.replace("auc", "AUC"), np.r_[edges, test.observed]
     return _chart(

@@ -6,6 +6,7 @@ from radcore.domain.columns import split_series
 from radcore.domain.names import counted
 from radcore.domain.predictions import PredictionKind
 from radcore.report.cards import threshold_in_words
+from radcore.report.incidence import by_horizons
 from radcore.report.results import Results
 from radcore.schemas import steps
 from radcore.schemas.model import CLINICAL, COMBINED, RADIOMICS, SERIES, SIZE, Model
@@ -49,6 +50,7 @@ class Evidence:
         folds = len(run.compared[run.model.main].fold_aucs)
         self.test_centres = (len(recipe.validation.test_centres) or folds) if self.by_centre else 0
         self.held_out = run.kind is PredictionKind.HELD_OUT
+        self.timed, self.measure = run.timed is not None, run.model.outcome.measure
         self.scheme = f"Validated by {run.scheme}."
 
     def compares(self, *roles: str) -> bool:
@@ -102,7 +104,7 @@ def metrics_items(facts: Evidence) -> list[ChecklistItem]:
         ChecklistItem("A deep-learning pipeline was tested for robustness", NOT_APPLICABLE, "None is used."),
         _known("Data were split without leakage", True, "By patient, before any step that learns."),
         _shown("Confounders were looked for and handled", facts.harmonised, "ComBat, fitted on training patients."),
-        _known("The performance measures suit the task", True, "AUC, calibration and net benefit."),
+        _known("The performance measures suit the task", True, f"{facts.measure}, calibration and net benefit."),
         _known("Uncertainty is reported", True, "95% intervals."),
         _known("Calibration is assessed", True, "Curve, slope, intercept and Brier score."),
         _one_series(facts),
@@ -110,7 +112,7 @@ def metrics_items(facts: Evidence) -> list[ChecklistItem]:
         _shown(
             "A simple model is compared",
             facts.compares(CLINICAL, SIZE),
-            "Logistic regression on size or clinical variables.",
+            f"{'Cox' if facts.timed else 'Logistic'} regression on size or clinical variables.",
         ),
         _shown("The model was tested internally", not facts.by_centre, facts.scheme),
         _shown("The model was tested at another institution", facts.by_centre, facts.scheme),
@@ -152,9 +154,11 @@ def rqs_items(facts: Evidence) -> list[ChecklistItem]:
         ChecklistItem("Biological correlates are discussed"),
         ChecklistItem("No cut-off was tuned to the data", evidence="Yes, if the threshold was chosen beforehand.")
         if facts.results.model.threshold
-        else _known("No cut-off was tuned to the data", True, "Risks are continuous."),
-        _known("Discrimination, with resampling", True, "AUC with its interval.", 1 + (not facts.held_out)),
-        _known("Calibration, with resampling", True, "Slope and intercept, and a bootstrapped curve.", 2),
+        else _known("No cut-off was tuned to the data", True, _cuts(facts)),
+        _known(
+            "Discrimination, with resampling", True, f"{facts.measure} with its interval.", 1 + (not facts.held_out)
+        ),
+        _known("Calibration, with resampling", True, _calibration(facts), 2 - (facts.timed and facts.held_out)),
         ChecklistItem("A registered prospective study"),
         _known("Validation on patients kept apart", True, facts.scheme, validation)
         if facts.by_centre or facts.held_out
@@ -184,7 +188,9 @@ def tripod_items(facts: Evidence) -> list[ChecklistItem]:
         _known("Sample size", True, "Riley's minimum, in Summary."),
         _known("Missing data", True, "Methods."),
         _known("Analysis: model building, tuning and validation", True, "Methods."),
-        _known("Class imbalance", True, _imbalance(facts)),
+        ChecklistItem("Class imbalance", NOT_APPLICABLE, "The outcome is a time to an event.")
+        if facts.timed
+        else _known("Class imbalance", True, _imbalance(facts)),
         ChecklistItem("Fairness"),
         _in_part("The model's output and thresholds", _output(results.model)),
         _shown("Differences between training and test data", facts.held_out and bool(results.rows), "Cohort."),
@@ -202,6 +208,14 @@ def tripod_items(facts: Evidence) -> list[ChecklistItem]:
     ]
 
 
+def _calibration(facts: Evidence) -> str:
+    return f"Slope and intercept, and a {'curve at each horizon' if facts.timed else 'bootstrapped curve'}."
+
+
+def _cuts(facts: Evidence) -> str:
+    return "Risk groups are cut at the training median." if facts.timed else "Risks are continuous."
+
+
 def _imbalance(facts: Evidence) -> str:
     balancing = any(
         isinstance(step, steps.Undersample) or (isinstance(step, steps.Svm) and step.balanced)
@@ -211,6 +225,7 @@ def _imbalance(facts: Evidence) -> str:
 
 
 def _output(model: Model) -> str:
+    output = f"Probabilities{by_horizons(model.outcome)}"
     if model.threshold is None:
-        return "Probabilities. No threshold has been chosen."
-    return f"Probabilities, with a threshold of {threshold_in_words(model)}; say why."
+        return f"{output}. No threshold has been chosen."
+    return f"{output}, with a threshold of {threshold_in_words(model)}; say why."

@@ -9,7 +9,7 @@ from radcore.domain.arrays import Floats
 from radcore.domain.variables import Variable
 from radcore.predict.wording import label_with_unit
 from radcore.report.document import TextTable
-from radcore.schemas.fitted import Factor
+from radcore.schemas.fitted import Factor, Regression
 from radcore.schemas.model import Model
 
 _HARRELL = (
@@ -18,9 +18,12 @@ _HARRELL = (
 )
 
 
-def written_out(model: Model) -> dict[str, Floats]:
-    """Each plain term's coefficient for each event: single levels, Harrell's own basis and uncentred products."""
-    regression, variables = model.predictor.regression, {entry.name: entry.variable for entry in model.inputs}
+def written_out(model: Model, regression: Regression | None = None) -> dict[str, Floats]:
+    """Each plain term's coefficient for each event: single levels, Harrell's own basis and uncentred products.
+
+    ``regression`` is a competing event's, in place of the model's own.
+    """
+    regression, variables = regression or model.predictor.regression, {one.name: one.variable for one in model.inputs}
     sums: dict[tuple[str, ...], Floats] = defaultdict(lambda: np.zeros(len(regression.intercepts)))
     sums[()] += regression.intercepts
     for term, weights in zip(regression.terms, regression.weights.T, strict=True):
@@ -36,6 +39,12 @@ def formula_table(model: Model) -> TextTable:
     reference, *events = model.outcome.classes
     subject = model.card.event if len(events) == 1 else f"each class against {reference}"
     notes = [f"The log-odds of {subject} are the sum of each coefficient times its term."]
+    header, coefficients = events if len(events) > 1 else ["Coefficient"], written_out(model)
+    if timing := model.outcome.timing:
+        notes = [f"The linear predictor (LP) of {subject} is the sum of each coefficient times its term."]
+        if competing := model.predictor.competing:
+            header, rival = [*header, f"For {timing.competing}"], written_out(model, competing.regression)
+            coefficients = {name: np.append(own, rival[name]) for name, own in coefficients.items()}
     variables = {entry.name: entry.variable for entry in model.inputs}
     terms = model.predictor.regression.terms
     if any(term.level is not None for term in terms):
@@ -52,10 +61,31 @@ def formula_table(model: Model) -> TextTable:
     ]
     return TextTable(
         "Formula",
-        ["Term", *(events if len(events) > 1 else ["Coefficient"])],
-        [[name, *map(_digits, weights)] for name, weights in written_out(model).items()],
+        ["Term", *header],
+        [[name, *map(_digits, weights)] for name, weights in coefficients.items()],
         caption=" ".join(notes),
     )
+
+
+def baseline_tables(model: Model) -> list[TextTable]:
+    """What turns a Cox model's linear predictor into a risk by each horizon."""
+    timing, baseline, competing = model.outcome.timing, model.predictor.baseline, model.predictor.competing
+    if not (timing and baseline):
+        return []
+    horizons = sorted(timing.horizons)
+    own = baseline.hazard.at(horizons)
+    columns = {"Baseline cumulative hazard": own, "Baseline survival": np.exp(-own)}
+    caption = "These are at an LP of 0. The risk by a horizon is 1 − (baseline survival) ^ exp(LP)."
+    if competing:
+        columns = {"Baseline cumulative hazard": own, f"For {timing.competing}": competing.baseline.hazard.at(horizons)}
+        caption = (
+            "These are at an LP of 0. With a competing event a risk needs every step of both hazards, which the model "
+            "file holds, and cannot be worked out from this table."
+        )
+    rows = [
+        [timing.span(time), *map(_digits, values)] for time, *values in zip(horizons, *columns.values(), strict=True)
+    ]
+    return [TextTable("Baseline", ["Horizon", *columns], rows, caption=caption)]
 
 
 def _parts(factor: Factor, variable: Variable) -> list[tuple[str, float]]:

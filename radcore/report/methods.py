@@ -9,12 +9,14 @@ from radcore.predict.lesions import rule_in_words
 from radcore.predict.wording import scans_in_words
 from radcore.report.cards import threshold_in_words
 from radcore.report.document import Block, Bullets, Facts, Heading, Paragraph
+from radcore.report.incidence import by_horizons
 from radcore.report.method_steps import extraction_sentences, step_sentence
 from radcore.report.results import Results
 from radcore.schemas.model import CLINICAL, SIZE, role_title
 from radcore.schemas.steps import ClinicalStep, Combine, Harmonise, Impute, Reliability, Transform
 from radcore.stats import bootstrap
 from radcore.stats.auc_intervals import IntervalMethod
+from radcore.stats.estimates import p_phrase
 
 _SKIPPED_WHEN = {Reliability: "no-repeat-masks", Harmonise: "no-batches"}
 _DEPARTURES = ("scheme-replaced", "optimism-missed", "no-features-kept", "too-many-terms", "separation", "small-batch")
@@ -44,7 +46,12 @@ def _patients(results: Results) -> Iterator[str]:
         yield "The data are synthetic: they come from no real patient."
     counts = ", ".join(f"{name}: {n:,}" for name, n in zip(outcome.classes, origin.class_counts, strict=True))
     predicted = outcome.event_name or outcome.name
-    yield f"The model of {predicted} was developed on {counted(origin.patients, 'patient')} ({counts})."
+    if outcome.timing:
+        yield f"The model of the time to {model.card.event} was developed on {counted(origin.patients, 'patient')}."
+        yield f"Follow-up was read from {outcome.timing.name}: {results.follow_up_in_words}."
+        yield f"Risks were judged{by_horizons(outcome)}."
+    else:
+        yield f"The model of {predicted} was developed on {counted(origin.patients, 'patient')} ({counts})."
     yield from (finding.message for finding in run.findings if finding.code in ("rows-chosen", "regrouped"))
     if outcome.per_patient:
         yield f"It belongs to the patient. {rule_in_words(model.predictor.lesions, outcome.classes)}"
@@ -87,6 +94,7 @@ def _modelling(results: Results) -> Iterator[str]:
             yield f"The recipe's step “{step.model_config['title']}” was skipped, as the cohort lacks what it needs."
         elif applies:
             yield step_sentence(step, radiomics, logged, run.timed is not None)
+    yield from _hazards(results)
     yield from run.tuning
     yield from (finding.message for finding in run.findings if finding.code in _DEPARTURES)
     if refits := len(run.model.refits):
@@ -95,27 +103,41 @@ def _modelling(results: Results) -> Iterator[str]:
         yield "Fits that only cross-fit a score or give that range used fewer inner folds, repeats and trees."
 
 
+def _hazards(results: Results) -> Iterator[str]:
+    if not (timed := results.run.timed):
+        return
+    if results.model.predictor.competing:
+        yield (
+            "Each of the two events had a cause-specific Cox model on the same terms, with Breslow's method for ties, "
+            "and a risk is the cumulative incidence that they give."
+        )
+    else:
+        yield "Ties in the last regression were handled by Efron's method, and risks come from its baseline hazard."
+    if tests := timed.proportional_hazards:
+        yield f"Proportional hazards were checked by Grambsch and Therneau's test (overall {p_phrase(tests.p)})."
+
+
 def _validation(results: Results) -> Iterator[str]:
-    run = results.run
-    main = run.compared[run.model.main]
+    run, measure = results.run, results.model.outcome.measure
+    main, regression = run.compared[run.model.main], "Cox regression" if run.timed else "logistic regression"
     yield f"Validation was by {run.scheme}."
     yield "Every step that learns from data, selection and tuning included, was fitted on the training patients alone."
     if main.optimism is not None:
-        yield "The validated AUC is the apparent AUC less the mean optimism of the samples."
+        yield f"The validated {measure} is the apparent {measure} less the mean optimism of the samples."
     elif run.kind is PredictionKind.HELD_OUT:
         yield "The saved model never saw the test set."
     else:
         yield (
-            f"The validated AUC is the mean over {len(main.fold_aucs)} test sets. Calibration and decision "
+            f"The validated {measure} is the mean over {len(main.fold_aucs)} test sets. Calibration and decision "
             "curves use each row's mean out-of-fold risk, and the saved model was then fitted on all patients."
         )
     if len(run.compared) > 1:
         yield f"These models were compared on the same splits: {'; '.join(map(role_title, run.compared))}."
     if SIZE in run.compared:
         size = next((term.input for term in run.model.predictors[SIZE].regression.terms), "nothing")
-        yield f"The size-only model was a logistic regression on {size}."
+        yield f"The size-only model was a {regression} on {size}."
     if CLINICAL in run.compared and results.uses_radiomics and not run.recipe.find(Combine):
-        yield "The clinical and combined models were logistic regressions, fitted for comparison only."
+        yield f"The clinical and combined models were {regression}s, fitted for comparison only."
     if test := run.permutation:
         yield (
             f"A permutation test of the {test.statistic.replace('auc', 'AUC')} ran the whole recipe on "
@@ -126,27 +148,51 @@ def _validation(results: Results) -> Iterator[str]:
 
 
 def _statistics(results: Results) -> Iterator[str]:
+    yield from _statistics_of_times(results) if results.run.timed else _statistics_of_classes(results)
+    if results.run.kind is not PredictionKind.HELD_OUT:
+        yield (
+            "As each patient also trained the models that scored the others, the variances of the validated figures "
+            "and their differences were widened, up to twofold and by their variance between any repeats, and the "
+            "figures' intervals given Wilson's form."
+        )
+    yield "Intervals are 95%, and tests are two-sided."
+    if results.model.threshold:
+        yield f"The threshold{results.model.outcome.by_when} was {threshold_in_words(results.model)}."
+    yield results.run.sample_size.sentence
+
+
+def _statistics_of_times(results: Results) -> Iterator[str]:
+    competing = results.model.predictor.competing is not None
+    yield (
+        "Models were compared by Harrell's C-index. Uno's C, the cumulative/dynamic AUC and the Brier score at each "
+        "horizon were weighted by the inverse of the Kaplan-Meier probability of being uncensored. Intervals and "
+        "paired tests of the C-index and the AUC come from each patient's influence on them."
+    )
+    if competing:
+        yield "A patient with the competing event counted as never having the event."
+    regression = "Fine and Gray's regression" if competing else "Cox regression"
+    observed = "Aalen-Johansen's" if competing else "Kaplan-Meier's"
+    yield (
+        f"Calibration at each horizon was assessed by {regression} on a restricted cubic spline of the risks' "
+        "complementary log-log, the calibration slope, and observed over expected events. Clinical usefulness was "
+        f"assessed by net benefit, with {observed} risk among those at or above the threshold. Risk groups were cut "
+        "at the median of each fit's training patients, and the patients held out were compared by the log-rank test."
+    )
+
+
+def _statistics_of_classes(results: Results) -> Iterator[str]:
     resampled = f"{bootstrap.DRAWS:,} bootstrap samples of patients"
     if next(iter(results.evaluations.values())).auc.method is IntervalMethod.DELONG:
         yield "Intervals and paired tests of AUCs are DeLong's, and intervals of proportions Wilson's."
     else:
         yield f"As patients have several lesions, intervals and tests of AUCs and proportions come from {resampled}."
-    if results.run.kind is not PredictionKind.HELD_OUT:
-        yield (
-            "As each patient also trained the models that scored the others, the variances of validated AUCs and their "
-            "differences were widened, up to twofold and by their variance between any repeats, and the AUCs' "
-            "intervals given Wilson's form."
-        )
     if len(results.model.outcome.classes) > 2:
         yield "Each class was judged against the rest."
     yield (
         "Calibration was assessed by a lowess curve, the calibration slope, calibration-in-the-large and the Brier "
         "score, and clinical usefulness by net benefit, with a risk at or above the threshold counted as positive. "
-        f"The curves' bands come from {resampled}. Intervals are 95%, and tests are two-sided."
+        f"The curves' bands come from {resampled}."
     )
-    if results.model.threshold:
-        yield f"The threshold was {threshold_in_words(results.model)}."
-    yield results.run.sample_size.sentence
 
 
 def reproduction_blocks(results: Results) -> list[Block]:

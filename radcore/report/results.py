@@ -14,6 +14,7 @@ from radcore.figures.training import MOST_ROWS, main_first
 from radcore.predict.explain import Contributions, shapley
 from radcore.predict.predictor import InputValues, dataset_values
 from radcore.predict.risks import unit_probabilities
+from radcore.report.incidence import follow_up_in_words
 from radcore.schemas.model import RADIOMICS, Model, role_title
 from radcore.schemas.run import TrainingRun
 from radcore.stats.evaluation import Evaluation, evaluate_predictions
@@ -53,6 +54,23 @@ class Results:
     @property
     def uses_radiomics(self) -> bool:
         return RADIOMICS in self.run.compared
+
+    def at(self, horizon: float | None) -> "Results":
+        """The results by one of the run's horizons. The threshold holds for the first alone."""
+        return self if horizon is None or horizon == self.model.outcome.horizon else self._later[horizon]
+
+    @cached_property
+    def _later(self) -> dict[float, "Results"]:
+        horizons = self.run.timed.horizons if self.run.timed else ()
+        return {time: replace(self, run=self.run.at(time), model=self.model.at(time)) for time in horizons}
+
+    @cached_property
+    def follow_up_in_words(self) -> str:
+        """The events and follow-up of the patients who were judged. Nothing for classes."""
+        if (follow_up := self.run.follow_up) is None:
+            return ""
+        words = follow_up_in_words(follow_up, np.array(self.run.patients), self.model.outcome)
+        return f"in the test set, {words}" if self.patients > len(set(self.run.patients)) else words
 
     def noted(self, code: str) -> bool:
         return any(finding.code == code for finding in self.run.findings)

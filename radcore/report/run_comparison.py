@@ -1,6 +1,7 @@
 """Two training runs side by side: their curves, a paired test, and the steps that differ."""
 
 from collections import Counter
+from collections.abc import Sequence
 
 from radcore.domain.names import counted, listed
 from radcore.figures import performance as charts
@@ -8,6 +9,7 @@ from radcore.figures.focus import Focus
 from radcore.figures.numbers import with_interval
 from radcore.modelling.comparison import compare_runs, rows_of
 from radcore.report.document import Block, Columns, Paragraph, TextTable
+from radcore.report.incidence import by_horizons
 from radcore.report.results import Results
 from radcore.report.sections import differences_table
 from radcore.schemas.model import role_title
@@ -21,24 +23,33 @@ def comparison_blocks(first: Results, second: Results) -> list[Block]:
     both, steps = (first, second), _steps_table(first, second)
     differing = [steps] if steps.rows else [Paragraph("The two runs took the same steps.", "note")]
     if reason := _why_incomparable(first.run, second.run):
-        text = f"{reason} Their AUCs answer different questions, so there is no test and no shared curve."
+        text = f"{reason} Their figures answer different questions, so there is no test and no shared curve."
         return [Paragraph(text, "warning"), _runs_table(first, second), *differing]
     blocks: list[Block] = [_pairing(first.run, second.run), _runs_table(first, second)]
     if gap := compare_runs(first.run, second.run):
-        blocks.append(differences_table([(first.title, second.title, gap)], first.stamp))
+        blocks.append(differences_table([(first.title, second.title, gap)], first))
     else:
         text = "A run made by radcore 0.1 did not record its folds, so there is no paired test. Train it again."
         blocks.append(Paragraph(text, "warning"))
-    evaluations = {one.title: one.evaluation(one.model.main) for one in both}
-    for focus in Focus.on_each_class(evaluations):
-        curves = Columns([[charts.roc_chart(focus)], [charts.calibration_chart(focus)]])
-        blocks += [curves, charts.decision_chart(focus, None)]
+    if not (horizons := _shared_horizons(first.run, second.run)):
+        blocks.append(Paragraph("The runs have no horizon in common, so there is no shared curve.", "note"))
+    for horizon in horizons:
+        evaluations = {one.title: one.at(horizon).evaluation(one.model.main) for one in both}
+        for focus in Focus.on_each_class(evaluations):
+            curves = Columns([[charts.roc_chart(focus)], [charts.calibration_chart(focus)]])
+            blocks += [curves, charts.decision_chart(focus, None)]
     return [*blocks, *differing]
+
+
+def _shared_horizons(first: TrainingRun, second: TrainingRun) -> Sequence[float | None]:
+    """Classes have the one horizon None."""
+    ours, theirs = first.model.outcome.timing, second.model.outcome.timing
+    return sorted(set(ours.horizons) & set(theirs.horizons)) if ours and theirs else [None]
 
 
 def _why_incomparable(first: TrainingRun, second: TrainingRun) -> str:
     ours, theirs = first.model.outcome, second.model.outcome
-    if (ours.name, ours.classes) != (theirs.name, theirs.classes):
+    if _outcome(first) != _outcome(second) or ours.classes != theirs.classes:
         return f"The runs have different outcomes: {_outcome(first)}, and {_outcome(second)}."
     if ours.per_patient != theirs.per_patient:
         return "One run gives a risk for each patient, and the other for each lesion."
@@ -61,16 +72,22 @@ def _pairing(first: TrainingRun, second: TrainingRun) -> Paragraph:
 
 
 def _outcome(run: TrainingRun) -> str:
-    return f"{run.model.outcome.name} ({listed(run.model.outcome.classes)})"
+    outcome = run.model.outcome
+    if not (timing := outcome.timing):
+        return f"{outcome.name} ({listed(outcome.classes)})"
+    time = f"time to {outcome.name} = {outcome.classes[1]} (from {timing.name}"
+    return f"{time}, with {timing.competing} competing)" if timing.competing else f"{time})"
 
 
 def _runs_table(first: Results, second: Results) -> TextTable:
     def row(results: Results) -> list[str]:
         run = results.run
-        area = with_interval(Estimate(run.auc, *run.compared[run.model.main].auc_ci), 3)
+        area = with_interval(Estimate(run.concordance, *run.compared[run.model.main].concordance_ci), 3)
+        area = f"{run.model.outcome.measure} {area}" if measures[1:] else area
         return [results.title, role_title(run.model.main), run.kind.value, f"{len(set(run.patients)):,}", area]
 
-    header = ["Run", "Saved model", "Predictions", "Patients", "Validated AUC (95% CI)"]
+    measures = list(dict.fromkeys(one.model.outcome.measure for one in (first, second)))
+    header = ["Run", "Saved model", "Predictions", "Patients", f"Validated {' or '.join(measures)} (95% CI)"]
     return TextTable("The runs", header, [row(first), row(second)], stamp=first.data_stamp)
 
 
@@ -92,6 +109,7 @@ def _steps(run: TrainingRun) -> dict[str, str]:
     model, seen = run.model, Counter[str]()
     steps = {
         "Outcome": _outcome(run),
+        "Horizons": by_horizons(model.outcome).strip() or "none",
         "Lesions' risks": model.predictor.lesions.name if model.outcome.per_patient else "one for each lesion",
         "Clinical variables": ", ".join(sorted(run.variables)) or "none",
         "Candidate features": f"{len(run.features):,}",

@@ -10,7 +10,9 @@ from radcore.figures.chart import Chart
 from radcore.figures.numbers import UNDEFINED, decimal, with_interval
 from radcore.report.cards import inputs_in_words, threshold_in_words
 from radcore.report.document import Block, Bullets, Columns, Facts, Heading, Paragraph, TextTable
-from radcore.report.formula import formula_table
+from radcore.report.formula import baseline_tables, formula_table
+from radcore.report.hazards import horizon_tables, proportional_hazards_blocks
+from radcore.report.incidence import by_horizons
 from radcore.report.results import Results
 from radcore.schemas.model import role_title
 from radcore.schemas.run import Audit, Difference, OddsRatio
@@ -30,9 +32,10 @@ def summary_blocks(results: Results) -> list[Block]:
         Paragraph(run.verdict, "callout"),
         *(Paragraph(text, "warning") for text in (*warnings, *results.caveats)),
         Facts(_facts(results)),
-        Columns([[charts.validated_auc_chart(run)], [charts.sample_size_chart(run)]]),
+        Columns([[charts.concordance_chart(run)], [charts.sample_size_chart(run)]]),
         _validated_table(results),
         *difference_blocks(results),
+        *horizon_tables(run),
         *(limits if notes else []),
     ]
 
@@ -40,7 +43,8 @@ def summary_blocks(results: Results) -> list[Block]:
 def _facts(results: Results) -> list[tuple[str, str]]:
     run, model = results.run, results.model
     return [
-        ("Predicts", f"{model.card.event}, in {model.card.made_for}"),
+        ("Predicts", f"{model.card.event}{by_horizons(model.outcome)}, in {model.card.made_for}"),
+        *([("Follow-up", followed)] if (followed := results.follow_up_in_words) else []),
         ("From", inputs_in_words(model)),
         ("Recipe", run.recipe.title or run.recipe.name),
         ("Validated by", run.scheme),
@@ -49,21 +53,28 @@ def _facts(results: Results) -> list[tuple[str, str]]:
 
 
 def _validated_table(results: Results) -> TextTable:
-    run = results.run
+    run, measure = results.run, results.model.outcome.measure
     corrected = run.compared[run.model.main].optimism is not None
     rows = []
     for role in charts.main_first(run):
         found = run.compared[role]
-        correction = [] if found.optimism is None else [decimal(found.auc_apparent, 3), decimal(found.optimism, 3)]
-        rows.append([role_title(role), with_interval(Estimate(found.auc, *found.auc_ci), 3), *correction])
-    test_sets = "the mean of the test sets' AUCs" if run.compared[run.model.main].fold_aucs[1:] else "the test set's"
-    caption = f"The validated AUC is {'the apparent AUC less its optimism' if corrected else test_sets}."
+        apparent, optimism = found.auc_apparent, found.optimism
+        if found.c_index_apparent is not None:
+            apparent, optimism = found.c_index_apparent, found.c_index_apparent - found.concordance
+        correction = [decimal(apparent, 3), decimal(optimism or 0, 3)] * corrected
+        validated = with_interval(Estimate(found.concordance, *found.concordance_ci), 3)
+        rows.append([role_title(role), validated, *correction])
+    test_sets = "the mean over the test sets" if run.compared[run.model.main].fold_aucs[1:] else "the test set's"
+    caption = f"The validated {measure} is {'the apparent one less its optimism' if corrected else test_sets}."
+    if run.timed:
+        caption += " It is Harrell's: the share of pairs in which the earlier event had the higher risk."
     if len(run.model.outcome.classes) > 2:
         caption += " Each is the mean over the classes, one against the rest."
-    header = ["Model", "Validated AUC (95% CI)"]
+    title = "Validated C-index" if run.timed else "Validated AUC (C-index)"
+    header = ["Model", f"Validated {measure} (95% CI)"]
     if corrected:
-        header += ["Apparent AUC", "Optimism"]
-    return TextTable("Validated AUC (C-index)", header, rows, caption=caption, stamp=results.stamp)
+        header += [f"Apparent {measure}", "Optimism"]
+    return TextTable(title, header, rows, caption=caption, stamp=results.stamp)
 
 
 def difference_blocks(results: Results) -> list[Block]:
@@ -71,47 +82,54 @@ def difference_blocks(results: Results) -> list[Block]:
     caption = "The verdict rests on these paired tests. The p-values are not adjusted for the number of comparisons."
     if len(results.model.outcome.classes) > 2:
         caption += " They are of the mean over the classes."
-    return [differences_table(gaps, results.stamp, caption)] if gaps else []
+    return [differences_table(gaps, results, caption)] if gaps else []
 
 
-def differences_table(gaps: Sequence[tuple[str, str, Difference]], stamp: str, caption: str = "") -> TextTable:
+def differences_table(gaps: Sequence[tuple[str, str, Difference]], results: Results, caption: str = "") -> TextTable:
     """Each of ``gaps`` comes after the names of its two models."""
     rows = [[*names, with_interval(Estimate(gap.difference, *gap.ci), 3), p_text(gap.p)] for *names, gap in gaps]
-    header = ["Model", "Against", "Gain in validated AUC (95% CI)", "p"]
-    return TextTable("Comparisons", header, rows, caption=caption, stamp=stamp)
+    header = ["Model", "Against", f"Gain in validated {results.model.outcome.measure} (95% CI)", "p"]
+    return TextTable("Comparisons", header, rows, caption=caption, stamp=results.stamp)
 
 
 def model_blocks(results: Results) -> list[Block]:
     run, blocks = results.run, list[Block]()
     if run.odds_ratios:
-        blocks += [charts.odds_ratio_chart(run), _odds_table(results)]
+        blocks += [charts.forest_chart(run), _ratios_table(results)]
     if run.term_tests:
         blocks.append(_joint_tests_table(results))
-    if not _is_one_line_a_term(results):
-        blocks.append(replace(formula_table(results.model), stamp=results.data_stamp))
+    if results.model.predictor.inputs and not _is_one_line_a_term(results):
+        tables = formula_table(results.model), *baseline_tables(results.model)
+        blocks += [replace(table, stamp=results.data_stamp) for table in tables]
     if results.model.predictor.signature:
         blocks.append(_signature_table(results))
     return blocks or [Paragraph("The model kept no input, and gives everyone the same risk.")]
 
 
-def _odds_table(results: Results) -> TextTable:
+def _ratios_table(results: Results) -> TextTable:
     def row(term: OddsRatio) -> list[str]:
         low, high = term.ci
         ratio = math.inf if term.odds_ratio is None else term.odds_ratio
         bounds = () if low is None else (low, math.inf if high is None else high)
         # The Rad-score was made to fit these outcomes, and what it adds has one test: the validation's.
         p = "see Summary" if term.term.startswith("Rad-score") else UNDEFINED if term.p is None else p_text(term.p)
-        return [term.term, term.event, f"{term.coefficient:.5g}", with_interval(Estimate(ratio, *bounds), 3), p]
+        return [*named(term.term, term.event), f"{term.coefficient:.5g}", with_interval(Estimate(ratio, *bounds), 3), p]
 
-    run, (reference, *events) = results.run, results.model.outcome.classes
-    intercepts = [
-        ["Intercept", event, f"{value:.5g}", "", ""] for event, value in zip(events, run.intercepts, strict=True)
-    ]
+    def named(term: str, event: str) -> list[str]:
+        return [term] if run.timed else [term, event]
+
+    run, outcome = results.run, results.model.outcome
+    reference, *events = outcome.classes
+    constants = zip(events, run.intercepts, strict=True)
+    intercepts = [[*named("Intercept", event), f"{value:.5g}", "", ""] for event, value in constants]
+    subject = f"hazard of {results.model.card.event}" if run.timed else f"odds of the class against “{reference}”"
+    if results.model.predictor.competing:
+        subject += " among those still free of both events (the cause-specific hazard)"
     return TextTable(
         "Coefficients of the final regression",
-        ["Term", "Class", "Coefficient", "Odds ratio (95% CI)", "p"],
+        [*named("Term", "Class"), "Coefficient", f"{outcome.ratio} (95% CI)", "p"],
         [*intercepts * _is_one_line_a_term(results), *map(row, run.odds_ratios)],
-        caption=f"The odds of the class against “{reference}”, for one unit more or against a first level, unless "
+        caption=f"The {subject}, for one unit more or against a first level, unless "
         "the row names its own comparison. The intervals and p-values ignore any selection that came before, "
         "so they are too confident.",
         stamp=results.data_stamp,
@@ -119,8 +137,9 @@ def _odds_table(results: Results) -> TextTable:
 
 
 def _is_one_line_a_term(results: Results) -> bool:
-    """Whether the odds ratios' coefficients are the whole formula, as they are without splines and interactions."""
-    return not any(term.spline or term.times for term in results.model.predictor.regression.terms)
+    """Whether the ratios' coefficients are the whole formula, as for classes without splines and interactions."""
+    terms = results.model.predictor.regression.terms
+    return results.run.timed is None and not any(term.spline or term.times for term in terms)
 
 
 def _joint_tests_table(results: Results) -> TextTable:
@@ -174,7 +193,7 @@ def selection_blocks(results: Results) -> list[Block]:
 
 
 def check_blocks(results: Results) -> list[Block]:
-    run, blocks = results.run, list[Block]()
+    run, blocks = results.run, proportional_hazards_blocks(results.run)
     if run.permutation:
         blocks.append(charts.permutation_chart(run, run.permutation))
     if run.audit:

@@ -7,6 +7,7 @@ from radcore.figures.nomogram import nomogram_chart
 from radcore.predict.nomogram_layout import lay_out, why_no_nomogram
 from radcore.report.checklists import checklist_blocks
 from radcore.report.document import Block, Document, under_headings
+from radcore.report.hazards import run_group_blocks
 from radcore.report.methods import methods_blocks, reproduction_blocks
 from radcore.report.patients import cohort_blocks, feature_blocks, shap_blocks
 from radcore.report.performance import performance_blocks
@@ -19,7 +20,8 @@ def training_document(results: Results) -> Document:
         "Summary": summary_blocks(results),
         "Methods": methods_blocks(results),
         "Cohort": cohort_blocks(results),
-        "Performance": performance_blocks(results.evaluations, results.model.threshold),
+        "Performance": _performance(results),
+        "Risk groups": run_group_blocks(results.run),
         "Model": model_blocks(results) + _nomogram(results) + shap_blocks(results),
         "Selection": selection_blocks(results),
         "Features": feature_blocks(results) if results.uses_radiomics else [],
@@ -29,6 +31,12 @@ def training_document(results: Results) -> Document:
     }
     subtitle = f"Development and validation of a prediction model, on {counted(results.patients, 'patient')}"
     return Document(results.title, under_headings(sections), subtitle=subtitle, synthetic=results.model.synthetic)
+
+
+def _performance(results: Results) -> list[Block]:
+    timed = results.run.timed
+    later = [results.at(horizon).evaluations for horizon in timed.horizons] if timed else []
+    return performance_blocks(results.evaluations, results.model.threshold, later, timed.over_time if timed else None)
 
 
 def _nomogram(results: Results) -> list[Block]:

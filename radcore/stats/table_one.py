@@ -8,11 +8,14 @@ import numpy as np
 from numpy.typing import NDArray
 
 from radcore.domain.arrays import Floats
-from radcore.domain.dataset import Dataset
+from radcore.domain.dataset import Dataset, Outcome
+from radcore.domain.follow_up import COMPETING, EVENT, FollowUp, Timing
 from radcore.domain.names import counted
 from radcore.domain.variables import Variable
 from radcore.stats.contingency import association_test
+from radcore.stats.estimates import Estimate
 from radcore.stats.groups import Labels, dunn, mean_test, rank_test, tukey
+from radcore.stats.incidence import first_events, incidence, log_rank, median_follow_up
 from radcore.stats.units import Units
 
 _ALPHA = 0.05
@@ -25,6 +28,7 @@ _METHODS = (
     "that are known. p-values are not adjusted for the number of variables."
 )
 _POST_HOC = " Post hoc p-values are Tukey's after ANOVA, and Dunn's with Holm's adjustment after Kruskal–Wallis."
+_FOLLOW_UP = " The median follow-up is by reverse Kaplan-Meier. The risks allow for censoring; counts of events do not."
 _SEVERAL_LESIONS = (
     " A patient counts once in each group in which they have a lesion. A variable that differs between a patient's "
     "lesions is described by lesion, and tested on each patient's mean, or on their first lesion for a category."
@@ -76,17 +80,24 @@ def p_text(p: float) -> str:
     return "" if math.isnan(p) else "<0.001" if p < 0.001 else f"{p:.3f}"
 
 
-def table_one(dataset: Dataset) -> TableOne:
-    """Describes the clinical variables by outcome, or for all the rows together if there is no outcome."""
-    classes = dataset.outcome.classes
-    rows = np.flatnonzero(dataset.labels >= 0) if classes else np.arange(len(dataset))
-    present, labels = np.unique(dataset.labels[rows], return_inverse=True)
+def table_one(dataset: Dataset, followed: Outcome | None = None) -> TableOne:
+    """Describes the clinical variables by outcome, or for all the rows together if there is no outcome.
+
+    A time to an event makes no groups, as a censored patient belongs to neither. ``followed`` names the event of the
+    dataset's follow-up, where its outcome is some other grouping.
+    """
+    followed, classes = followed or dataset.outcome, () if dataset.outcome.timing else dataset.outcome.classes
+    rows = np.flatnonzero(dataset.labels >= 0) if dataset.outcome.classes else np.arange(len(dataset))
+    present, labels = np.unique(dataset.labels[rows] * bool(classes), return_inverse=True)
     groups = tuple(f"{dataset.outcome.name}: {classes[label]}" for label in present) if classes else ()
     cohort = _GroupedRows(dataset.patients[rows], labels, [classes[label] for label in present] if classes else [])
     lines = [*cohort.sizes()]
     for variable, values in zip(dataset.variables, dataset.clinical[rows].T, strict=True):
         lines += cohort.describe(variable, values)
     note = _METHODS + _POST_HOC * any(line.post_hoc for line in lines) + _SEVERAL_LESIONS * cohort.has_several_lesions
+    if dataset.follow_up is not None and followed.timing:
+        lines += cohort.describe_follow_up(dataset.follow_up.take(rows), followed.event, followed.timing)
+        note += _FOLLOW_UP
     if left_out := len(dataset) - len(rows):
         note += f" Left out: {counted(left_out, 'row')} with no value of {dataset.outcome.name}."
     if dataset.provenance.synthetic:
@@ -127,6 +138,31 @@ class _GroupedRows:
         describe = self._category if variable.levels else self._number
         first, *rest = describe(variable, samples, tested[known], self.unit_labels[known])
         return [replace(first, variable=title, missing=len(everyone) - len(samples[0])), *rest]
+
+    def describe_follow_up(self, follow_up: FollowUp, event: str, timing: Timing) -> Iterator[TableRow]:
+        """Of each patient's first event. A time that is NaN is missing."""
+        known = np.isfinite(follow_up.times)
+        if not known.any():
+            return
+        everyone = first_events(follow_up.take(known), self.patients.of_row[known])
+        units = self.units.of_row[known]
+        grouped, labels = first_events(follow_up.take(known), units), self.unit_labels[np.unique(units)]
+        samples = [everyone, *(grouped.take(labels == group) for group in range(len(self.groups)))]
+
+        def shares(status: int) -> tuple[str, ...]:
+            return tuple(_share((one.status == status).sum(), len(one)) for one in samples)
+
+        def median(one: FollowUp) -> str:
+            return "not reached" if math.isnan(time := median_follow_up(one)) else timing.rounded_span(time)
+
+        p, missing = log_rank(grouped, labels).p, len(self.patients.first) - len(everyone)
+        yield TableRow("Events", event, shares(EVENT), missing, "" if math.isnan(p) else "Log-rank", p)
+        if everyone.has_competing:
+            yield TableRow("Competing events", timing.competing, shares(COMPETING))
+        yield TableRow("Follow-up", "median", tuple(median(one) if len(one) else "" for one in samples))
+        for horizon in sorted(timing.horizons):
+            risks = tuple(_risk(incidence(one).at(horizon)) if len(one) else "" for one in samples)
+            yield TableRow(f"Risk by {timing.span(horizon)}", "% (95% CI)", risks)
 
     def _category(self, variable: Variable, samples: list[Floats], values: Floats, labels: Labels) -> list[TableRow]:
         lines = [
@@ -192,6 +228,12 @@ def _mean(sample: Floats, digits: str) -> str:
 def _median(sample: Floats, digits: str) -> str:
     low, median, high = np.quantile(sample, [0.25, 0.5, 0.75])
     return f"{median:{digits}} [{low:{digits}}, {high:{digits}}]"
+
+
+def _risk(risk: Estimate) -> str:
+    if math.isnan(risk.value):
+        return "not followed so long"
+    return f"{100 * risk.value:.1f} ({100 * risk.low:.1f} to {100 * risk.high:.1f})"
 
 
 def _share(count: int, total: int) -> str:

@@ -2,16 +2,19 @@
 
 from collections.abc import Sequence
 from dataclasses import replace
+from typing import NamedTuple
 
 import numpy as np
 
 from radcore.domain.columns import ERROR, is_diagnostic, is_radiomic
 from radcore.domain.dataset import Dataset, Outcome
-from radcore.domain.findings import Finding, Severity
+from radcore.domain.findings import Finding, Refusal, Severity
 from radcore.domain.names import listed
+from radcore.domain.target import TimeRequest
 from radcore.domain.variables import Variable
 from radcore.tables.clinical import read_variable, variable_named
 from radcore.tables.dataset import column_names, without_outcome
+from radcore.tables.follow_up import read_timed_outcome
 from radcore.tables.lesions import gather_lesions
 from radcore.tables.outcomes import NO_OUTCOME, read_groups
 from radcore.tables.proposals import describe_columns
@@ -20,24 +23,49 @@ from radcore.tables.roles import is_identifier
 from radcore.tables.table import Table
 
 
+class Described(NamedTuple):
+    """``followed`` is the event that the dataset's follow-up is of."""
+
+    dataset: Dataset
+    followed: Outcome | None
+    findings: list[Finding]
+
+
 def described_dataset(
     source: TableSource,
-    by: str,
+    by: str | None,
     *,
+    outcome: str | None = None,
+    positive: str | None = None,
+    time: TimeRequest | None = None,
     patient: str | None = None,
     variables: str | Sequence[str] = (),
     ignore: str | Sequence[str] = (),
     join: Joined = None,
-) -> tuple[Dataset, list[Finding]]:
-    """A dataset whose outcome is ``by``, with ``variables`` or else every column that holds one, and no features."""
+) -> Described:
+    """A dataset whose outcome is ``by``, with ``variables`` or else every column that holds one, and no features.
+
+    With ``time``, it has the follow-up of the status ``outcome``, which is its outcome if there is no ``by``.
+    """
+    _check_request(by, outcome, time)
     table = read_joined(source, join, patient)
-    by = table.require(by)
-    lesions = gather_lesions(table, patient, {by})
+    named = {table.require(name) for name in (by, outcome, time and time.time) if name}
+    lesions = gather_lesions(table, patient, named)
     rows = lesions.table
-    classes, labels = read_groups(rows, by)
+    timed = read_timed_outcome(rows, outcome, time, positive, lesions.patients) if outcome and time else None
+    if by:
+        classes, labels = read_groups(rows, by := table.require(by))
+        groups = Outcome(by, classes)
+    else:
+        assert timed, "the request was checked"
+        groups, labels = timed.outcome, timed.labels
+    if timed and by in timed.columns:
+        message = "It is part of the outcome, so its groups' curves would mean nothing."
+        raise Refusal("grouped-by-outcome", table.place(by), message, "Group by another column, or leave --by out.")
     chosen, findings = tuple(variable_named(rows, name) for name in column_names(rows, variables)), list[Finding]()
     if not chosen:
-        taken = {by, *map(table.require, [*column_names(table, ignore), *([patient] if patient else [])])}
+        taken = {*named, *map(table.require, [*column_names(table, ignore), *([patient] if patient else [])])}
+        taken.update(timed.columns if timed else ())
         chosen, findings = _every_variable(
             replace(rows, columns={name: cells for name, cells in rows.columns.items() if name not in taken})
         )
@@ -51,11 +79,22 @@ def described_dataset(
         clinical=np.column_stack([nothing, *(column for column, _ in values)]),
         variables=chosen,
         labels=labels,
-        outcome=Outcome(by, classes),
+        outcome=groups,
         provenance=lesions.provenance,
+        follow_up=timed.follow_up.only_of(timed.labels != NO_OUTCOME) if timed else None,
     )
-    unlabelled = without_outcome(lesions, by, np.flatnonzero(labels != NO_OUTCOME).tolist())
-    return dataset, [*lesions.findings, *unlabelled, *findings, *(query for _, found in values for query in found)]
+    unlabelled = without_outcome(lesions, groups.name, np.flatnonzero(labels != NO_OUTCOME).tolist())
+    queries = [*(timed.findings if timed else ()), *(query for _, found in values for query in found)]
+    return Described(dataset, timed.outcome if timed else None, [*lesions.findings, *unlabelled, *findings, *queries])
+
+
+def _check_request(by: str | None, outcome: str | None, time: TimeRequest | None) -> None:
+    if bool(outcome) != bool(time):
+        message = "A time to an event needs both its status and its follow-up."
+        raise Refusal("time-needed", "", message, "Give --outcome with --time. For groups alone, give --by.")
+    if not (by or time):
+        message = "It needs groups, or a time to an event."
+        raise Refusal("groups-needed", "The summary", message, "Give --by, or --outcome with --time.")
 
 
 def _every_variable(table: Table) -> tuple[tuple[Variable, ...], list[Finding]]:

@@ -1,5 +1,6 @@
 """A training run beside the rows that it was made from, whether of a table or of a study."""
 
+from collections.abc import Sequence
 from contextlib import suppress
 from dataclasses import replace
 
@@ -9,11 +10,12 @@ from numpy.typing import NDArray
 from radcore.domain.accrual import Accrual
 from radcore.domain.dataset import Dataset
 from radcore.domain.findings import Refusal
+from radcore.domain.follow_up import FollowUp
 from radcore.features.catalogue import with_plain_names
 from radcore.modelling.checks import regrouped
 from radcore.modelling.sample import Notes
 from radcore.report.results import Results
-from radcore.schemas.run import TrainingRun
+from radcore.schemas.run import TimedResults, TrainingRun
 from radcore.services.access import Study
 from radcore.services.models.library import list_models, training_run
 from radcore.services.studies.cohort import Cohort, for_target, study_cohort
@@ -21,10 +23,10 @@ from radcore.services.summary.accrual import accrual_of
 from radcore.workspace.models import ModelOrigin, StoredModel
 
 _CHANGED = (
-    "Patients or outcomes have changed in the study since this run. The validated AUCs and the model are the run's; "
+    "Patients or outcomes have changed in the study since this run. The validated figures and the model are the run's; "
     "the flowchart, the tables of patients and the SHAP plots show those of its patients who remain, as they are now."
 )
-_ERASED = "Patients of this run have since been deleted. They still count in the validated AUCs, and nowhere else."
+_ERASED = "Patients of this run have since been deleted. They still count in the validated figures, and nowhere else."
 _UNAVAILABLE = "The study no longer has this run's outcome or inputs, so the parts that describe patients are left out."
 
 
@@ -57,16 +59,30 @@ def _results(title: str, run: TrainingRun, cohort: Cohort) -> Results:
         cohort.measured & (everyone.labels >= 0) & np.isin(everyone.patients, [*run.training_patients, *run.patients])
     )
     rows = _with_inputs_only(everyone, run).take(ours)
+    if run.timed:
+        rows = rows.without_variables(cohort.read_from)
     if run.recipe.grouping and len(rows.outcome.classes) > 2:
         rows = regrouped(run.recipe.grouping, rows, Notes())
     names = {*rows.feature_names, *(variable.name for variable in rows.variables)}
     same_outcome = (rows.outcome.name, rows.outcome.classes) == (model.outcome.name, model.outcome.classes)
-    if not (same_outcome and names.issuperset(model.predictor.inputs) and len(np.unique(rows.labels)) > 1):
+    same_outcome &= (rows.follow_up is None) == (run.timed is None)
+    if not (same_outcome and names.issuperset(model.predictor.inputs) and _has_outcomes(rows)):
         return Results(title, run, model, caveats=[_UNAVAILABLE])
     outcomes = set(zip(rows.patients.tolist(), rows.labels.tolist(), strict=True))
     unchanged = outcomes.issuperset(zip(run.patients, run.labels.tolist(), strict=True))
     unchanged &= set(rows.patients.tolist()).issuperset(run.training_patients)
+    if rows.follow_up is not None and run.timed:
+        unchanged &= _ends(rows.patients.tolist(), rows.follow_up) >= _ends(run.patients, run.timed)
     return Results(title, run, model, rows, _accrual(cohort, ours), [] if unchanged else [_CHANGED])
+
+
+def _has_outcomes(rows: Dataset) -> bool:
+    """Whether two classes remain, or an event: every patient may have had it in time."""
+    return len(np.unique(rows.labels)) > 1 if rows.follow_up is None else bool(rows.follow_up.events.any())
+
+
+def _ends(patients: Sequence[str], follow_up: FollowUp | TimedResults) -> set[tuple[str, float, int]]:
+    return set(zip(patients, follow_up.times.tolist(), follow_up.status.tolist(), strict=True))
 
 
 def _with_inputs_only(rows: Dataset, run: TrainingRun) -> Dataset:

@@ -97,6 +97,9 @@ def select(cohort: Cohort, facets: Facets, filters: Filters, group_by: str | Non
     if not kept.any():
         raise Refusal("no-rows", "Filters", "No patient passes them all.", "Widen or remove one.")
     rows, facets = _selected(cohort.rows, kept, filters.features), facets.take(kept)
+    if rows.follow_up is not None:  # its columns are no variables: a test of them would ignore the censoring
+        follow_up = rows.follow_up.only_of(rows.labels != NO_OUTCOME)
+        rows = replace(rows, follow_up=follow_up).without_variables(cohort.read_from)
     return Summary(cohort, kept, _grouped(rows, facets.groupings[group_by] if group_by else None), facets)
 
 
@@ -136,12 +139,11 @@ def _selected(rows: Dataset, kept: NDArray[np.bool_], features: str) -> Dataset:
 
 
 def _grouped(rows: Dataset, grouping: SummaryGrouping | None) -> Dataset:
-    """The rows with ``grouping`` as their outcome. The study's own outcome then is one of the variables."""
+    """The rows with ``grouping`` as their outcome. The study's own classes then are one of the variables."""
     if grouping is None:
         return replace(rows, outcome=Outcome("", ()), labels=np.full(len(rows), NO_OUTCOME))
-    others = [index for index, variable in enumerate(rows.variables) if variable.name != grouping.variable]
-    variables, clinical = tuple(rows.variables[index] for index in others), rows.clinical[:, others]
-    name = rows.outcome.name
+    rows = rows.without_variables({grouping.variable})
+    variables, clinical, name = rows.variables, rows.clinical, "" if rows.outcome.timing else rows.outcome.name
     if name and name != grouping.variable and all(variable.name != name for variable in variables):
         variables = (Variable(name, name, levels=rows.outcome.classes), *variables)
         clinical = np.column_stack([np.where(rows.labels == NO_OUTCOME, np.nan, rows.labels), clinical])

@@ -14,6 +14,7 @@ from radcore.domain.findings import Refusal
 from radcore.predict.columns import risk_names
 from radcore.predict.model_file import model_to_json
 from radcore.predict.predictor import dataset_values
+from radcore.predict.risks import RISK_GROUPS
 from radcore.report.layout import Mapper
 from radcore.schemas.run import TrainingRun
 from radcore.services.access import Study
@@ -60,7 +61,8 @@ def prediction_columns(run: TrainingRun) -> dict[str, Sequence[Any]]:
     probabilities = {role: found.probabilities for role, found in run.compared.items()}
     for horizon in run.timed.horizons if run.timed else ():
         probabilities[f"by_{horizon:g}"] = run.at(horizon).predictions().probabilities
-    return _columns(run, np.arange(len(run.labels)), probabilities, {})
+    groups = {"risk_group": [RISK_GROUPS[group] for group in run.timed.groups]} if run.timed else {}
+    return _columns(run, np.arange(len(run.labels)), probabilities, {}) | groups
 
 
 def fold_columns(run: TrainingRun) -> dict[str, Sequence[Any]]:
@@ -68,6 +70,9 @@ def fold_columns(run: TrainingRun) -> dict[str, Sequence[Any]]:
     if (held := run.held_out) is None:
         raise Refusal("no-folds", "The run", NO_FOLDS, "Train it again.")
     probabilities = {role: found.held_out.probabilities for role, found in run.compared.items() if found.held_out}
+    for horizon in run.timed.horizons if run.timed else ():
+        if later := run.at(horizon).held_out:
+            probabilities[f"by_{horizon:g}"] = later.probabilities
     return _columns(run, held.rows, probabilities, {"repeat": held.repeats.tolist(), "fold": held.folds.tolist()})
 
 

@@ -5,10 +5,13 @@ from functools import partial
 
 import streamlit as st
 
+from radcore.figures.focus import Focus
 from radcore.report.checklists import checklist_blocks
 from radcore.report.document import Block, Heading
+from radcore.report.hazards import run_group_blocks
 from radcore.report.methods import methods_blocks, reproduction_blocks
 from radcore.report.patients import cohort_blocks, feature_blocks, shap_blocks
+from radcore.report.performance import over_time_blocks
 from radcore.report.results import Results
 from radcore.report.sections import check_blocks, difference_blocks, model_blocks, selection_blocks, summary_blocks
 from radcore.services.access import Study
@@ -20,7 +23,7 @@ from radcore.ui.drafts import Draft
 from radcore.ui.models.threshold import offer_threshold
 from radcore.ui.navigation import link_to
 from radcore.ui.problems import show_note
-from radcore.ui.results.panel import choose_focus, show_curves, show_decisions
+from radcore.ui.results.panel import choose_focus, choose_horizon, show_curves, show_decisions
 
 Tab = Callable[[Results, Study, Draft], None]
 
@@ -28,6 +31,7 @@ Tab = Callable[[Results, Study, Draft], None]
 def show_sections(model: int, results: Results, study: Study, draft: Draft) -> None:
     tabs: dict[str, Tab] = {
         "Summary": _tab_of(summary_blocks),
+        **({"Over time": _tab_of(_over_time)} if results.run.timed else {}),
         "ROC and calibration": _curves,
         "Decisions": partial(_decisions, model),
         "Compare runs": partial(_compare, model),
@@ -58,12 +62,18 @@ def _tab_of(section: Callable[[Results], list[Block]]) -> Tab:
     return show
 
 
+def _over_time(results: Results) -> list[Block]:
+    focus, timed = Focus.on_each_class(results.evaluations)[0], results.run.timed
+    return [*run_group_blocks(results.run), *over_time_blocks(focus, timed.over_time if timed else None)]
+
+
 def _methods(results: Results) -> list[Block]:
     return [*methods_blocks(results), Heading("Reproducing the run"), *reproduction_blocks(results)]
 
 
 def _curves(results: Results, study: Study, draft: Draft) -> None:
     with st.container(horizontal=True, vertical_alignment="bottom"):
+        results = results.at(choose_horizon(results.model.outcome.timing, draft))
         chooser = st.container(width="content")
         apparent = bool(results.rows) and st.toggle(
             "Apparent performance",
@@ -95,7 +105,10 @@ def _compare(model: int, results: Results, study: Study, draft: Draft) -> None:
 
 def _decisions(model: int, results: Results, study: Study, draft: Draft) -> None:
     offer_threshold(study, model, results.model)
-    show_decisions(choose_focus(results.evaluations, draft), study, draft, results.model.threshold)
+    with st.container(horizontal=True):
+        results = results.at(choose_horizon(results.model.outcome.timing, draft))
+        focus = choose_focus(results.evaluations, draft)
+    show_decisions(focus, study, draft, results.model.threshold)
 
 
 def _checks(results: Results, study: Study, draft: Draft) -> None:

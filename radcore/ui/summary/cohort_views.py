@@ -5,6 +5,7 @@ import streamlit as st
 from radcore.figures.accrual import accrual_chart
 from radcore.figures.chart import stamp
 from radcore.figures.cohort import missing_chart
+from radcore.report.incidence import cohort_curve_blocks
 from radcore.report.table_one import table_one_blocks
 from radcore.services.summary.accrual import accrual_of
 from radcore.stats.missing import missing_values
@@ -28,10 +29,23 @@ def accrual(view: View) -> None:
 
 
 def table_1(view: View) -> None:
-    table = view.computed("table 1", lambda: table_one(view.summary.analysed))
-    by = view.summary.rows.outcome.name
+    table = view.computed("table 1", lambda: table_one(view.summary.analysed, view.summary.cohort.rows.outcome))
+    by = "" if view.summary.rows.outcome.timing else view.summary.rows.outcome.name
     title, origin = f"Table 1, by {by}" if by else "Table 1", stamp(None, view.synthetic)
     show_blocks(table_one_blocks(table, title, origin), view.study)
+
+
+def time_to_event(view: View) -> None:
+    rows, outcome = view.summary.analysed, view.summary.cohort.rows.outcome
+    assert outcome.timing, "only a time to an event has this view"
+    rising = not outcome.timing.competing and st.toggle(
+        "Cumulative incidence",
+        help="Draws the share who have had the event, in place of the share who are free of it.",
+        **view.draft.bind("rising", False),
+    )
+    show_blocks(view.computed("curves", lambda: cohort_curve_blocks(rows, outcome, rising), rising), view.study)
+    if rows.outcome.timing:
+        st.caption("To compare groups, choose a variable under “Group by”.")
 
 
 def missing(view: View) -> None:
