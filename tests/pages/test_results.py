@@ -15,7 +15,8 @@ def test_a_run_from_its_verdict_to_its_report(open_app):
     assert "Calibration is assessed" in page.text
 
     page.open_tab("Decisions")
-    assert any(r"Decision curves\: \<b\>T2\*" in node.value for node in page.app.markdown)
+    (title,) = (node.value for node in page.app.markdown if r"Decision curves\:" in node.value)
+    assert r"subtype \= \<b\>T2\*" in title  # a class that opens with no letter is named with its outcome
     page.enter("Class", "chromophobe against the rest").enter("Threshold", 34)
     assert b"Out-of-fold predictions" in page.download("SVG")
     assert b"Sensitivity" in page.download("CSV")
