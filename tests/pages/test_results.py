@@ -16,7 +16,7 @@ def test_a_run_from_its_verdict_to_its_report(open_app):
 
     page.open_tab("Decisions")
     (title,) = (node.value for node in page.app.markdown if r"Decision curves\:" in node.value)
-    assert r"subtype \= \<b\>T2\*" in title  # a class that opens with no letter is named with its outcome
+    assert r"subtype = \<b\>T2\*" in title  # a class that opens with no letter is named with its outcome
     page.enter("Class", "chromophobe against the rest").enter("Threshold", 34)
     assert b"Out-of-fold predictions" in page.download("SVG")
     assert b"Sensitivity" in page.download("CSV")
