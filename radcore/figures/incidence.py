@@ -19,6 +19,7 @@ EVERYONE = "All patients"
 _MOST_STEPS = 500
 _MOST_CENSOR_MARKS = 120
 _MOST_INTERVALS = 7
+_CROWDED = 0.8  # a risk by half the follow-up
 _CALENDAR_STEPS = {"days": (7, 30, 90, 180, 365, 730, 1095, 1825), "months": (1, 3, 6, 12, 24, 36, 60)}
 
 
@@ -41,11 +42,12 @@ def incidence_chart(
     assert outcome.timing, "only a time to an event has curves"
     groups = np.zeros(len(follow_up), np.intp) if groups is None else groups
     rising, ticks = rising or follow_up.has_competing, time_ticks(float(follow_up.times.max()), outcome.timing.unit)
-    bands, lines, rows, highest = list[Mark](), list[Mark](), [], 0.0
+    bands, lines, rows, highest, early = list[Mark](), list[Mark](), [], 0.0, 0.0
     for group in np.unique(groups):
         found, colour = incidence(follow_up.take(groups == group)), colours[group] if colours else series_colour(group)
         steps, (times, risks) = stepped(found), _censor_marks(found)
         highest = max(highest, float(steps.high.max()))
+        early = max(early, float(steps.y[steps.x <= follow_up.times.max() / 2].max()))
         y, low, high, marked = (one if rising else 1 - one for one in (steps.y, steps.low, steps.high, risks))
         name = f"{names[group]} ({counted(int(found.events.sum()), 'event')})"
         bands.append(Band(steps.x, low, high, colour=colour))
@@ -56,7 +58,10 @@ def incidence_chart(
     options.setdefault("caption", _caption(follow_up, outcome, tested=len(rows) > 1))
     options.setdefault("height", 380 + 30 * len(rows))
     if len(rows) > 1 and not math.isnan(p := log_rank(follow_up, groups).p):
-        lines.append(Label(0.01 * end, 0.95 * top if rising else 0.06, f"Log-rank {p_phrase(p)}", "left"))
+        text = f"Log-rank {p_phrase(p)}"
+        crowded = not rising and early > _CROWDED  # by curves that fall into the lower left corner
+        at_left = Label(0.01 * end, 0.95 * top if rising else 0.06, text, "left")
+        lines.append(Label(end, 0.95, text, "right") if crowded else at_left)
     return Chart(
         f"{'Cumulative incidence' if rising else 'Kaplan-Meier'}: {outcome.event}" + f", by {by}" * bool(by),
         Axis(time_title(outcome.timing), (-0.045 * end, 1.045 * end), ticks=ticks),

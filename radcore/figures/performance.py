@@ -138,14 +138,14 @@ def confusion_chart(focus: Focus, confusion: Confusion) -> Chart:
     labels = [
         [f"{n:,.0f}\n{share:.0%}" for n, share in zip(*row, strict=True)] for row in zip(counts, shares, strict=True)
     ]
-    rule, name = (
-        "by the likeliest class" if cut is None else f"at {threshold_text(cut)}",
-        focus.predictions.outcome.name,
-    )
+    rule = "by the likeliest class" if cut is None else f"at {threshold_text(cut)}"
+    name, classes = focus.predictions.outcome.name, confusion.classes
+    if focus.span:
+        name, classes = f"by {focus.span}", ("No event", "Event")
     return focus.chart(
         f"Confusion matrix {rule}: {focus.model}",
-        Axis(f"Predicted {name}", categories=confusion.classes),
-        Axis(f"Observed {name}", categories=confusion.classes),
+        Axis(f"Predicted {name}", categories=classes),
+        Axis(f"Observed {name}", categories=classes),
         [Heatmap(shares, labels)],
         caption=f"Numbers of {focus.unit}s, and their share of the row." + _ESTIMATED * bool(focus.predictions.horizon),
         shading=Shading("", (0, 1)),

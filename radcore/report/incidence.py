@@ -99,16 +99,16 @@ def group_table(
     timing, present = outcome.timing, np.unique(groups)
     assert timing, "only a time to an event has hazards"
     ratios = ["1 (reference)", *map(with_interval, group_hazard_ratios(follow_up, groups))]
-    rows = []
+    rows, horizons = [], sorted(timing.horizons)
     for group, ratio in zip(present, ratios, strict=True):
         own = follow_up.take(groups == group)
         found = incidence(own)
         counts = [len(own), own.events.sum(), *[(own.status == COMPETING).sum()] * follow_up.has_competing]
         median = "not reached" if math.isnan(found.median) else timing.rounded_span(found.median)
-        risks = [as_percent(found.at(horizon)) for horizon in timing.horizons]
+        risks = [as_percent(found.at(horizon)) for horizon in horizons]
         rows.append([names[group], *(f"{n:,}" for n in counts), median, *risks, *[ratio] * (len(present) > 1)])
     ratio = "Cause-specific hazard ratio" if follow_up.has_competing else "Hazard ratio"
     header = ["Group", "Patients", "Events", *["Competing events"] * follow_up.has_competing, "Median time to event"]
-    header += [f"Risk by {timing.span(horizon)}" for horizon in timing.horizons] + [ratio] * (len(present) > 1)
+    header += [f"Risk by {timing.span(horizon)}" for horizon in horizons] + [ratio] * (len(present) > 1)
     caption = f"Risks are observed, and allow for censoring. Brackets hold 95% intervals. {note}"
     return TextTable(title, header, rows, caption=caption.strip(), stamp=stamp)

@@ -47,9 +47,9 @@ def _patients(results: Results) -> Iterator[str]:
     counts = ", ".join(f"{name}: {n:,}" for name, n in zip(outcome.classes, origin.class_counts, strict=True))
     predicted = outcome.event_name or outcome.name
     if outcome.timing:
-        yield f"The model of the time to {model.card.event} was developed on {counted(origin.patients, 'patient')}."
-        yield f"Follow-up was read from {outcome.timing.name}: {results.follow_up_in_words}."
-        yield f"Risks were judged{by_horizons(outcome)}."
+        developed = f"{counted(origin.patients, 'patient')}, with {counted(origin.class_counts[1], 'event')}"
+        yield f"The model of the time to {model.card.event} was developed on {developed}."
+        yield f"Follow-up was read from “{outcome.timing.name}”, and risks were judged{by_horizons(outcome)}."
     else:
         yield f"The model of {predicted} was developed on {counted(origin.patients, 'patient')} ({counts})."
     yield from (finding.message for finding in run.findings if finding.code in ("rows-chosen", "regrouped"))
@@ -59,6 +59,8 @@ def _patients(results: Results) -> Iterator[str]:
             yield "The model was fitted on one such lesion of each patient, chosen within the training folds."
     if run.kind is PredictionKind.HELD_OUT:
         yield f"A further {counted(len(set(run.patients)), 'patient')} formed the test set."
+    if followed := results.follow_up_in_words:
+        yield f"{followed[0].upper()}{followed[1:]}."
     if run.variables:
         yield f"The candidate clinical variables were {listed(run.variables, 40)}."
 

@@ -70,7 +70,7 @@ class Results:
         if (follow_up := self.run.follow_up) is None:
             return ""
         words = follow_up_in_words(follow_up, np.array(self.run.patients), self.model.outcome)
-        return f"in the test set, {words}" if self.patients > len(set(self.run.patients)) else words
+        return f"in the test set, {words}" if self.patients > len(set(self.run.patients)) else f"in all, {words}"
 
     def noted(self, code: str) -> bool:
         return any(finding.code == code for finding in self.run.findings)

@@ -1,10 +1,11 @@
 """What a training run found: its verdict, its model and the checks made on it."""
 
 import math
+import textwrap
 from collections.abc import Sequence
 from dataclasses import replace
 
-from radcore.domain.findings import Severity
+from radcore.domain.findings import Finding, Severity
 from radcore.figures import training as charts
 from radcore.figures.chart import Chart
 from radcore.figures.numbers import UNDEFINED, decimal, with_interval
@@ -20,12 +21,13 @@ from radcore.stats.estimates import Estimate
 from radcore.stats.table_one import p_text
 
 _MOST_WEIGHTS = 60
+_LONGEST_FINDING = 700
 
 
 def summary_blocks(results: Results) -> list[Block]:
     run = results.run
-    warnings = [str(finding) for finding in run.findings if finding.severity is not Severity.NOTE]
-    notes = [str(finding) for finding in run.findings if finding.severity is Severity.NOTE]
+    warnings = [_brief(finding) for finding in run.findings if finding.severity is not Severity.NOTE]
+    notes = [_brief(finding) for finding in run.findings if finding.severity is Severity.NOTE]
     notes += run.model.card.limits
     limits: list[Block] = [Heading("Notes and limits", 2), Bullets(notes)]
     return [
@@ -40,6 +42,13 @@ def summary_blocks(results: Results) -> list[Block]:
     ]
 
 
+def _brief(finding: Finding) -> str:
+    """A list of hundreds of ids or columns would bury the results. The run's files have it whole."""
+    if len(finding.message) > _LONGEST_FINDING:
+        finding = replace(finding, message=textwrap.shorten(finding.message, _LONGEST_FINDING // 2, placeholder=" …"))
+    return str(finding)
+
+
 def _facts(results: Results) -> list[tuple[str, str]]:
     run, model = results.run, results.model
     return [
@@ -48,7 +57,7 @@ def _facts(results: Results) -> list[tuple[str, str]]:
         ("From", inputs_in_words(model)),
         ("Recipe", run.recipe.title or run.recipe.name),
         ("Validated by", run.scheme),
-        *([("Threshold", threshold)] if (threshold := threshold_in_words(model)) else []),
+        *([(f"Threshold{model.outcome.by_when}", threshold)] if (threshold := threshold_in_words(model)) else []),
     ]
 
 

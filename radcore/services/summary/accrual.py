@@ -7,6 +7,8 @@ import numpy as np
 from numpy.typing import NDArray
 
 from radcore.domain.accrual import Absence, Accrual, Count, Departure, LeftOut, Stage
+from radcore.domain.dataset import Dataset
+from radcore.domain.follow_up import CENSORED, COMPETING, EVENT
 from radcore.services.studies.cohort import Cohort
 
 # What each step takes away, and what it leaves.
@@ -41,13 +43,23 @@ def accrual_of(cohort: Cohort, kept: NDArray[np.bool_] | None = None) -> Accrual
     )
     departures[_FILTERED, "Within the filters"] = [Departure(*place, _FILTERED) for place in outside]
     imageless = {gone.patient for gone in cohort.left_out if gone.absence is Absence.NO_IMAGE}
-    members = {name: rows.patients[analysed & (rows.labels == i)] for i, name in enumerate(rows.outcome.classes)}
+    members = {name: rows.patients[analysed & among] for name, among in _by_outcome(rows).items()}
     return Accrual(
         tuple(_stages(rows.patients[analysed].tolist(), departures, imageless)),
-        {f"{rows.outcome.name}: {name}": Count(len(set(ids.tolist())), len(ids)) for name, ids in members.items()},
+        {name: Count(len(set(ids.tolist())), len(ids)) for name, ids in members.items()},
         tuple(departure for step in departures.values() for departure in step),
         rows.provenance.synthetic,
     )
+
+
+def _by_outcome(rows: Dataset) -> dict[str, NDArray[np.bool_]]:
+    """The rows of each class, or of each way that follow-up ended."""
+    outcome = rows.outcome
+    if rows.follow_up is None or outcome.timing is None:
+        return {f"{outcome.name}: {name}": rows.labels == label for label, name in enumerate(outcome.classes)}
+    ends = {"Censored": CENSORED, f"Event: {outcome.event}": EVENT}
+    ends |= {f"Competing: {outcome.timing.competing}": COMPETING} if outcome.timing.competing else {}
+    return {name: rows.follow_up.status == status for name, status in ends.items()}
 
 
 def _reason(gone: LeftOut) -> str:
