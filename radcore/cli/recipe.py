@@ -21,10 +21,10 @@ def recipe(name: Annotated[str | None, typer.Argument(help="A shipped recipe, or
 
 
 def formula(
-    file: Annotated[Path, typer.Argument(help="The formula as TOML: its intercept, terms and source.")],
+    file: Annotated[Path, typer.Argument(help="The formula as TOML: its intercept or baseline, terms and source.")],
     output: Annotated[Path, typer.Option("-o", "--output", metavar="FILE", help="The model file to write.")],
 ) -> None:
-    """Make a model from a published logistic formula."""
+    """Make a model from a published logistic or Cox formula."""
     from radcore.services.models.formula import write_formula_model
 
     write_formula_model(file, output)

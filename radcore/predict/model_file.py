@@ -11,6 +11,7 @@ from radcore.domain.arrays import Floats
 from radcore.domain.findings import Refusal
 from radcore.domain.resources import MODELS_FOLDER
 from radcore.predict.predictor import InputValues, log_odds
+from radcore.predict.risks import unit_risks
 from radcore.predict.scope import with_inferred_scope
 from radcore.predict.score import adapted
 from radcore.schemas import format_1
@@ -74,7 +75,9 @@ def with_self_check(model: Model) -> Model:
     positions = (counts * _GOLDEN_RATIO % 1).reshape(-1, _SELF_CHECKS)
     columns = [_made_up(entry, row) for entry, row in zip(model.inputs, positions, strict=True)]
     cases = np.array(columns).reshape(-1, _SELF_CHECKS).T
-    return model.model_copy(update={"self_check": SelfCheck(cases=cases, results=_results(model, cases))})
+    horizons = model.outcome.timing.horizons if model.outcome.timing else ()
+    check = SelfCheck(cases=cases, horizons=horizons, results=_results(model, cases, horizons))
+    return model.model_copy(update={"self_check": check})
 
 
 def _made_up(entry: Input, positions: Floats) -> Floats:
@@ -85,14 +88,17 @@ def _made_up(entry: Input, positions: Floats) -> Floats:
     return least + positions * (greatest - least)
 
 
-def _results(model: Model, rows: Floats) -> Floats:
+def _results(model: Model, rows: Floats, horizons: tuple[float, ...]) -> Floats:
     batches: dict[str, NDArray[np.str_]] = {}
     if combat := model.predictor.harmonisation:
         batches[combat.context] = np.resize(np.array(combat.batches, dtype=np.str_), len(rows))
     values = dict(zip((entry.name for entry in model.inputs), rows.T, strict=True))
     cases = adapted(model, InputValues(len(rows), values, batches))
     predictors = [model.predictor, *(model.predictors[role] for role in sorted(model.predictors)), *model.refits]
-    return np.concatenate([part for predictor in predictors for part in _checked_numbers(predictor, cases)])
+    parts = [part for predictor in predictors for part in _checked_numbers(predictor, cases)]
+    if horizons and model.predictor.baseline:
+        parts.append(unit_risks(model.predictor, cases, np.arange(len(rows)), horizons).ravel())
+    return np.concatenate(parts)
 
 
 def _checked_numbers(predictor: Predictor, cases: InputValues) -> Iterator[Floats]:
@@ -110,5 +116,5 @@ def _passes_self_check(model: Model) -> bool:
     if check is None or len(check.cases) != _SELF_CHECKS:
         return False
     with np.errstate(all="ignore"):
-        results = _results(model, check.cases)
+        results = _results(model, check.cases, check.horizons)
         return results.shape == check.results.shape and np.allclose(results, check.results, rtol=1e-8, atol=1e-8)

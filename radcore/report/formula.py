@@ -59,12 +59,22 @@ def formula_table(model: Model) -> TextTable:
         for entry in model.inputs
         if (entry.scale, entry.shift) != (1, 0) and any(term.input == entry.name for term in terms)
     ]
-    return TextTable(
-        "Formula",
-        ["Term", *header],
-        [[name, *map(_digits, weights)] for name, weights in coefficients.items()],
-        caption=" ".join(notes),
-    )
+    rows = [[name, *map(_digits, weights)] for name, weights in coefficients.items()]
+    if timing:
+        ratios, header = _hazard_ratios(coefficients), [header[0], "Hazard ratio", *header[1:]]
+        rows = [[name, own, ratios.get(name, ""), *rival] for name, own, *rival in rows]
+        rows[0][0] = "Constant, which centres the LP"
+        notes += ["A term of a spline or an interaction has no hazard ratio of its own."] * (
+            len(ratios) < len(rows) - 1
+        )
+    return TextTable("Formula", ["Term", *header], rows, caption=" ".join(notes))
+
+
+def _hazard_ratios(coefficients: dict[str, Floats]) -> dict[str, str]:
+    """Of each term that can change while all the others stay as they are."""
+    joined = [name for name in coefficients if " × " in name or ", spline " in name]
+    tied = {"Intercept", *joined, *(part.split(", spline ")[0] for name in joined for part in name.split(" × "))}
+    return {name: f"{np.exp(min(weights[0], 300)):.4g}" for name, weights in coefficients.items() if name not in tied}
 
 
 def baseline_tables(model: Model) -> list[TextTable]:

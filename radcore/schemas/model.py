@@ -187,9 +187,10 @@ class SeenCohort(Schema):
 
 
 class SelfCheck(ArraySchema):
-    """Made-up cases (rows, in the order of the inputs) and what they gave when the model was made."""
+    """Made-up cases (rows, in the order of the inputs) and what they first gave, with risks by any ``horizons``."""
 
     cases: Matrix
+    horizons: tuple[float, ...] = ()
     results: Vector
 
 

@@ -94,9 +94,8 @@ def _ask(field: Field, value: Any, draft: Draft, name: str) -> Any:
         case {"type": "array"}:
             return lines(value or (), "One a line")
         case {"type": "object"}:
-            typed = lines(
-                (f"{level} = {amount}".removesuffix(".0") for level, amount in (value or {}).items()), "name = number"
-            )
+            (form,) = field.get("examples", ["name = number"])
+            typed = lines((f"{key} = {amount}".removesuffix(".0") for key, amount in (value or {}).items()), form)
             pairs = [(key.strip(), read_typed(amount)) for key, _, amount in (line.rpartition("=") for line in typed)]
             if twice := [key for key, count in Counter(key for key, _ in pairs).items() if key and count > 1]:
                 raise Refusal("repeated-name", label, f"{listed(twice)} has more than one line.", "Keep one.")

@@ -90,6 +90,7 @@ def choose_threshold(study: Study, key: int | str, threshold: float | None) -> i
     number = key if isinstance(key, int) else keep_model(study, old)
     if threshold != old.threshold:
         detail = f"{model_entry(study, number).title}: {threshold_text(threshold) if threshold else 'none'}"
+        detail += old.outcome.by_when
         with study.changing("chose a model's threshold", detail=detail) as db:
             models.set_threshold(db, number, new)
     return number

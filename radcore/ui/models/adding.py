@@ -20,5 +20,5 @@ def show_adding(chosen: Chosen) -> None:
         with refusals_shown():
             read = formula_model if file.name.lower().endswith(".toml") else model_from_json
             turn_to(keep_model(chosen.study, read(file.getvalue(), file.name)), CARD)
-    st.subheader("From a published logistic formula", anchor=False)
+    st.subheader("From a published formula", anchor=False)
     show_formula_form(chosen.study)

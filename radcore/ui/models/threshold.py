@@ -22,9 +22,13 @@ def offer_threshold(study: Study, key: int | str, model: Model) -> None:
     label = "Change the model's threshold" if model.threshold else "Choose the model's threshold"
     with st.expander(label, icon=":material/straighten:"), st.container(key="form_threshold"):
         kept = " A shipped model is first copied into this study." * isinstance(key, str)
+        kept += " It does not apply at another horizon." * bool(model.outcome.timing)
         st.caption(plain(f"Now: {threshold_in_words(model)}. Reviews, meetings and reports use it.{kept}"))
         tie = draft.bind("typed", threshold_text(model.threshold) if model.threshold else "")
-        typed = st.text_input("The model's threshold", placeholder="20% or 0.2", help=_HINT, width=200, **tie)
+        name_of_field = (
+            f"Threshold for the risk{by_when}" if (by_when := model.outcome.by_when) else "The model's threshold"
+        )
+        typed = st.text_input(name_of_field, placeholder="20% or 0.2", help=_HINT, width=280, **tie)
         if st.button("Save the threshold", key=draft.button_key("save")):
             with refusals_shown():
                 saved = draft.once("save", lambda: choose_threshold(study, key, read_threshold(typed)))
