@@ -10,6 +10,7 @@ from radcore.ui.page import mark_synthetic, study_page
 from radcore.ui.review.choice import choose_case
 from radcore.ui.review.contour import show_contour_range
 from radcore.ui.review.details import show_details
+from radcore.ui.review.horizon import ask_horizon
 from radcore.ui.review.risk import show_risk
 from radcore.ui.review.sheet import offer_review_sheet
 from radcore.ui.review.variables import ask_phases, ask_variables, offer_to_keep
@@ -24,6 +25,7 @@ def render(study: Study | None = None) -> None:
     phases = context.case.phases()
     left, right = st.columns([5, 4] if phases else [4, 5], gap="medium")
     with right:
+        ask_horizon(context.case.model)
         card, contour = st.container(), st.container()
     inputs = right if phases else left
     with inputs:

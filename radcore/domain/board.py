@@ -5,6 +5,8 @@ from dataclasses import dataclass, field
 from datetime import date, datetime
 
 from radcore.domain.findings import Finding
+from radcore.domain.follow_up import Timing
+from radcore.domain.risk_curve import RiskCurve
 
 
 @dataclass(frozen=True)
@@ -64,7 +66,8 @@ class RiskShown:
 
     ``risk`` is None where it was withheld. ``caveats`` are the sentences beside the risk, ``other_risks`` those of
     the other classes and the compared models, and ``values`` the clinical variables, each with its label. ``reference``
-    says what the ``reasons`` are measured against.
+    says what the ``reasons`` are measured against. For a time to an event, ``event`` names the horizon that was on the
+    screen, which is the first of ``timing``'s.
     """
 
     model: str
@@ -81,6 +84,12 @@ class RiskShown:
     reference: str = ""
     warnings: tuple[Finding, ...] = ()
     masks: tuple[str, ...] = ()  # the version of each mask that the risk was measured on
+    timing: Timing | None = None
+    curve: RiskCurve | None = None
+
+    @property
+    def horizon(self) -> float | None:
+        return self.timing.horizons[0] if self.timing else None
 
 
 @dataclass(frozen=True)

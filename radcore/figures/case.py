@@ -20,7 +20,8 @@ def waterfall(review: Assessment, rows: int = MOST_CONTRIBUTIONS) -> Chart:
     shown, rest = review.explanation.contributions[:rows], review.explanation.contributions[rows:]
     names = [contribution.label for contribution in shown] + ([f"{len(rest)} more"] if rest else [])
     steps = np.array([one.log_odds for one in shown] + ([sum(one.log_odds for one in rest)] if rest else []))
-    path = review.explanation.base + np.cumsum([0, *steps])
+    outcome = review.model.outcome
+    path = (0 if outcome.timing else review.explanation.base) + np.cumsum([0, *steps])
     is_binary, room = len(review.classes) == 2, 0.3 * (np.ptp(path) or 1)
     marks: list[Mark] = [
         Whiskers(path[1:-1], np.arange(len(steps) - 1) + 0.35, np.arange(len(steps) - 1) + 0.65, colour=Colour.GREY)
@@ -36,7 +37,7 @@ def waterfall(review: Assessment, rows: int = MOST_CONTRIBUTIONS) -> Chart:
         return Points([at], [row], 10, symbol, name=text, colour=Colour.GREY)
 
     assert review.risk
-    reference, outcome = review.explanation.reference, review.model.outcome
+    reference = review.explanation.reference
     marks.append(end(reference.name, review.explanation.base_risk, path[0], -0.45, "circle"))
     marks.append(end("This case", review.risk.value, path[-1], len(steps) - 0.55, "diamond"))
     scale = f"Log hazard ratio of {review.card.event}" if outcome.timing else f"Log-odds of {review.event}"

@@ -6,6 +6,7 @@ from radcore.domain.predictions import PredictionKind
 from radcore.domain.threshold import threshold_text
 from radcore.predict.assess import Assessment, Risk
 from radcore.predict.lesions import rule_in_words
+from radcore.predict.risks import RISK_GROUPS
 from radcore.predict.wording import percent, range_text
 
 IN_TRAINING_SET = "In the training set"
@@ -42,6 +43,12 @@ def lesions_note(review: Assessment) -> str:
     return rule_in_words(review.model.predictor.lesions, review.classes)
 
 
+def group_text(review: Assessment) -> str:
+    """The risk group of a trained Cox model, with what it means."""
+    side = "above" if review.group == RISK_GROUPS[1] else "below"
+    return review.group and f"{review.group} group: {side} the median of the training patients."
+
+
 def interval_text(risk: Risk) -> str:
     return f"Stability range {range_text(risk.interval)}" if risk.interval else "The model gives no stability range"
 
@@ -62,4 +69,5 @@ def optimism(review: Assessment, risk: Risk) -> str:
     validated = review.validated
     if validated is None or validated.kind == PredictionKind.APPARENT:
         return "The model learnt from this patient, so it may look surer than it is."
-    return f"A model that had not seen this patient gives {class_percent(validated.risk, risk.focus)}."
+    gives = class_percent(validated.risk, risk.focus) + review.model.outcome.by_when
+    return f"A model that had not seen this patient gives {gives}."

@@ -8,12 +8,14 @@ from radcore.domain.findings import Severity
 from radcore.domain.names import counted
 from radcore.figures.case import waterfall
 from radcore.figures.nomogram import nomogram_chart
+from radcore.figures.risk_curve import risk_curve_chart
 from radcore.predict.assess import Assessment, Risk
 from radcore.predict.statements import (
     IN_TRAINING_SET,
     STABILITY,
     against_threshold,
     class_percent,
+    group_text,
     interval_text,
     lesion_risks,
     lesions_note,
@@ -53,8 +55,9 @@ def case_sheet(case: SheetCase, occasion: Occasion) -> Document:
     if occasion.question:
         blocks.append(Paragraph(occasion.question, "callout"))
     outcome = [("Outcome", occasion.outcome)] if occasion.outcome else []
+    curve = [risk_curve_chart(review.curve, bool(review.stamp), height=210)] if review.curve else []
     stacks = [
-        list(_patient(case.pictures, [*review.variables, *outcome])),
+        [*_patient(case.pictures, [*review.variables, *outcome]), *curve],
         [*_risk(review, case.threshold), *filter(None, [case.contour])],
     ]
     blocks.append(Columns(stacks, (6, 5)))
@@ -111,6 +114,8 @@ def _given(review: Assessment, risk: Risk, threshold: float | None) -> Iterator[
         yield Facts([(name, _with_interval(risk, index)) for index, name in enumerate(review.classes)])
     elif threshold:
         yield Paragraph(against_threshold(risk, threshold))
+    if review.group:
+        yield Paragraph(group_text(review))
     if lesions := lesion_risks(review):
         more = f" Not listed: {counted(len(lesions) - _LESIONS, 'more lesion')}." if lesions[_LESIONS:] else ""
         header, note = ("Lesion", "Its own risk", ""), lesions_note(review) + more

@@ -7,8 +7,9 @@ from datetime import date, datetime
 from radcore.domain.board import AgendaItem, Decision, RiskShown
 from radcore.domain.findings import Severity
 from radcore.domain.names import with_version
+from radcore.figures.risk_curve import risk_curve_chart
 from radcore.predict.wording import percent, range_text
-from radcore.report.document import Block, Document, Facts, Heading, Paragraph, TextTable
+from radcore.report.document import Block, Columns, Document, Facts, Heading, Paragraph, TextTable
 
 _HEADER, _WIDTHS = ("Decision", "Recorded", "Risk shown"), (4.4, 2.6, 6)
 _KINDS = {Severity.ERROR: "Withheld", Severity.WARNING: "Warning"}
@@ -37,8 +38,15 @@ def shown_percent(shown: RiskShown | None) -> str:
     return "none" if shown is None or shown.risk is None else percent(shown.risk)
 
 
+def shown_by_when(shown: RiskShown | None) -> str:
+    """The risk with its horizon, for where the event is not named."""
+    if shown is None or shown.risk is None or shown.timing is None:
+        return shown_percent(shown)
+    return f"{percent(shown.risk)} by {shown.timing.span(shown.timing.horizons[0])}"
+
+
 def recorded_percent(decision: Decision) -> str:
-    return "erased" if decision.erased else shown_percent(decision.shown)
+    return "erased" if decision.erased else shown_by_when(decision.shown)
 
 
 def taken_off_note(item: AgendaItem) -> str:
@@ -63,11 +71,18 @@ def minutes(title: str, facts: Sequence[tuple[str, str]], cases: Sequence[Minute
         if case.decisions:
             blocks.append(decision_table(case.decisions, case.question))
             for number, made in enumerate(case.decisions, 1):
-                if made.shown and (grounds := " ".join(filter(None, _grounds(made.shown)))):
-                    blocks.append(Paragraph(f"Shown with no. {number}. {grounds}", "note"))
+                blocks += _shown_with(number, made.shown) if made.shown else []
         else:
             blocks.append(Paragraph(f"{case.question}\nNo decision was recorded.".strip()))
     return Document(title, blocks, subtitle="Minutes of the tumour board", synthetic=synthetic)
+
+
+def _shown_with(number: int, shown: RiskShown) -> list[Block]:
+    grounds = " ".join(filter(None, _grounds(shown)))
+    notes: list[Block] = [Paragraph(f"Shown with no. {number}. {grounds}", "note")] if grounds else []
+    if shown.curve is None:
+        return notes
+    return [Columns([notes, [risk_curve_chart(shown.curve, shown.synthetic, height=220)]])]
 
 
 def _decided(decision: Decision, numbers: dict[int, int]) -> str:

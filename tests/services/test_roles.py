@@ -66,6 +66,7 @@ FOR_READERS = [
     "open_new",
     "open_patient",
     "open_validation",
+    "outcomes_of",
     "plan_to_measure",
     "record_opening",
     "redrawn_agreement",

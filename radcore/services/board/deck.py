@@ -40,7 +40,7 @@ class Deck:
         self._ahead = ThreadPoolExecutor(1, "radcore-deck")
 
     def slide(self, patient: str, lesion: str) -> Slide:
-        """As the study holds the case now. A lesion that the patient does not have gives way to their first."""
+        """As the study holds the case now. A lesion that the patient does not have gives way to the deciding one."""
         revision, (made_at, made) = self._study.revision, self._slides.pop((patient, lesion), (None, None))
         earlier = made.result() if made and not made.cancel() and not made.exception() else None
         slide = earlier if earlier and made_at == revision else self._made(patient, lesion, earlier)
@@ -65,7 +65,12 @@ class Deck:
         case = open_patient(self._study, patient, self.model, basis.model, basis.series)
         case = replace(case, lesion=lesion) if lesion in case.lesions else case
         before = earlier and earlier.case.record
-        if earlier and before and case.record and before.regions == case.record.regions:
+        if (
+            earlier
+            and before
+            and case.record
+            and (earlier.case.lesion, before.regions) == (case.lesion, case.record.regions)
+        ):
             return replace(earlier, case=case)  # recording a decision must not move the view
         phases = case.phases()
         scene = Scene(phases, height=None) if phases else None

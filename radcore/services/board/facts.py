@@ -4,7 +4,7 @@ from dataclasses import replace
 
 from radcore.domain.board import Reason, RiskShown
 from radcore.predict.assess import Assessment
-from radcore.predict.statements import IN_TRAINING_SET, against_threshold, optimism
+from radcore.predict.statements import IN_TRAINING_SET, against_threshold, group_text, optimism
 from radcore.schemas.model import role_title
 
 _REASONS = 4
@@ -17,10 +17,11 @@ def risk_shown(review: Assessment, threshold: float | None) -> RiskShown:
         *review.identity, review.event, None, synthetic=bool(review.stamp), threshold=threshold if binary else None
     )
     shown = replace(shown, values=review.variables, warnings=review.findings, masks=review.masks)
+    shown = replace(shown, timing=review.model.outcome.timing, curve=review.curve)
     if risk is None:
         return shown
     caveats = [against_threshold(risk, threshold)] if binary and threshold else []
-    caveats += [review.card.condition] if review.card.condition else []
+    caveats += filter(None, [group_text(review), review.card.condition])
     caveats += [f"{IN_TRAINING_SET}. {optimism(review, risk)}"] if review.in_training else []
     classes = () if binary else zip(review.classes, risk.probabilities, strict=True)
     others = [(name, share) for name, share in classes if name != review.event]

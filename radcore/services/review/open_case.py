@@ -38,7 +38,7 @@ class OpenCase:
     """``case`` has all the patient's lesions, and ``lesion`` is the one shown.
 
     A patient of a study has a ``record``, read with the study's ``info``. ``validated`` holds their rows of the model's
-    validation.
+    validation, at each horizon that it was validated for.
     """
 
     model: Model
@@ -47,7 +47,7 @@ class OpenCase:
     lesion: str
     record: PatientRecord | None = None
     info: StudyInfo | None = None
-    validated: Predictions | None = None
+    validated: tuple[Predictions, ...] = ()
 
     @property
     def patient(self) -> str:
@@ -91,16 +91,12 @@ class OpenCase:
         """What was typed and differs from the record."""
         return {place: text for place, text in self.case.typed.items() if text.strip() != self.recorded(*place)}
 
-    @property
-    def outcome(self) -> str:
-        """The recorded outcome, for when it is revealed and not before."""
-        return outcome_of(self.info, self.record, self.lesion) if self.info and self.record else ""
-
-    def assess(self, consent: Consent) -> Assessment:
+    def assess(self, consent: Consent, horizon: float | None = None) -> Assessment:
         case = replace(self.case, typed=self.changes).take([self.lesions.index(one) for one in self.scored_lesions])
-        found = assess(self.model, model_inputs(self.model, case), consent)
+        found = assess(self.model.at(horizon), model_inputs(self.model, case), consent)
+        validated = self._validated(found.model.outcome.horizon)
         return replace(
-            found, identity=self.identity, background=self._background, validated=self._validated, masks=self._masks
+            found, identity=self.identity, background=self._background, validated=validated, masks=self._masks
         )
 
     @cached_property
@@ -136,13 +132,12 @@ class OpenCase:
                     named.append(", ".join(filter(None, (title, series, str(region.version)))))
         return tuple(named)
 
-    @property
-    def _validated(self) -> Validated | None:
-        if self.validated is None:
+    def _validated(self, horizon: float | None) -> Validated | None:
+        if (found := next((one for one in self.validated if one.outcome.horizon == horizon), None)) is None:
             return None
-        rows = zip(self.validated.lesions.tolist(), self.validated.probabilities.tolist(), strict=True)
+        rows = zip(found.lesions.tolist(), found.probabilities.tolist(), strict=True)
         own = (row for lesion, row in rows if self.model.outcome.per_patient or lesion == self.lesion)
-        return next((Validated(self.validated.kind, Risk(tuple(row))) for row in own), None)
+        return next((Validated(found.kind, Risk(tuple(row))) for row in own), None)
 
 
 def open_patient(study: Study, patient: str, model: Model, key: int | str, chosen: Mapping[str, str]) -> OpenCase:
@@ -157,7 +152,9 @@ def open_patient(study: Study, patient: str, model: Model, key: int | str, chose
     reason = f"Excluded from the study's analyses: {record.patient.exclusion}"
     notes = [Finding(EXCLUDED, Severity.NOTE, "This patient", reason)] if record.patient.exclusion else []
     case = replace(case, images={place: own for place, own in images.items() if own}, findings=(*case.findings, *notes))
-    validated = validated_risks(study, key, patient).get(model.main) if isinstance(key, int) else None
+    validated = (
+        tuple(filter(None, [validated_risks(study, key, patient).get(model.main)])) if isinstance(key, int) else ()
+    )
     opened = OpenCase(model, model_identity(study, key, model), case, str(case.lesions[0]), record, info, validated)
     return opened.at_deciding_lesion()
 
@@ -166,16 +163,6 @@ def open_new(study: Study | None, case: Case, model: Model, key: int | str) -> O
     """A case that no study holds, measured for the model."""
     measured = measure(case, as_installed(plan_for(model, case.series, case.chosen)))
     return OpenCase(model, model_identity(study, key, model), measured, str(case.lesions[0])).at_deciding_lesion()
-
-
-def outcome_of(info: StudyInfo, record: PatientRecord, lesion: str) -> str:
-    if info.target is None:
-        return "The study has no outcome"
-    own, columns = record.clinical_of(lesion), info.target.columns
-    parts = [f"{one.label}: {amount(one, own.number(one))}" for one in info.variables_in(columns)]
-    return " · ".join(
-        [*parts, *(f"{name}: {own.values[name]}" for name in info.texts if name in columns and name in own.values)]
-    )
 
 
 def stored_variables(model: Model, info: StudyInfo) -> dict[str, str]:

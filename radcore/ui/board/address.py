@@ -8,7 +8,7 @@ from radcore.ui.address import set_address
 
 
 def open_meeting(meeting: int | None) -> None:
-    set_address(meeting=str(meeting or ""), item=None, lesion=None)
+    set_address(meeting=str(meeting or ""), item=None, lesion=None, horizon=None)
 
 
 def present(item: int, lesion: str | None = None) -> None:

@@ -11,6 +11,7 @@ from radcore.domain.board import AgendaItem, Decision, Meeting
 from radcore.domain.names import counted
 from radcore.domain.threshold import threshold_text
 from radcore.report.minutes import ERASED_NOTE, taken_off_note
+from radcore.schemas.model import Model
 from radcore.services.access import Role, Study
 from radcore.services.board.deck import basis_of
 from radcore.services.board.meetings import add_items, change_item, list_decisions, put_before, remove_item
@@ -31,8 +32,9 @@ _LONGEST_QUESTION = 200
 def show_agenda(study: Study, meeting: Meeting, names: Names) -> None:
     may_edit, decisions = study.role >= Role.EDIT, list_decisions(study, meeting=meeting.id)
     with st.container(horizontal=True, vertical_alignment="center"):
+        per_patient = False
         with refusals_shown():
-            _start(study, meeting)
+            per_patient = _start(study, meeting).outcome.per_patient
         download("Minutes", f"minutes-{meeting.held_on}.pdf", partial(minutes_pdf, study, meeting.id, names.hidden))
     for position, item in enumerate(meeting.agenda + meeting.taken_off):
         standing = [names.decision(made) for made in decisions if made.item == item.id and made.stands]
@@ -44,7 +46,7 @@ def show_agenda(study: Study, meeting: Meeting, names: Names) -> None:
             if item.patient is None:
                 st.caption(ERASED_NOTE, width="stretch")
             elif may_edit and not names.hidden:
-                _fields(study, position, item, names.lesions.get(item.patient, ()))
+                _fields(study, position, item, names.lesions.get(item.patient, ()), per_patient)
             else:
                 st.text(names.text(item.question), width="stretch")
             _buttons(study, meeting, position, may_edit)
@@ -53,11 +55,11 @@ def show_agenda(study: Study, meeting: Meeting, names: Names) -> None:
     elif names.hidden:
         st.caption("Show identifiers to add cases, or to edit the meeting or a question.")
     else:
-        _add(study, meeting, names)
+        _add(study, meeting, names, per_patient)
     st.caption("While you present, the left and right arrow keys change the case, and F fills the screen.")
 
 
-def _start(study: Study, meeting: Meeting) -> None:
+def _start(study: Study, meeting: Meeting) -> Model:
     basis = basis_of(study, meeting)
     deck = deck_of(study, basis)
     deck.prepare(meeting.agenda[:2])
@@ -65,9 +67,13 @@ def _start(study: Study, meeting: Meeting) -> None:
     first = tuple(item.id for item in meeting.agenda[:1])
     st.button("Present", type="primary", icon=icon, disabled=not first, on_click=present, args=first)
     model = next(offer.title for offer in offered_models(study) if offer.key == basis.model)
-    threshold = f" · threshold {threshold_text(basis.threshold)}" if basis.threshold else " · no threshold chosen"
+    by_when = deck.model.outcome.by_when
+    threshold = (
+        f" · threshold {threshold_text(basis.threshold)}{by_when}" if basis.threshold else " · no threshold chosen"
+    )
     threshold *= len(deck.model.outcome.classes) == 2
     st.caption(plain(f"{counted(len(meeting.agenda), 'case')} · {model}{threshold}"), width="stretch")
+    return deck.model
 
 
 def _name(names: Names, position: int, item: AgendaItem, standing: Sequence[Decision]) -> None:
@@ -75,7 +81,7 @@ def _name(names: Names, position: int, item: AgendaItem, standing: Sequence[Deci
     st.markdown(f"**{position + 1} · {plain(names.item(item))}**{decided}", width=190)
 
 
-def _fields(study: Study, position: int, item: AgendaItem, lesions: Sequence[str]) -> None:
+def _fields(study: Study, position: int, item: AgendaItem, lesions: Sequence[str], per_patient: bool) -> None:
     def field(name: str, value: str) -> dict[str, Any]:
         def store(entered: str) -> None:
             nonlocal item  # a second change may come before the page is drawn again
@@ -87,8 +93,10 @@ def _fields(study: Study, position: int, item: AgendaItem, lesions: Sequence[str
         return bound(f"board_{name}_{item.id}", value, store) | {"label_visibility": "collapsed"}
 
     if lesions[1:]:
-        lesion = item.lesion if item.lesion in lesions else lesions[0]
-        st.selectbox(f"Lesion of case {position + 1}", lesions, width=160, **field("lesion", lesion))
+        # An item that names no lesion opens on the one that gives the patient's risk, whichever that is by then.
+        titles = ({"": "Deciding lesion"} if per_patient else {}) | {one: one or "(unnamed)" for one in lesions}
+        tie = field("lesion", item.lesion if item.lesion in titles else next(iter(titles)))
+        st.selectbox(f"Lesion of case {position + 1}", titles, format_func=titles.__getitem__, width=160, **tie)
     label, hint = f"Question for case {position + 1}", "The question for the board"
     st.text_input(label, max_chars=_LONGEST_QUESTION, placeholder=hint, **field("question", item.question))
 
@@ -107,7 +115,7 @@ def _buttons(study: Study, meeting: Meeting, position: int, may_edit: bool) -> N
     st.button("Open", f"board_open_{item}", on_click=present, args=(item,))
 
 
-def _add(study: Study, meeting: Meeting, names: Names) -> None:
+def _add(study: Study, meeting: Meeting, names: Names, per_patient: bool) -> None:
     listed, name = {item.patient for item in meeting.agenda}, f"additions to {meeting.id}"
     ids = {patient.number: patient.id for patient in list_patients(study) if patient.id not in listed}
     draft = open_draft(study, name)
@@ -119,6 +127,7 @@ def _add(study: Study, meeting: Meeting, names: Names) -> None:
         pressed = st.button("Add to the agenda", f"board_add_{meeting.id}", icon=":material/playlist_add:")
     if pressed:
         with refusals_shown():
-            add_items(study, meeting.id, [AgendaItem(ids[one], names.lesions.get(ids[one], [""])[0]) for one in chosen])
+            lesions = {} if per_patient else names.lesions
+            add_items(study, meeting.id, [AgendaItem(ids[one], lesions.get(ids[one], [""])[0]) for one in chosen])
             discard_draft(study, name)
             st.rerun()

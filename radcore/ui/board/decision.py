@@ -9,7 +9,7 @@ import streamlit as st
 
 from radcore.domain.board import AgendaItem, Decision, RiskShown, Verdict
 from radcore.domain.names import with_version
-from radcore.report.minutes import shown_percent
+from radcore.report.minutes import shown_by_when
 from radcore.services.access import Study
 from radcore.services.board.meetings import record_decision, withdraw_decision
 from radcore.services.board.names import Names
@@ -72,11 +72,11 @@ class _Form:
     def introduce(self) -> None:
         seen, now, risk = self.seen, self.now, self.seen.risk
         title, model = self.names.case(now.item.patient, seen.lesion), with_version(risk.model, risk.model_version)
-        st.caption(plain(f"{title}. By {self.study.user.label}. Risk shown: {shown_percent(risk)} ({model})."))
+        st.caption(plain(f"{title}. By {self.study.user.label}. Risk shown: {shown_by_when(risk)} ({model})."))
         if (seen.lesion, seen.risk) != (now.lesion, now.risk):
             st.warning(
                 f"The case or the meeting has changed since the slide was shown, and the risk is now "
-                f"{plain(shown_percent(now.risk))}. **Record** keeps what the room saw. To decide on the slide as it "
+                f"{plain(shown_by_when(now.risk))}. **Record** keeps what the room saw. To decide on the slide as it "
                 "is now, close this and open it again: your text is kept.",
                 icon=":material/warning:",
             )

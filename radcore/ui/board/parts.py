@@ -1,13 +1,16 @@
 """The text of a slide, as HTML."""
 
+from base64 import b64encode
 from collections.abc import Sequence
 from html import escape
 
 from radcore.domain.board import Decision, RiskShown
+from radcore.figures.risk_curve import risk_curve_chart
 from radcore.report.case_sheet import Occasion
 from radcore.report.minutes import recorded_percent, time_text
 
 _DEMONSTRATION = "Demonstration: synthetic data"
+_CURVE_INCHES, _CURVE_HEIGHT = 3.0, 290
 
 
 def heading(place: str, occasion: Occasion, synthetic: bool) -> str:
@@ -28,14 +31,27 @@ def reasons(shown: RiskShown) -> str:
     """Shapley values as bars about a middle line."""
     rows = shown.reasons
     widest = max((abs(row.log_odds) for row in rows), default=0) or 1
+    scale = "log hazard" if shown.timing else "log-odds"
     body = "".join(
         f"<tr><th>{escape(row.label)}</th><td>{escape(row.value)}</td>"
-        f'<td class="bar">{_bar(row.log_odds, widest)}</td></tr>'
+        f'<td class="bar">{_bar(row.log_odds, widest, scale)}</td></tr>'
         for row in rows
     )
     head = '<tr><th colspan="2">Why</th><td class="bar"><span>lowers</span><span>raises</span></td></tr>'
     note = f'<p class="board-model">{escape(shown.reference)}</p>'
     return f'<table class="board-why"><thead>{head}</thead><tbody>{body}</tbody></table>{note}' if rows else ""
+
+
+def curve(shown: RiskShown) -> str:
+    """The chart that the papers print, as a picture that grows with the screen."""
+    from radcore.figures.in_print import to_svg
+
+    if shown.curve is None:
+        return ""
+    chart = risk_curve_chart(shown.curve, shown.synthetic, height=_CURVE_HEIGHT)
+    source = f"data:image/svg+xml;base64,{b64encode(to_svg(chart, _CURVE_INCHES)).decode()}"
+    words = escape(". ".join([chart.title, *(mark.name for mark in chart.marks if mark.name)]))
+    return f'<img class="board-curve" src="{source}" alt="{words}"><p class="board-model">{escape(chart.caption)}</p>'
 
 
 def model_note(model: str) -> str:
@@ -61,10 +77,10 @@ def _decision(made: Decision) -> str:
     )
 
 
-def _bar(effect: float, widest: float) -> str:
+def _bar(effect: float, widest: float, scale: str) -> str:
     if not effect:
         return ""
     kind = "raises" if effect > 0 else "lowers"
-    words = f"{kind} the log-odds by {abs(effect):.2f}"
+    words = f"{kind} the {scale} by {abs(effect):.2f}"
     width = abs(effect) / widest / 2
     return f'<i class="{kind}" role="img" title="{words}" aria-label="{words}" style="width: {width:.1%}"></i>'

@@ -16,6 +16,7 @@ from radcore.services.board.facts import risk_shown
 from radcore.services.board.meetings import list_decisions
 from radcore.services.board.names import Names
 from radcore.services.review.contour import contour_voxels
+from radcore.services.review.outcomes import outcomes_of
 from radcore.services.studies.cases import open_case, record_opening
 from radcore.ui.board import parts
 from radcore.ui.board.address import identifiers_button, lesion_token, present, stop_presenting, turn
@@ -26,6 +27,7 @@ from radcore.ui.components.viewer import viewer
 from radcore.ui.problems import show_findings
 from radcore.ui.review.context import ReviewContext
 from radcore.ui.review.contour import show_contour_range
+from radcore.ui.review.horizon import ask_horizon, horizon_in_address
 from radcore.ui.review.risk import show_risk
 from radcore.ui.review.sheet import offer_case_sheet
 
@@ -86,18 +88,23 @@ class _Screen:
         study, names, basis = self.study, self.names, self.basis
         case = slide.case
         worded = partial(names.presentable, case.record)
-        context = ReviewContext(study, case, self._key("case"), basis.threshold, basis.model, worded)
+        horizon = horizon_in_address(case.model)
+        context = ReviewContext(study, case, self._key("case"), basis.threshold, basis.model, worded, horizon)
         decisions = list_decisions(study, item=self.item.id)
-        occasion = self._occasion(slide, decisions)
+        occasion = self._occasion(context, decisions)
         areas = self._areas(occasion, case.case.synthetic, slide.scene is not None)
         if slide.scene:
             with areas.images:
                 viewer(slide.scene, key="board_viewer")
         with areas.side:
             review, contour = show_risk(context), st.container()
-            shown = risk_shown(review, basis.threshold)
+            shown = risk_shown(review, context.threshold)
             why, decided = parts.reasons(shown), parts.decisions(occasion.decisions)
             st.html(f"<div>{why}{parts.model_note(review.model_title)}{decided}</div>")
+        if shown.timing:
+            with areas.time:
+                ask_horizon(case.model)
+                st.html(f"<div>{session_cached('curve', shown.curve, lambda: parts.curve(shown))}</div>")
         areas.facts.html(parts.variables(review.variables))
         with areas.bar:
             self._moves()
@@ -119,14 +126,15 @@ class _Screen:
         """A widget's key for this showing of this lesion. Keys reach the browser, so it names no patient."""
         return f"board_{name}_{turn()}_{self.item.id}_{lesion_token(self.item.id, self.item.lesion)}"
 
-    def _occasion(self, slide: Slide, decisions: Sequence[Decision]) -> Occasion:
-        names, item = self.names, self.item
+    def _occasion(self, context: ReviewContext, decisions: Sequence[Decision]) -> Occasion:
+        names, item, case = self.names, self.item, context.case
+        model, places = case.model.at(context.horizon), [(case.patient, case.lesion)]
         revealed = st.session_state.get("board_revealed") == self._key("outcome")
         return Occasion(
-            names.case(item.patient, slide.case.lesion),
+            names.case(item.patient, case.lesion),
             f"{names.text(self.meeting.title)}, {day_text(self.meeting.held_on)}. {HIDDEN_NOTE * names.hidden}",
             names.text(item.question),
-            slide.case.outcome if revealed else "",
+            outcomes_of(self.study, model, context.model_key, places)[0] if revealed else "",
             [names.decision(made) for made in decisions],
         )
 

@@ -2,7 +2,7 @@
 
 const STEPS = { ArrowRight: 1, PageDown: 1, ArrowLeft: -1, PageUp: -1 };
 const TYPING = "input:not([type=checkbox]), textarea, select, [contenteditable=true]";
-const FITTED = ".st-key-board_head, .st-key-board_facts, .st-key-board_facts_alone, .st-key-board_side";
+const FITTED = ".st-key-board_head, .st-key-board_facts, .st-key-board_facts_alone, .st-key-board_time, .st-key-board_side";
 const SMALLEST = 0.6;
 const PENDING_MS = 1500;
 
@@ -38,6 +38,8 @@ function start(stage) {
     stage.pending = { to, at: Date.now() };
     stage.go(to);
   });
+  // The horizon's buttons would keep the arrow keys for themselves.
+  listen(document, "pointerup", (event) => setTimeout(() => event.target.closest(".st-key-board_time button")?.blur()));
   let frame = null;
   const refit = () => (frame ||= requestAnimationFrame(() => ((frame = null), fit())));
   const observer = new MutationObserver((changes) => {

@@ -15,6 +15,7 @@ _mount = st.components.v2.component("radcore_stage", js=Path(__file__).with_name
 class Areas(NamedTuple):
     images: DeltaGenerator
     facts: DeltaGenerator
+    time: DeltaGenerator
     side: DeltaGenerator
     bar: DeltaGenerator
 
@@ -27,6 +28,7 @@ def set_stage(items: list[int], shown: int, heading: str, has_images: bool) -> A
     return Areas(
         st.container(key="board_images"),
         st.container(key="board_facts" if has_images else "board_facts_alone"),
+        st.container(key="board_time", gap="xsmall"),
         st.container(key="board_side", gap="xsmall"),
         st.container(key="board_bar", horizontal=True, vertical_alignment="center", gap="xsmall"),
     )

@@ -19,6 +19,7 @@ from radcore.ui.address import in_address, select_in_address, set_address
 from radcore.ui.cache import session_cached
 from radcore.ui.drafts import Draft, open_draft
 from radcore.ui.review.context import ReviewContext
+from radcore.ui.review.horizon import horizon_in_address
 from radcore.ui.review.new_case import LAST_MODEL, new_case, new_case_draft
 from radcore.ui.review.variables import typed_in
 from radcore.ui.text import plain
@@ -54,7 +55,8 @@ def choose_case(study: Study | None) -> tuple[ReviewContext, Draft] | None:
         if (found := _new_case(study, model, key, draft, where)) is None:
             return None
         case = found
-    return ReviewContext(study, typed_in(case, draft), f"{draft.token} {key} {case.lesion}", threshold, key), draft
+    token, horizon = f"{draft.token} {key} {case.lesion}", horizon_in_address(model)
+    return ReviewContext(study, typed_in(case, draft), token, threshold, key, horizon=horizon), draft
 
 
 def ask_threshold(model: Model, draft: Draft, name: object, start: float | None, hint: str, blank: str) -> float | None:
@@ -65,7 +67,13 @@ def ask_threshold(model: Model, draft: Draft, name: object, start: float | None,
     if len(model.outcome.classes) > 2:
         return None
     tie = draft.bind(name, threshold_text(start).removesuffix("%") if start else "")
-    typed = st.text_input("Threshold (%)", help=hint, placeholder=blank, width=170, **tie).strip(" %")
+    typed = st.text_input(
+        f"Threshold{model.outcome.by_when} (%)",
+        help=hint,
+        placeholder=blank,
+        width=220 if model.outcome.timing else 170,
+        **tie,
+    ).strip(" %")
     return read_threshold(typed and f"{typed}%")
 
 
@@ -89,7 +97,8 @@ def _ask_model(study: Study | None, start: str | None) -> ModelOffer:
     offers = {str(offer.key): offer for offer in offered_models(study)}
     if start in offers and "model" not in st.query_params:
         set_address(model=start)
-    if (chosen := select_in_address("Model", "model", {key: offer.title for key, offer in offers.items()})) is None:
+    titles = {key: offer.title for key, offer in offers.items()}
+    if (chosen := select_in_address("Model", "model", titles, resets=("horizon",))) is None:
         raise Refusal("no-such-model", "The model in this page's address", "It is not in the study.", "Choose another.")
     return offers[chosen]
 

@@ -12,16 +12,22 @@ from radcore.services.review.open_case import OpenCase
 class ReviewContext:
     """``key`` differs for every case and model, so that no widget's state passes to another.
 
-    ``worded`` gives an assessment the words in which it may be shown.
+    ``worded`` gives an assessment the words in which it may be shown. ``horizon`` is the time of a Cox model's risk.
     """
 
     study: Study | None
     case: OpenCase
     key: str
-    threshold: float | None
+    chosen_threshold: float | None
     model_key: int | str
     worded: Callable[[Assessment], Assessment] | None = None
+    horizon: float | None = None
+
+    @property
+    def threshold(self) -> float | None:
+        """A threshold belongs to the model's first horizon, and says nothing of the risk by another."""
+        return self.chosen_threshold if self.horizon in (None, self.case.model.outcome.horizon) else None
 
     def assess(self, consent: Consent) -> Assessment:
-        found = self.case.assess(consent)
+        found = self.case.assess(consent, self.horizon)
         return self.worded(found) if self.worded else found

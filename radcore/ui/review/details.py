@@ -5,6 +5,7 @@ from functools import partial
 import streamlit as st
 
 from radcore.figures.case import calibration_chart, curves_for, decision_chart
+from radcore.figures.risk_curve import risk_curve_chart
 from radcore.predict.assess import Assessment
 from radcore.predict.nomogram import Nomogram
 from radcore.predict.nomogram_layout import why_no_nomogram
@@ -25,11 +26,19 @@ _NO_RISK = "This is shown once there is a risk."
 
 
 def show_details(context: ReviewContext, review: Assessment) -> None:
-    parts = {"Nomogram": _nomogram} if review.nomogram else {}
+    parts = {"Over time": _over_time} if review.model.outcome.timing else {}
+    parts |= {"Nomogram": _nomogram} if review.nomogram else {}
     parts |= {"Why": _why, "Similar patients": _similar, "Calibration and decision": _curves, "About the model": _about}
     name, tab = tabs_in_address(list(parts))
     with tab, refusals_shown():
         parts[name](context, review)
+
+
+def _over_time(context: ReviewContext, review: Assessment) -> None:
+    if review.curve is None:
+        st.caption(_NO_RISK)
+    else:
+        show_chart(risk_curve_chart(review.curve, bool(review.stamp), height=360), context.study)
 
 
 def _nomogram(context: ReviewContext, review: Assessment) -> None:
@@ -63,15 +72,17 @@ def _similar(context: ReviewContext, review: Assessment) -> None:
     elif review.risk is None:
         st.caption(_NO_RISK)
     else:
-        show_similar(context.study, context.case, review)
+        show_similar(context.study, context.case, review, context.model_key)
 
 
 def _curves(context: ReviewContext, review: Assessment) -> None:
-    model, risk = context.case.model, review.risk
+    model, risk = review.model, review.risk
     if risk is None:
         st.caption(_NO_RISK)
-    elif (curves := curves_for(model, risk.focus)) is None:
+    elif curves_for(own := context.case.model, risk.focus) is None:
         st.caption("This model holds no validation curves. Validate it on a cohort of your own to judge it.")
+    elif (curves := curves_for(model, risk.focus)) is None:
+        st.caption(plain(f"The model holds these curves for its risk{own.outcome.by_when} only."))
     else:
         left, right = st.columns(2, gap="medium")
         with left:

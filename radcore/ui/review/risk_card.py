@@ -13,6 +13,7 @@ from radcore.predict.statements import (
     STABILITY,
     against_threshold,
     class_percent,
+    group_text,
     interval_text,
     lesion_risks,
     lesions_note,
@@ -65,6 +66,8 @@ def _given(review: Assessment, risk: Risk, threshold: float | None, as_recorded:
             yield _tag("p", "", against_threshold(risk, threshold))
     else:
         yield f'<table class="classes">{"".join(_class_row(risk, *each) for each in enumerate(review.classes))}</table>'
+    if review.group:
+        yield _tag("p", "group", group_text(review))
     if lesions := lesion_risks(review):
         items = (
             f"<li class='{'deciding' * bool(one.role)}'>{escape(one.name)} {_tag('b', '', one.risk)}"

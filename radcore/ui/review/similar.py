@@ -14,9 +14,9 @@ from radcore.ui.text import plain
 _COUNT = 5
 
 
-def show_similar(study: Study, case: OpenCase, shown: Assessment) -> None:
-    inputs = case.case.table, case.lesion, case.changes, study.revision
-    found = session_cached("similar", inputs, lambda: similar_patients(study, case, shown, _COUNT))
+def show_similar(study: Study, case: OpenCase, shown: Assessment, key: int | str) -> None:
+    inputs = case.case.table, case.lesion, case.changes, shown.model.outcome.horizon, study.revision
+    found = session_cached("similar", inputs, lambda: similar_patients(study, case, shown, _COUNT, key))
     if not found:
         st.caption("No other patient of this study has the values that this model reads, measured with its settings.")
         return
