@@ -5,6 +5,7 @@ from dataclasses import replace
 import numpy as np
 import pandas as pd
 
+from radcore.domain.target import TimeRequest
 from radcore.schemas.recipe import load_recipe
 from radcore.services.access import LOCAL_USER
 from radcore.services.models.library import store_run
@@ -75,6 +76,29 @@ def centres_table(patients=240, seed=0):
     relapse = (random.random(patients) < 1 / (1 + np.exp(-odds))).astype(int)
     ids = [f"P{seed}-{number:03}" for number in range(patients)]
     return table.assign(patient=ids, centre=centres, age=age, relapse=relapse, diagnostics_synthetic="yes")
+
+
+def followed_table(patients=150, seed=0):
+    """Months to a relapse, whose hazard follows feature 0 and the stage, or to a death without one."""
+    random = np.random.default_rng(seed)
+    table = pd.DataFrame(random.normal(size=(patients, 6)), columns=map(feature_name, range(6)))
+    stage, age = random.integers(0, 3, patients), random.normal(60, 8, patients).round()
+    hazards = np.column_stack([np.full(patients, 1 / 70), np.exp(table[feature_name(0)] + stage / 2) / 60, age / 9000])
+    ends = random.exponential(size=hazards.shape) / hazards
+    return table.assign(
+        patient=[f"P{number:05}" for number in range(patients)],
+        age=age,
+        stage=np.array(["I", "II", "III"])[stage],
+        status=np.array(["none", "relapse", "death"])[ends.argmin(axis=1)],
+        follow_up_months=np.ceil(ends.min(axis=1)),
+    )
+
+
+def followed_study(table=None, competing=None):
+    """Its outcome is the time to a relapse, by 24 and by 12 months."""
+    study = study_of(followed_table() if table is None else table)
+    choose_outcome(study, "status", "relapse", TimeRequest("follow_up_months", None, (24.0, 12.0), competing))
+    return open_study(study.id)
 
 
 def study_of_centres(source, outcome, name="Several centres"):
