@@ -1,9 +1,11 @@
 """The cohort at a glance: who is in it, what is missing, and how its features behave."""
 
+from functools import partial
+
 import streamlit as st
 
 from radcore.services.access import Study
-from radcore.services.summary.selection import facets_of, select
+from radcore.services.summary.selection import facets_of, select, with_follow_up
 from radcore.ui.address import view_in_address
 from radcore.ui.cache import session_cached
 from radcore.ui.cached_study import cohort_of
@@ -40,10 +42,12 @@ def render(study: Study) -> None:
     facets = session_cached("summary facets", revision, lambda: facets_of(study, cohort.rows))
     draft = open_draft(study, "summary")
     with st.container(horizontal=True, vertical_alignment="bottom"):
-        names = [name for name in VIEWS if name != TIME_TO_EVENT or cohort.rows.outcome.timing]
-        name = view_in_address(names, draft, size="medium", width="stretch")
+        names = [name for name in VIEWS if name != TIME_TO_EVENT or facets.timed]
+        name = view_in_address(names, draft, size="medium", width="content")
         group_by, filters = choose_grouping(facets, draft), choose_filters(study, facets)
-    inputs = revision, filters, group_by
+    if name == TIME_TO_EVENT:
+        cohort = session_cached("summary follow-up", revision, partial(with_follow_up, study, cohort, facets))
+    inputs = revision, filters, group_by, cohort.rows.outcome
     summary = session_cached("summary selection", inputs, lambda: select(cohort, facets, filters, group_by))
     describe_selection(summary, filters)
     if name in BY_GROUP and summary.rows.outcome.timing:

@@ -75,7 +75,7 @@ def plan_validation(validation: Validation, cohort: TrainingCohort, random: Gene
         notes.warn("scheme-replaced", "Validation", f"{reason} Cross-validation is used instead.")
     repeats = [cohort.folds(validation.folds, random) for _ in range(validation.repeats)]
     if (folds := len(repeats[0])) < validation.folds:
-        notes.tell("fewer-folds", "Validation", f"The rarest class allows {folds} folds, not {validation.folds}.")
+        notes.tell("fewer-folds", "Validation", f"The rarest outcome allows {folds} folds, not {validation.folds}.")
     repeated = f", repeated {validation.repeats} times" if validation.repeats > 1 else ""
     description = f"nested {folds}-fold cross-validation grouped by patient{repeated}"
     return ValidationPlan(

@@ -47,7 +47,8 @@ def _patients(results: Results) -> Iterator[str]:
     counts = ", ".join(f"{name}: {n:,}" for name, n in zip(outcome.classes, origin.class_counts, strict=True))
     predicted = outcome.event_name or outcome.name
     if outcome.timing:
-        developed = f"{counted(origin.patients, 'patient')}, with {counted(origin.class_counts[1], 'event')}"
+        developed = counted(origin.patients, "patient")
+        developed += f", with {counted(origin.class_counts[1], 'event')}" * (results.patients > len(set(run.patients)))
         yield f"The model of the time to {model.card.event} was developed on {developed}."
         yield f"Follow-up was read from “{outcome.timing.name}”, and risks were judged{by_horizons(outcome)}."
     else:

@@ -64,3 +64,25 @@ def test_rows_without_a_group_are_listed():
         table = radcore.summarize(b"patient,y,age\nP1,0,30\nP2,1,40\nP3,,50\n", "y")
     assert table.All[0] == "2"
     assert "Left out: 1 row" in table.attrs["note"]
+
+
+def test_a_time_to_an_event_has_r_s_follow_up_risks_and_log_rank_test(tmp_path):
+    """The values are from survival 3.5-3: ``survdiff``, and ``survfit`` with log-log intervals and reversed."""
+    path, timed = ORACLES / "survival" / "cohort.csv", ("--outcome", "relapse", "--time", "months", "--horizon", "36")
+    printed = command.radcore("summarize", path, "--by", "stage", *timed, "--report", tmp_path / "cohort.html").stdout
+    table = pd.read_csv(io.StringIO(printed), index_col="Variable")
+    assert table.p["Events"] == pytest.approx(0.0234742283029, abs=1e-10) and "Months" not in table.index
+    assert table.All["Follow-up"] == "40 months"
+    risks = table.loc["Risk by 36 months", ["stage: I", "stage: II", "stage: III"]].tolist()
+    assert risks == ["45.0 (35.0 to 56.4)", "38.8 (28.2 to 51.7)", "63.9 (47.6 to 79.9)"]
+    assert "Kaplan-Meier: relapse, by stage" in (tmp_path / "cohort.html").read_text(encoding="utf-8")
+
+
+def test_a_row_without_a_status_is_not_taken_as_censored():
+    rows, timed = pd.read_csv(ORACLES / "survival" / "cohort.csv"), {"outcome": "relapse", "time": "months"}
+    gaps = rows.assign(relapse=rows.relapse.mask(rows.index < 60))
+    found, truth = (radcore.summarize(one, "stage", horizons=36, **timed)[-3:] for one in (gaps, rows[60:]))
+    assert found.All.tolist() == truth.All.tolist() and found.Missing.iloc[0] == 60
+    for by, options in ((None, {}), ("stage", {"time": "months"}), ("relapse", timed)):
+        with pytest.raises(radcore.Refusal):
+            radcore.summarize(rows, by, **options)

@@ -1,7 +1,10 @@
 """The results page."""
 
 from radcore.services.models.library import delete_model, list_models, store_run, training_run
-from tests.support.tables import cohort_table, trained_study
+from radcore.services.studies.cohort import study_dataset
+from radcore.services.training.in_table import train_dataset
+from tests.support.planted import quick
+from tests.support.tables import cohort_table, followed_study, followed_table, trained_study
 
 MARKUP = "<b>T2*_a*</b> ![x](x.png)"
 
@@ -41,3 +44,18 @@ def test_a_reload_shows_the_same_run_and_no_other_stands_in_for_a_deleted_one(op
     assert not page.app.tabs
     page.enter("Training run", str(list_models(study)[0].id))
     assert page.widget("Threshold").value == 0
+
+
+def test_a_time_to_an_event_is_shown_at_the_horizon_chosen(open_app):
+    study = followed_study(followed_table(80), competing="death")
+    run = train_dataset(study_dataset(study, ["age", "stage"]), quick("standard"), jobs=1)
+    store_run(study, run.model_copy(update={"model": run.model.with_threshold(0.3, "typed")}))
+    page, seen = open_app("results"), ""
+    for tab in page.app.tabs:
+        seen += page.open_tab(tab.label).text
+    for title in ("Cumulative incidence: relapse, by risk group", "AUC over time", "Hazard ratios", "Baseline"):
+        assert title in seen
+    assert "Confusion matrix at 30%" in page.open_tab("Decisions").text
+    assert "Confusion matrix" not in page.enter("Horizon", "12 months").text
+    text = page.open_tab("ROC and calibration").reloaded().text
+    assert "ROC curves: relapse by 12 months" in text and f"{run.at(12).auc:.3f}" in text

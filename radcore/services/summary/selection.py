@@ -9,11 +9,13 @@ from numpy.typing import NDArray
 from radcore.domain.dataset import Dataset, Outcome
 from radcore.domain.findings import Refusal
 from radcore.domain.predictions import PredictionKind
+from radcore.domain.target import Target
 from radcore.domain.variables import Variable
 from radcore.predict.wording import label_with_unit
+from radcore.schemas.run import TrainingRun
 from radcore.services.access import Study
 from radcore.services.models.library import list_models, training_run
-from radcore.services.studies.cohort import Cohort
+from radcore.services.studies.cohort import Cohort, for_target
 from radcore.tables.features import matching_columns
 from radcore.tables.outcomes import MAX_CLASSES, NO_OUTCOME
 from radcore.tables.roles import Role
@@ -44,10 +46,14 @@ class Filters:
 
 @dataclass(frozen=True, eq=False)
 class Facets:
-    """What the rows can be filtered by, under distinct titles."""
+    """What the rows can be filtered by, under distinct titles.
+
+    ``timed`` is the study's time to an event, or else that of a recent model.
+    """
 
     groupings: Mapping[str, SummaryGrouping]
     numbers: Mapping[str, NDArray[np.float64]]
+    timed: Target | None = None
 
     def passing(self, filters: Filters, count: int) -> NDArray[np.bool_]:
         """A range leaves out the rows that have no value."""
@@ -61,7 +67,7 @@ class Facets:
 
     def take(self, kept: NDArray[np.bool_]) -> "Facets":
         groupings = {title: replace(one, labels=one.labels[kept]) for title, one in self.groupings.items()}
-        return Facets(groupings, {title: values[kept] for title, values in self.numbers.items()})
+        return Facets(groupings, {title: values[kept] for title, values in self.numbers.items()}, self.timed)
 
     @property
     def comparable(self) -> list[str]:
@@ -97,10 +103,13 @@ def select(cohort: Cohort, facets: Facets, filters: Filters, group_by: str | Non
     if not kept.any():
         raise Refusal("no-rows", "Filters", "No patient passes them all.", "Widen or remove one.")
     rows, facets = _selected(cohort.rows, kept, filters.features), facets.take(kept)
+    grouping = facets.groupings[group_by] if group_by else None
     if rows.follow_up is not None:  # its columns are no variables: a test of them would ignore the censoring
+        if grouping is None or grouping.variable in cohort.read_from:
+            grouping = SummaryGrouping(rows.outcome, rows.labels)
         follow_up = rows.follow_up.only_of(rows.labels != NO_OUTCOME)
         rows = replace(rows, follow_up=follow_up).without_variables(cohort.read_from)
-    return Summary(cohort, kept, _grouped(rows, facets.groupings[group_by] if group_by else None), facets)
+    return Summary(cohort, kept, _grouped(rows, grouping), facets)
 
 
 def facets_of(study: Study, rows: Dataset) -> Facets:
@@ -108,7 +117,9 @@ def facets_of(study: Study, rows: Dataset) -> Facets:
     groupings = (
         {rows.outcome.name: SummaryGrouping(rows.outcome, rows.labels, rows.outcome.name)} if rows.outcome.name else {}
     )
-    groupings |= _splits(study, rows)
+    recent = ((entry.title, training_run(study, entry.id)) for entry in list_models(study)[:_RECENT_MODELS])
+    runs = {title: run for title, run in recent if run}
+    groupings |= _splits(runs, rows)
     for role in _ACQUISITION:
         if role in rows.context:
             groupings.setdefault(role.capitalize(), _by_text(role.capitalize(), rows.context[role]))
@@ -123,7 +134,13 @@ def facets_of(study: Study, rows: Dataset) -> Facets:
             groupings[title] = SummaryGrouping(Outcome(title, variable.levels), labels, variable.name)
         else:
             numbers[title] = values
-    return Facets(groupings, numbers)
+    targets = study.info.target, *(run.target for run in runs.values())
+    return Facets(groupings, numbers, next((replace(one, where=()) for one in targets if one and one.time), None))
+
+
+def with_follow_up(study: Study, cohort: Cohort, facets: Facets) -> Cohort:
+    """The same rows, with the facets' time to an event as their outcome."""
+    return cohort if cohort.rows.outcome.timing or not facets.timed else for_target(study.info, cohort, facets.timed)
 
 
 def _selected(rows: Dataset, kept: NDArray[np.bool_], features: str) -> Dataset:
@@ -155,13 +172,12 @@ def _by_text(title: str, texts: NDArray[np.str_]) -> SummaryGrouping:
     return SummaryGrouping(Outcome(title, tuple(names[1:].tolist())), labels[:-1] - 1)
 
 
-def _splits(study: Study, rows: Dataset) -> dict[str, SummaryGrouping]:
+def _splits(runs: Mapping[str, TrainingRun], rows: Dataset) -> dict[str, SummaryGrouping]:
     """Training against test patients, for each recent model that kept some apart."""
     splits = {}
-    for entry in list_models(study)[:_RECENT_MODELS]:
-        run = training_run(study, entry.id)
-        if run and run.kind is PredictionKind.HELD_OUT and set(run.training_patients) - set(run.patients):
+    for title, run in runs.items():
+        if run.kind is PredictionKind.HELD_OUT and set(run.training_patients) - set(run.patients):
             label_of = dict.fromkeys(run.training_patients, 0) | dict.fromkeys(run.patients, 1)
             labels = np.array([label_of.get(patient, NO_OUTCOME) for patient in rows.patients.tolist()], np.intp)
-            splits[f"Split of {entry.title}"] = SummaryGrouping(Outcome("Split", ("training", "test")), labels)
+            splits[f"Split of {title}"] = SummaryGrouping(Outcome("Split", ("training", "test")), labels)
     return splits

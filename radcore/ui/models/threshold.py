@@ -23,7 +23,8 @@ def offer_threshold(study: Study, key: int | str, model: Model) -> None:
     with st.expander(label, icon=":material/straighten:"), st.container(key="form_threshold"):
         kept = " A shipped model is first copied into this study." * isinstance(key, str)
         kept += " It does not apply at another horizon." * bool(model.outcome.timing)
-        st.caption(plain(f"Now: {threshold_in_words(model)}. Reviews, meetings and reports use it.{kept}"))
+        when = f" It holds for the risk{model.outcome.by_when} alone." * bool(model.outcome.timing)
+        st.caption(plain(f"Now: {threshold_in_words(model)}. Reviews, meetings and reports use it.{when}{kept}"))
         tie = draft.bind("typed", threshold_text(model.threshold) if model.threshold else "")
         name_of_field = (
             f"Threshold for the risk{by_when}" if (by_when := model.outcome.by_when) else "The model's threshold"
