@@ -34,6 +34,9 @@ TimeUnit = Annotated[str | None, typer.Option(metavar="UNIT", help="days, weeks,
 Competing = Annotated[str | None, typer.Option(metavar="VALUE", help="The status that rules the event out.")]
 Start = Annotated[str | None, typer.Option(metavar="COL", help="The date from which dates of follow-up count.")]
 LastSeen = Annotated[str | None, typer.Option(metavar="COL", help="The last visit, where only events have a time.")]
+IgnoreCensoring = Annotated[
+    bool, typer.Option("--ignore-censoring", help="Take a status as classes, though some follow-up ended early.")
+]
 
 BY_SERIES = "Repeat it as SERIES=VALUE for several series."
 

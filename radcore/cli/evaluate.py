@@ -6,7 +6,7 @@ from typing import Annotated
 
 import typer
 
-from radcore.cli.arguments import Competing, Horizons, LastSeen, Start, Time, TimeUnit
+from radcore.cli.arguments import Competing, Horizons, IgnoreCensoring, LastSeen, Start, Time, TimeUnit
 from radcore.cli.console import print_aligned, say_findings
 
 
@@ -23,6 +23,7 @@ def evaluate(
     competing: Competing = None,
     start: Start = None,
     last_seen: LastSeen = None,
+    ignore_censoring: IgnoreCensoring = False,
     in_json: Annotated[bool, typer.Option("--json", help="Print JSON, with every digit and threshold.")] = False,
     report: Annotated[Path | None, typer.Option(help="Also write the figures to this .html or .pdf file.")] = None,
 ) -> None:
@@ -34,7 +35,7 @@ def evaluate(
     refuse_overwriting(report, table)
     timed = time_request(time, time_unit, horizon, competing, start, last_seen)
     act_from = threshold_for(threshold, timed)
-    evaluations, findings = evaluate_table(table, outcome, risk, patient, positive, timed)
+    evaluations, findings = evaluate_table(table, outcome, risk, patient, positive, timed, ignore_censoring)
     say_findings(findings)
     if report:
         from radcore.services.reports.documents import evaluation_report, write_report

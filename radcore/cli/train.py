@@ -8,6 +8,7 @@ import typer
 from radcore.cli.arguments import (
     Competing,
     Horizons,
+    IgnoreCensoring,
     JoinOption,
     LastSeen,
     Start,
@@ -36,6 +37,7 @@ def train(
     competing: Competing = None,
     start: Start = None,
     last_seen: LastSeen = None,
+    ignore_censoring: IgnoreCensoring = False,
     where: WhereOption = None,
     patient: Annotated[Text, typer.Option(metavar="COL", help="The column of patients' ids.")] = None,
     clinical: Annotated[list[str] | None, typer.Option(metavar="COL,COL", help="The clinical variables.")] = None,

@@ -33,6 +33,10 @@ class Finding:
         """To name a file as the user knows it, and not by its place on the server."""
         return replace(self, subject=self.subject.replace(old, new), message=self.message.replace(old, new))
 
+    def without_options(self) -> "Finding":
+        """For a page, which has fields where a remedy names the command's options."""
+        return replace(self, remedy="") if " --" in self.remedy else self
+
 
 def warn_of(findings: Iterable[Finding]) -> None:
     """How a function of the Python API tells its caller of all but notes."""

@@ -1,6 +1,7 @@
 """A time to an event, and the usual names of the columns that hold one."""
 
 import re
+from collections.abc import Iterable
 from dataclasses import dataclass
 from functools import lru_cache
 from typing import Any, Self
@@ -99,6 +100,11 @@ _VISITS = (
 _ENDPOINT = _any_of(_ENDPOINTS)
 _VISIT = _any_of(_VISITS)
 _ENDING = _any_of(rf"{_EVENTS}|outcome|mets|metastas[ie]s")
+_OF_DEATH = _any_of(rf"{_DEATHS}|(?:os|dss|css)(?:time|status|event)?|\w*surviv\w+|surv\w*|uberleben\w*|sopravvivenza")
+_OF_DISEASE = _any_of(
+    r"relapsed?|recur\w*|progress\w+|failure|mets|metastas[ie]s|free"
+    r"|(?:(?:[pdrmef]|dm|lrr?|b?cr|br)fs|[pd]fi|tt[pr])(?:time|status|event)?"
+)
 _DURATION = _any_of(rf"time|duration|interval|length|period|{_SPANS}")
 _BARE_DURATION = re.compile(rf"(?:time(?: in)?(?: (?:{_SPANS}))?|(?:t )?(?:{_SPANS})|[sf]time)(?: \d+)?")
 _STATE = _any_of(r"status|events?|censor\w*|cens|indicator|flag|binary")
@@ -194,6 +200,32 @@ def is_last_seen_date(name: str) -> bool:
     if _DATE.search(spelling):
         return bool(_VISIT.search(spelling) or "censor" in spelling)
     return spelling.startswith("last ") and bool(_VISIT.fullmatch(spelling))
+
+
+def is_last_seen(name: str) -> bool:
+    return is_last_seen_time(name) or is_last_seen_date(name)
+
+
+def times_for(status: str, columns: Iterable[str]) -> list[str]:
+    """The columns that are named as the times or dates of ``status``, the likeliest first.
+
+    A time to death is not that of a relapse. One that names no event, such as the last visit, goes with any.
+    """
+    own, end = set(_stem(status).split()), _end_named(status)
+
+    def likeness(column: str) -> tuple[int, bool, bool]:
+        # Without a word in common, the last visit is surer than a time to something else.
+        shared, alike = len(own & set(_stem(column).split())), bool(end) and _end_named(column) == end
+        return shared, alike, is_last_seen(column)
+
+    named = (one for one in columns if is_time_column(one) or is_event_date(one) or is_last_seen_date(one))
+    fitting = (one for one in named if one != status and (not end or _end_named(one) in ("", end)))
+    return sorted(fitting, key=likeness, reverse=True)
+
+
+def _end_named(name: str) -> str:
+    stem = _stem(name)
+    return "disease" if _OF_DISEASE.search(stem) else "death" if _OF_DEATH.search(stem) or stem == "dod" else ""
 
 
 @lru_cache(maxsize=2**16)

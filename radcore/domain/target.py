@@ -33,6 +33,7 @@ class Target:
     """One of a study's categories, in the patients who meet the conditions. ``positive`` is the event, if one is.
 
     With ``time`` it is a time to an event, and ``outcome`` is the column of its status or of the event's date.
+    ``ignore_censoring`` is the user's word that a status is to be classes, though some follow-up ended early.
     """
 
     outcome: str
@@ -40,6 +41,7 @@ class Target:
     event_name: str = ""
     where: tuple[Condition, ...] = ()
     time: TimeRequest | None = None
+    ignore_censoring: bool = False
 
     @property
     def columns(self) -> tuple[str, ...]:

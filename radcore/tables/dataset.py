@@ -20,6 +20,7 @@ from radcore.domain.regions import RoiKey
 from radcore.domain.target import TimeRequest
 from radcore.domain.variables import Variable
 from radcore.schemas.plan import MeasurementPlan, enhancement_between
+from radcore.tables.censoring import check_censoring
 from radcore.tables.clinical import columns_for, read_limits, read_variable, variable_named
 from radcore.tables.conditions import Choice, Where, choose_rows, read_conditions
 from radcore.tables.dates import read_dates
@@ -50,6 +51,7 @@ def build_dataset(
     event_name: str | None = None,
     needs_features: bool = True,
     time: TimeRequest | None = None,
+    ignore_censoring: bool = False,
 ) -> tuple[Dataset, list[Finding]]:
     """The dataset that ``radcore train`` learns from, and what was taken and left out.
 
@@ -99,6 +101,7 @@ def build_dataset(
     heeded: dict[Role, str] = {role: column for role, column in roles.items() if column not in ignored}
     context, context_findings = _context(rows, heeded)
     patients = np.array(lesions.patients)[known]
+    queries += [] if time else check_censoring(rows, outcome, ignore_censoring, patients.tolist())
     plan = MeasurementPlan.model_validate_json(lesions.provenance.plan).completed({}, enhancement_between(enhancement))
     follow_up = None if follow_up is None else follow_up.take(np.isin(chosen, known))
     outcomes = labels if follow_up is None else np.column_stack([follow_up.status, follow_up.times])

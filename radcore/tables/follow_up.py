@@ -1,35 +1,34 @@
 """A time to an event in a table: a status and a time, or dates."""
 
 import re
-from collections.abc import Callable, Sequence
-from typing import NamedTuple
+from collections.abc import Sequence
+from typing import NamedTuple, NoReturn
 
 import numpy as np
 
-from radcore.domain.arrays import Flags, Floats, Indices
+from radcore.domain.arrays import Floats, Indices
 from radcore.domain.dataset import Outcome
 from radcore.domain.findings import ChoiceNeeded, Finding, Refusal, Severity
 from radcore.domain.follow_up import (
     CENSORED,
     COMPETING,
-    DAYS_IN,
     EVENT,
     FollowUp,
     Timing,
+    is_last_seen,
     is_last_seen_date,
     is_last_seen_time,
-    is_start_date,
     is_status_column,
     is_time_column,
-    unit_of_time,
 )
 from radcore.domain.horizons import check_horizons, usual_horizon
 from radcore.domain.levels import YES, level_key, levels_of
 from radcore.domain.names import counted, listed, split_brackets, words
 from radcore.domain.target import TimeRequest
 from radcore.domain.variables import Variable
-from radcore.tables.dates import holds_dates, read_dates
-from radcore.tables.numeric import parse_column, read_numbers
+from radcore.tables.clock import Clock
+from radcore.tables.dates import holds_dates
+from radcore.tables.numeric import parse_column
 from radcore.tables.outcomes import MAX_CLASSES, NO_OUTCOME
 from radcore.tables.table import Table
 
@@ -38,7 +37,6 @@ _EVENT_LEVEL = re.compile(
 )
 _CENSORED_LEVEL = re.compile(r"0(:.*)?|a|alive\w*|living|censored|ned|awd|none|no[a-z]+|\w+free")
 _STRAY_GAPS = 0.1  # up to this share, empty rows are missing values
-_CENTURY = 100 * DAYS_IN["years"]
 _INVERTED_NAME = re.compile(r"\b(cens|censor\w*|alive|living|survived)\b|\bfree$")
 
 
@@ -82,8 +80,8 @@ def read_timed_outcome(
     if outcome == time:
         remedy = "Name the status as the outcome, and the follow-up as the time."
         raise Refusal("outcome-is-time", table.place(time), "It is both the outcome and the time.", remedy)
-    clock = _Clock(table, time, request)
-    if holds_dates(table, outcome) or (is_time_column(outcome) and not is_status_column(outcome)):
+    clock = Clock(table, time, request)
+    if holds_event_times(table, outcome):
         classes, competing, status, times = _from_event_times(clock, outcome, time, request.competing)
     else:
         classes, competing, status, times = _from_status(clock, outcome, time, request, positive)
@@ -104,74 +102,9 @@ def read_timed_outcome(
     return TimedOutcome(Outcome(outcome, classes, timing=timing), labels, follow_up, columns, findings)
 
 
-class _Clock:
-    """Reads columns of times or dates in one unit, and records which it read."""
-
-    def __init__(self, table: Table, time: str, request: TimeRequest) -> None:
-        self.table, self._start = table, request.start and table.require(request.start)
-        self.columns: list[str] = []
-        self.findings: list[Finding] = []
-        dated, self.unit = holds_dates(table, time), unit_of_time(request.unit or "")
-        if request.unit and not self.unit:
-            raise Refusal("not-a-unit", request.unit, "It is no unit of time.", f"Give one of {listed(DAYS_IN)}.")
-        stated = "" if dated else unit_of_time(time)
-        if stated and self.unit not in ("", stated):
-            message, remedy = f"Its name says {stated}, but the unit given is {self.unit}.", "Correct one of them."
-            raise Refusal("unit-differs", table.place(time), message, remedy)
-        self.unit = self.unit or stated or ("days" if dated else "")
-        if not self.unit:
-            message, remedy = "Its name gives no unit, so horizons show none.", "State it with --time-unit."
-            self.findings.append(Finding("unit-unknown", Severity.NOTE, table.place(time), message, remedy))
-
-    def read(self, column: str) -> Floats:
-        """Each row's time, or NaN. A negative one is refused."""
-        table, dated = self.table, holds_dates(self.table, column)
-        self.columns.append(column)
-        times = self._days(column) - self._days(self.start) if dated else read_numbers(table, column)
-        problem = f'is before the start in "{self._start}"' if dated else "is not a time of 0 or more"
-        self.refuse(column, (times < 0) | np.isinf(times), "negative-time", lambda _: problem)
-        unit = "days" if dated else unit_of_time(column)
-        if dated and not self.unit:
-            message = "It holds dates, but the follow-up beside it holds numbers in no known unit."
-            raise Refusal("unit-needed", table.place(column), message, "State theirs with --time-unit.")
-        if days := DAYS_IN.get(unit or self.unit):
-            too_long = f"gives over a century in {unit or self.unit}: it may be a date, or in another unit"
-            self.refuse(column, times * days > _CENTURY, "time-too-long", lambda _: too_long)
-        return times * DAYS_IN[unit] / DAYS_IN[self.unit] if unit and self.unit not in ("", unit) else times
-
-    @property
-    def start(self) -> str:
-        if not self._start:
-            dates = [column for column in self.table.header if is_start_date(column)]
-            if len(dates) != 1:
-                message = "From which date is follow-up counted?" + (f" There are {listed(dates)}." if dates else "")
-                raise ChoiceNeeded("start-needed", self.table.name, message, "Name its column with --start.", dates)
-            self._start = dates[0]
-            self.tell("start-taken", f'Follow-up is counted from "{self._start}".', "Choose another with --start.")
-        self.columns.append(self._start)
-        return self._start
-
-    def tell(self, code: str, message: str, remedy: str) -> None:
-        self.findings.append(Finding(code, Severity.NOTE, self.table.name, message, remedy))
-
-    def refuse(self, column: str, wrong: Flags, code: str, problem: Callable[[int], str]) -> None:
-        if rows := np.flatnonzero(wrong).tolist():
-            table, (first, *others) = self.table, rows
-            message = f"{table.cell(column, first)} {problem(first)}."
-            if others:
-                lines = listed(dict.fromkeys(table.row_name(column, row) for row in others))
-                message += f" The same holds in {counted(len(others), 'more row')}: {lines}."
-            raise Refusal(code, table.place(column, first), message, "Correct it, or empty the row's outcome and time.")
-
-    def refuse_late(self, column: str, times: Floats, visit: str, visits: Floats) -> None:
-        def problem(row: int) -> str:
-            return f'is after the last visit, {self.table.cell(visit, row)} in "{visit}"'
-
-        self.refuse(column, times > visits, "event-after-last-visit", problem)
-
-    def _days(self, column: str) -> Floats:
-        dates = np.array(read_dates(self.table, column), "datetime64[D]")
-        return np.where(np.isnat(dates), np.nan, dates.astype(float))
+def holds_event_times(table: Table, outcome: str) -> bool:
+    """Whether the outcome's column has the event's own date or time, and not a status."""
+    return holds_dates(table, outcome) or (is_time_column(outcome) and not is_status_column(outcome))
 
 
 class _Read(NamedTuple):
@@ -181,7 +114,7 @@ class _Read(NamedTuple):
     times: Floats
 
 
-def _from_event_times(clock: _Clock, event: str, visit: str, competing: str | None) -> _Read:
+def _from_event_times(clock: Clock, event: str, visit: str, competing: str | None) -> _Read:
     visits = clock.read(visit)
     status, times = np.full(len(visits), CENSORED), visits
     rival = clock.table.require(competing) if competing else ""
@@ -194,7 +127,7 @@ def _from_event_times(clock: _Clock, event: str, visit: str, competing: str | No
     return _Read(("no", "yes"), rival, status, times)
 
 
-def _from_status(clock: _Clock, column: str, time: str, request: TimeRequest, positive: str | None) -> _Read:
+def _from_status(clock: Clock, column: str, time: str, request: TimeRequest, positive: str | None) -> _Read:
     table, times = clock.table, clock.read(time)
     levels = levels_of(table.text(column))
     if not 1 <= len(levels) <= MAX_CLASSES:
@@ -211,7 +144,7 @@ def _from_status(clock: _Clock, column: str, time: str, request: TimeRequest, po
     if positive is not None:
         events = [_level(table, column, others, positive)]
     else:
-        events = others if events_alone else [_usual_event(table, column, others)]
+        events = others if events_alone else [usual_event(column, others) or _ask_event(table, column, others)]
     causes = [COMPETING if name == rival else EVENT if name in events else CENSORED for name in levels]
     status = np.array([*causes, CENSORED if events_alone else NO_OUTCOME])[level]
     if visit:
@@ -229,14 +162,18 @@ def _from_status(clock: _Clock, column: str, time: str, request: TimeRequest, po
 
 def _last_seen(table: Table, time: str, times: Floats) -> str:
     """The column of the last visit, where ``time`` is the event's alone and so has gaps."""
-    if not np.isnan(times).any() or is_last_seen_time(time) or is_last_seen_date(time):
+    if not np.isnan(times).any() or is_last_seen(time):
         return ""
-    is_named = is_last_seen_date if holds_dates(table, time) else is_last_seen_time
-    visits = list(filter(is_named, table.header))
+    visits = last_visits(table, time)
     if len(visits) > 1:
         message = f"Some rows have no time. Were they followed until one of {listed(visits)}?"
         raise ChoiceNeeded("last-seen-needed", table.place(time), message, "Name it with --last-seen.", visits)
     return visits[0] if visits else ""
+
+
+def last_visits(table: Table, time: str) -> list[str]:
+    """The columns that are named as the last visit, of the same kind as ``time``."""
+    return list(filter(is_last_seen_date if holds_dates(table, time) else is_last_seen_time, table.header))
 
 
 def _level(table: Table, column: str, levels: Sequence[str], value: str) -> str:
@@ -247,12 +184,20 @@ def _level(table: Table, column: str, levels: Sequence[str], value: str) -> str:
     return found
 
 
-def _usual_event(table: Table, column: str, levels: Sequence[str]) -> str:
+def spells_no_event(level: str) -> bool:
+    return _CENSORED_LEVEL.fullmatch(level_key(level)) is not None
+
+
+def usual_event(column: str, levels: Sequence[str]) -> str | None:
     """The one level that spells an event, if all others spell none. Under "censored", 1 could mean either."""
-    events = [name for name in levels if not _CENSORED_LEVEL.fullmatch(level_key(name))]
+    events = [name for name in levels if not spells_no_event(name)]
     inverted = _INVERTED_NAME.search(" ".join(words(split_brackets(column)[0])))
     if len(events) == 1 and _EVENT_LEVEL.fullmatch(key := level_key(events[0])) and not (inverted and key == "1"):
         return events[0]
+    return None
+
+
+def _ask_event(table: Table, column: str, levels: Sequence[str]) -> NoReturn:
     message = f"Which value is the event? The column holds {listed(levels, MAX_CLASSES)}."
     remedy = "Name it with --positive, and any event that rules it out with --competing."
     raise ChoiceNeeded("event-needed", table.place(column), message, remedy, levels)

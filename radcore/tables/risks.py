@@ -11,6 +11,7 @@ from radcore.domain.names import counted, listed, split_brackets
 from radcore.domain.predictions import PredictionKind, Predictions
 from radcore.domain.target import TimeRequest
 from radcore.domain.variables import Variable
+from radcore.tables.censoring import check_censoring
 from radcore.tables.follow_up import read_timed_outcome
 from radcore.tables.numeric import parse_column, read_numbers
 from radcore.tables.outcomes import NO_OUTCOME, read_outcome
@@ -26,6 +27,7 @@ def read_risks(
     patient: str | None = None,
     positive: str | None = None,
     timed: TimeRequest | None = None,
+    ignore_censoring: bool = False,
 ) -> tuple[dict[str, Predictions], list[Finding]]:
     """By the names in ``risks``, all on the same rows so that they can be compared."""
     if not risks:
@@ -44,7 +46,9 @@ def read_risks(
         raise ChoiceNeeded("event-needed", table.place(column), message, "Name one as the event.", classes)
     values = {name: _probabilities(table, table.require(name)) for name in risks}
     complete = (labels != NO_OUTCOME) & np.isfinite(list(values.values())).all(axis=0)
-    patients, findings = read_patients(table.take(np.flatnonzero(complete).tolist()), patient)
+    judged_rows = table.take(np.flatnonzero(complete).tolist())
+    patients, findings = read_patients(judged_rows, patient)
+    notes += [] if timed else check_censoring(judged_rows, column, ignore_censoring, patients)
     if lacking := [table.lines[row] for row in np.flatnonzero(~complete).tolist()]:
         message = f"Left out for lack of the outcome or a risk: {counted(len(lacking), 'row')} ({listed(lacking)})."
         findings.append(Finding("rows-left-out", Severity.WARNING, table.name, message))

@@ -31,6 +31,7 @@ def evaluate(
     competing: str | int | None = None,
     start: str | None = None,
     last_seen: str | None = None,
+    ignore_censoring: bool = False,
 ) -> dict[str, Any]:
     """What ``radcore evaluate --json`` prints, for a DataFrame or a file. An undefined statistic is None."""
     risks = [risk] if isinstance(risk, str) else list(risk)
@@ -39,7 +40,7 @@ def evaluate(
         time_request(time, time_unit, horizon, competing, start, last_seen),
     )
     act_from = threshold_for(threshold, timed)
-    evaluations, findings = evaluate_table(table, outcome, risks, patient, event, timed)
+    evaluations, findings = evaluate_table(table, outcome, risks, patient, event, timed, ignore_censoring)
     warn_of(findings)
     return as_json(evaluations, act_from)
 
@@ -58,8 +59,9 @@ def evaluate_table(
     patient: str | None = None,
     positive: str | None = None,
     timed: TimeRequest | None = None,
+    ignore_censoring: bool = False,
 ) -> tuple[dict[str, Evaluation], list[Finding]]:
-    predictions, findings = read_risks(read_table(table), outcome, risks, patient, positive, timed)
+    predictions, findings = read_risks(read_table(table), outcome, risks, patient, positive, timed, ignore_censoring)
     evaluations = {name: evaluate_predictions(one) for name, one in predictions.items()}
     findings += [replace(finding, subject=name) for name, one in evaluations.items() for finding in one.findings]
     return evaluations, findings

@@ -11,11 +11,13 @@ from radcore.domain.arrays import Indices
 from radcore.domain.dataset import Dataset, Outcome, Provenance
 from radcore.domain.findings import Finding, Refusal, raise_first_error
 from radcore.domain.follow_up import is_follow_up
+from radcore.domain.horizons import check_horizons
 from radcore.domain.regions import Place, RoiKey
 from radcore.domain.target import Target, TimeRequest
 from radcore.schemas.plan import MeasurementPlan
 from radcore.services.access import Study
 from radcore.tables.arrangement import MAIN_READER
+from radcore.tables.censoring import early_censoring
 from radcore.tables.clinical import header_of
 from radcore.tables.conditions import choose_rows
 from radcore.tables.follow_up import read_timed_outcome
@@ -37,7 +39,7 @@ class Cohort:
     A label is ``NO_OUTCOME`` where there is none. A row that is not ``measured`` has NaN for every feature.
     ``limits`` holds, by variable and row, the results such as ``<5`` that a value stands in for.
     ``texts`` are the columns of dates and free text. ``read_from`` names the outcome's columns, and ``findings`` says
-    how they were read: an error there is why the study's time to an event gave no labels.
+    how they were read: an error there stops training.
     """
 
     rows: Dataset
@@ -115,17 +117,22 @@ def _with_classes(info: StudyInfo, cohort: Cohort, target: Target) -> Cohort:
     classes = outcome_classes(replace(variable, levels=present) if present else variable, target.positive)
     outcome, labels = _labelled(Outcome(variable.name, classes, event_name=target.event_name), rows.patients, levels)
     rows = replace(rows, outcome=outcome, labels=labels, follow_up=None)
-    return replace(cohort, rows=rows, read_from=(variable.name,), findings=())
+    findings = early_censoring(cohort.table(), header_of(variable), target.ignore_censoring, rows.patients.tolist())
+    return replace(cohort, rows=rows, read_from=(variable.name,), findings=tuple(findings))
 
 
 def _with_times(cohort: Cohort, target: Target, time: TimeRequest) -> Cohort:
     owners = cohort.rows.patients.tolist()
-    read = read_timed_outcome(cohort.table(), target.outcome, time, target.positive, owners)
+    try:
+        read = read_timed_outcome(cohort.table(), target.outcome, time, target.positive, owners)
+    except Refusal as refusal:
+        raise Refusal.of(refusal.finding.without_options()) from None
     ends = zip(read.follow_up.status.tolist(), read.follow_up.times.tolist(), strict=True)
     known = [(owner, end) for owner, end, label in zip(owners, ends, read.labels, strict=True) if label != NO_OUTCOME]
     outcome = replace(read.outcome, per_patient=_is_per_patient(known), event_name=target.event_name)
     rows = replace(cohort.rows, outcome=outcome, labels=read.labels, follow_up=read.follow_up)
-    return replace(cohort, rows=rows, read_from=read.columns, findings=tuple(read.findings))
+    findings = tuple(finding.without_options() for finding in read.findings)
+    return replace(cohort, rows=rows, read_from=read.columns, findings=findings)
 
 
 def learnable(info: StudyInfo, cohort: Cohort, variables: Collection[str] | None) -> Dataset:
@@ -139,6 +146,8 @@ def learnable(info: StudyInfo, cohort: Cohort, variables: Collection[str] | None
         raise Refusal("no-rows", "The study", message, "Extract the features, and check the clinical table's ids.")
     rows, chosen = rows if known.all() else rows.take(known), info.predictors(variables, cohort.read_from)
     rows = replace(rows, variables=chosen, clinical=rows.clinical[:, [rows.variables.index(one) for one in chosen]])
+    if outcome.timing and rows.follow_up:  # patients without features may have been followed for longer
+        check_horizons(outcome.timing, rows.follow_up, rows.patients)
     # An earlier table may have brought the outcome or follow-up in as a feature.
     usable = [name != outcome.name and not is_follow_up(name) for name in rows.feature_names]
     filled = ~np.isnan(rows.features).all(axis=0) & np.array(usable, bool)

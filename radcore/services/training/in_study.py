@@ -18,7 +18,7 @@ from radcore.services.jobs.running import RunningJob
 from radcore.services.models.library import add_trained, store_run
 from radcore.services.pools.workers import Workers
 from radcore.services.studies.clinical import choose_outcome, name_event
-from radcore.services.studies.cohort import study_dataset
+from radcore.services.studies.cohort import for_target, learnable, study_cohort
 from radcore.services.studies.lifecycle import checked_name
 from radcore.workspace.info import event_key
 
@@ -100,10 +100,12 @@ def _train(
 
     with workers:  # ends their processes, which would otherwise idle beside those that train
         extract_missing(study, workers, progress)
-    dataset = study_dataset(study, variables, target)
+    info, cohort = study.info, study_cohort(study)
+    cohort = for_target(info, cohort, target) if target else cohort
+    dataset = learnable(info, cohort, variables)
     run = train_dataset(
         dataset, recipe, seed=seed, jobs=workers.count, scheduler=workers.scheduler, progress=progress, journal=journal
     )
     if target and target.time and (timing := dataset.outcome.timing):  # the usual horizon moves with the follow-up
         target = replace(target, time=replace(target.time, horizons=timing.horizons))
-    return run.model_copy(update={"target": target})
+    return run.model_copy(update={"target": target, "findings": (*cohort.findings, *run.findings)})

@@ -91,6 +91,7 @@ def train(
     competing: str | int | None = None,
     start: str | None = None,
     last_seen: str | None = None,
+    ignore_censoring: bool = False,
     where: Where = None,
     patient: str | None = None,
     clinical: str | Sequence[str] | None = None,
@@ -139,6 +140,7 @@ def train(
         event_name=event_name,
         needs_features=bool(chosen.classifiers),
         time=time_request(time, time_unit, horizons, competing, start, last_seen),
+        ignore_censoring=ignore_censoring,
     )
     if not chosen.grouping:  # which may yet make two classes of more
         check_threshold_applies(act_from, dataset.outcome)
