@@ -7,7 +7,7 @@ import streamlit as st
 from radcore.domain.target import Target
 from radcore.services.access import Study
 from radcore.services.studies.cohort import Cohort, for_target
-from radcore.services.training.plan import cohort_in_a_line, possible_outcomes
+from radcore.services.training.plan import cohort_in_a_line
 from radcore.ui.cache import session_cached
 from radcore.ui.cached_study import cohort_of
 from radcore.ui.page import empty_state, study_page
@@ -16,26 +16,26 @@ from radcore.ui.text import plain
 from radcore.ui.train.editor import edit_steps, edit_toml
 from radcore.ui.train.launch import offer_training, show_latest
 from radcore.ui.train.recipe import ask_lesions, ask_validation, choose_recipe
-from radcore.ui.train.target import ask_conditions, ask_outcome, ask_variables
+from radcore.ui.train.target import ask_about_censoring, ask_conditions, ask_outcome, ask_variables, outcome_options
 from radcore.ui.train.terms import ask_terms
 
 
 def render(study: Study) -> None:
-    if not possible_outcomes(study.info):
+    if not outcome_options(study):
         empty_state("There is no outcome to predict yet. Upload a clinical table that has one.", "upload")
         return
     show_latest(study)
     line, everyone = st.container(), cohort_of(study)
     left, right = st.columns(2, gap="large")
     with left:
-        target = ask_outcome(study)
-        variables = ask_variables(study, target.outcome if target else None)
+        asked = ask_outcome(study)
+        variables = ask_variables(study, asked.columns)
         where = ask_conditions(study, everyone)
-    target = replace(target, where=where) if target else None
+    target = replace(asked.target, where=where) if asked.target else None
     with line:
         cohort = _show_cohort(study, everyone, target)
     with right:
-        form = choose_recipe(study)
+        form = choose_recipe(study, asked.timed)
         ask_lesions(form, cohort or everyone)
         ask_validation(form, cohort or everyone)
     ask_terms(form, cohort or everyone, [one for one in study.info.all_variables if one.name in variables])
@@ -48,10 +48,10 @@ def render(study: Study) -> None:
             readable = edit_toml(form)
     with launch:
         if target is None:
-            show_note("Choose the outcome and its event.")
+            show_note(asked.need)
         elif not readable:
             st.error("The recipe's TOML cannot be read. Correct it below.", icon=":material/block:")
-        elif cohort:
+        elif cohort and not ask_about_censoring(asked, cohort):
             offer_training(study, cohort, target, form, variables)
 
 

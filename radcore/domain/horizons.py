@@ -22,10 +22,15 @@ def longest_horizon(follow_up: FollowUp, patients: NDArray[Any]) -> float:
     return _longest(_times_by_patient(follow_up, patients))
 
 
+def round_horizons(unit: str) -> list[float]:
+    """From five years down to six months, in ``unit``. There are none without one."""
+    return [round(years * DAYS_IN["years"] / DAYS_IN[unit], int(unit == "years")) for years in _USUAL_YEARS if unit]
+
+
 def usual_horizon(follow_up: FollowUp, unit: str) -> float:
     """A round time after the first event, to which a quarter of the rows were followed: five years at most."""
     reach, first = float(np.quantile(follow_up.times, 1 - _USUAL_SHARE)), follow_up.times[follow_up.events].min()
-    usual = [round(years * DAYS_IN["years"] / DAYS_IN[unit], int(unit == "years")) for years in _USUAL_YEARS if unit]
+    usual = round_horizons(unit)
     if reach > 0:
         magnitude = 10.0 ** math.floor(math.log10(reach))
         usual.append(float(f"{reach // magnitude * magnitude:g}"))

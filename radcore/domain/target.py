@@ -1,6 +1,7 @@
 """What a model is asked to predict, and in whom."""
 
-from dataclasses import dataclass
+from collections.abc import Mapping
+from dataclasses import dataclass, replace
 
 
 @dataclass(frozen=True)
@@ -48,3 +49,25 @@ class Target:
         """Those that are named as part of the outcome."""
         named = (self.time.time, self.time.start, self.time.last_seen) if self.time else ()
         return self.outcome, *filter(None, named)
+
+    @property
+    def in_words(self) -> str:
+        """Such as "the time to status = dead, read from “OS” in months"."""
+        if self.time is None:
+            return self.outcome
+        event, time = f"{self.outcome} = {self.positive}" if self.positive else self.outcome, self.time
+        parts = (f" in {time.unit}", time.unit), (f" from “{time.start}”", time.start)
+        rival = f", with {time.competing} competing" if time.competing else ""
+        return f"the time to {event}, read from “{time.time}”{''.join(text for text, given in parts if given)}{rival}"
+
+    def renamed(self, names: Mapping[str, str]) -> "Target":
+        """For a table in which these columns have other names."""
+        time = self.time
+        if time:
+            start, last_seen, rival = (
+                one and names.get(one, one) for one in (time.start, time.last_seen, time.competing)
+            )
+            time = replace(
+                time, time=names.get(time.time, time.time), start=start, last_seen=last_seen, competing=rival
+            )
+        return replace(self, outcome=names.get(self.outcome, self.outcome), time=time)

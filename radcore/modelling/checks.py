@@ -31,7 +31,7 @@ _BY_CHANCE = 1e-6  # a predictor that fixes the outcome is refused where luck wo
 
 def check_cohort(recipe: Recipe, dataset: Dataset, notes: Notes) -> TrainingCohort:
     """The cohort to train on, regrouped as the recipe asks. Too few patients, or a leaked outcome, are refused."""
-    _check_kind(recipe, dataset)
+    check_kind(recipe, dataset.outcome.timing is not None)
     if recipe.grouping and len(dataset.outcome.classes) > 2:
         dataset = regrouped(recipe.grouping, dataset, notes)
     if not recipe.classifiers and not dataset.variables:
@@ -53,8 +53,9 @@ def check_cohort(recipe: Recipe, dataset: Dataset, notes: Notes) -> TrainingCoho
     return cohort
 
 
-def _check_kind(recipe: Recipe, dataset: Dataset) -> None:
-    subject, timed = f"The recipe {recipe.name}", dataset.outcome.timing is not None
+def check_kind(recipe: Recipe, timed: bool) -> None:
+    """Refuses a recipe that is not for this kind of outcome."""
+    subject = f"The recipe {recipe.name}"
     if recipe.needs == "times" and not timed:
         raise Refusal("time-needed", subject, "It is for a time to an event.", "Name the follow-up time.")
     steps = [step for step in recipe.steps if isinstance(step, Undersample | Discriminant | Svm)]

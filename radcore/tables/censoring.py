@@ -8,10 +8,11 @@ import numpy as np
 from radcore.domain.arrays import Floats
 from radcore.domain.findings import Finding, Refusal, Severity
 from radcore.domain.follow_up import Timing
+from radcore.domain.levels import NO, YES, level_key, levels_of
 from radcore.domain.numerals import is_missing
 from radcore.domain.target import TimeRequest
 from radcore.tables.clock import Clock
-from radcore.tables.follow_up import spells_no_event
+from radcore.tables.follow_up import is_inverted, spells_no_event
 from radcore.tables.table import Table
 from radcore.tables.time_columns import propose_time
 
@@ -36,7 +37,7 @@ def check_censoring(
 
 def early_censoring(table: Table, outcome: str, ignored: bool, patients: Sequence[str] = ()) -> list[Finding]:
     """An error, or a warning if ``ignored``, where many without the event left before the last events came."""
-    if (request := propose_time(table, outcome)) is None:
+    if not len(table) or (request := propose_time(table, outcome)) is None:
         return []
     try:
         clock = Clock(table, request.time, request, strict=False)
@@ -45,7 +46,8 @@ def early_censoring(table: Table, outcome: str, ignored: bool, patients: Sequenc
         return []
     texts = table.text(outcome)
     gaps = np.array(list(map(is_missing, texts)))
-    free = np.array([spells_no_event(text) for text in texts]) & ~gaps
+    inverted = is_inverted(outcome) and set(map(level_key, levels_of(texts))) == {NO, YES}
+    free = np.array([spells_no_event(text) != inverted for text in texts])
     first = np.zeros(len(table), bool)
     first[np.unique(patients, return_index=True)[1] if len(patients) else slice(None)] = True
     counted = first & ~gaps & (times >= 0)

@@ -188,10 +188,15 @@ def spells_no_event(level: str) -> bool:
     return _CENSORED_LEVEL.fullmatch(level_key(level)) is not None
 
 
+def is_inverted(column: str) -> bool:
+    """Whether a status is named for the lack of the event, as "alive" is."""
+    return _INVERTED_NAME.search(" ".join(words(split_brackets(column)[0]))) is not None
+
+
 def usual_event(column: str, levels: Sequence[str]) -> str | None:
     """The one level that spells an event, if all others spell none. Under "censored", 1 could mean either."""
     events = [name for name in levels if not spells_no_event(name)]
-    inverted = _INVERTED_NAME.search(" ".join(words(split_brackets(column)[0])))
+    inverted = is_inverted(column)
     if len(events) == 1 and _EVENT_LEVEL.fullmatch(key := level_key(events[0])) and not (inverted and key == "1"):
         return events[0]
     return None

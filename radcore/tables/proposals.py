@@ -3,10 +3,11 @@
 from collections.abc import Mapping
 from contextlib import suppress
 from dataclasses import dataclass
+from itertools import chain
 
 from radcore.domain.concepts import CONCEPTS
 from radcore.domain.findings import Refusal
-from radcore.domain.follow_up import is_follow_up
+from radcore.domain.follow_up import is_follow_up, is_status_column
 from radcore.domain.levels import levels_of
 from radcore.domain.numerals import is_missing
 from radcore.domain.variables import Variable
@@ -15,6 +16,7 @@ from radcore.tables.dates import holds_dates
 from radcore.tables.remaining import reason_to_leave_out
 from radcore.tables.roles import Role, candidates, find_key, find_role
 from radcore.tables.table import Table
+from radcore.tables.time_columns import event_time_columns, propose_time
 
 _USUAL_CLASSES = 6
 
@@ -56,4 +58,7 @@ def _propose_outcome(table: Table) -> str | None:
         texts = table.text(column)
         return 2 <= len(levels_of(texts)) <= _USUAL_CLASSES and sum(map(is_missing, texts)) < len(texts) / 2
 
-    return next(filter(is_outcome, candidates(table, Role.OUTCOME)), None)
+    # A status such as "OS_event" says what it is beside its time, and an event's date beside the last visit.
+    statuses = (column for column in table.header if is_status_column(column) and propose_time(table, column))
+    named = filter(is_outcome, chain(candidates(table, Role.OUTCOME), statuses))
+    return next(named, None) or next(iter(event_time_columns(table)), None)

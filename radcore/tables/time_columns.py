@@ -1,7 +1,11 @@
 """A first guess at the columns of a time to an event, for the user to confirm."""
 
+from collections.abc import Iterable
+
+from radcore.domain.concepts import recognise
 from radcore.domain.follow_up import (
     is_event_date,
+    is_follow_up,
     is_last_seen,
     is_start_date,
     is_status_column,
@@ -15,7 +19,7 @@ from radcore.domain.target import TimeRequest
 from radcore.tables.dates import holds_dates
 from radcore.tables.follow_up import holds_event_times, last_visits, spells_no_event
 from radcore.tables.numeric import is_numeric
-from radcore.tables.roles import Role, find_role
+from radcore.tables.roles import Role, find_role, is_identifier, is_personal
 from radcore.tables.table import Table
 
 
@@ -24,6 +28,12 @@ def holds_times(table: Table, column: str) -> bool:
     if holds_dates(table, column):
         return True
     return is_numeric(table, column) and len(levels_of(table.text(column))) > 2
+
+
+def time_columns(table: Table, among: Iterable[str]) -> list[str]:
+    """Those that could hold follow-up, with the ones that are named so first."""
+    found = (one for one in among if not (recognise(one)[0] or is_personal(one) or is_identifier(one)))
+    return sorted((one for one in found if holds_times(table, one)), key=is_follow_up, reverse=True)
 
 
 def propose_time(table: Table, outcome: str) -> TimeRequest | None:

@@ -33,12 +33,13 @@ def drop_unused_levels(db: Db, before: StudyInfo, was: Mapping[Place, Clinical],
 
 def new_outcome_values(before: StudyInfo, after: StudyInfo, now: Mapping[Place, Clinical]) -> Iterator[Finding]:
     """Where one class is the event, a value that the outcome never had would pass for the lack of it."""
-    outcome = after.outcome
-    if not (outcome and before.outcome and outcome.name == before.outcome.name and len(outcome.classes) == 2):
+    target = after.target
+    if not (target and target.positive and before.target and target.outcome == before.target.outcome):
         return
-    for level in after.variable(outcome.name).levels:
-        if level not in (*before.variable(outcome.name).levels, outcome.classes[1]):
-            whose = listed(RoiKey(*place) for place, record in now.items() if record.values.get(outcome.name) == level)
-            message = f'"{level}" ({whose}) is a new value, and counts as not "{outcome.classes[1]}".'
+    earlier = [level for one in before.variables_in([target.outcome]) for level in one.levels]
+    for name, level in ((one.name, level) for one in after.variables_in([target.outcome]) for level in one.levels):
+        if level not in (*earlier, target.positive, target.time and target.time.competing):
+            whose = listed(RoiKey(*place) for place, record in now.items() if record.values.get(name) == level)
+            message = f'"{level}" ({whose}) is a new value, and counts as not "{target.positive}".'
             remedy = "If it is mistyped or not yet known, correct or empty it in the table."
-            yield Finding(NEW_OUTCOME_VALUE, Severity.WARNING, outcome.name, message, remedy)
+            yield Finding(NEW_OUTCOME_VALUE, Severity.WARNING, name, message, remedy)

@@ -13,8 +13,8 @@ from radcore.domain.numerals import is_missing
 from radcore.domain.regions import Place, RoiKey
 from radcore.domain.variables import Variable
 from radcore.services.ingest.sources import ConfirmedTable
-from radcore.services.studies.clinical import set_outcome, set_variables
-from radcore.tables.clinical import columns_for, read_limits, read_variable
+from radcore.services.studies.clinical import set_outcome, set_timed_outcome, set_variables
+from radcore.tables.clinical import columns_for, header_of, read_limits, read_variable
 from radcore.tables.dataset import read_context
 from radcore.tables.proposals import Proposal
 from radcore.tables.remaining import read_texts, remaining_columns
@@ -49,6 +49,8 @@ class ClinicalWriter:
         given = [*columns.variables, *columns.others]
         given += [Variable(outcome, outcome, levels=levels_of(table.text(outcome)))] if outcome else []
         variables, values = dict[Variable, Variable](), dict[Variable, _Column]()
+        timed = confirmed.timed or info.timed
+        needed = {table.find(column) for column in timed.columns} if timed else set()
         for offered in given:
             sources = columns_for(table, offered)
             variable = _as_stored(info, offered, table.text(sources[0]) if sources else [])
@@ -59,7 +61,7 @@ class ClinicalWriter:
                 cells = [clinical.as_cell(variable, x, limits.get(row, "")) for row, x in enumerate(numbers.tolist())]
                 values[variable] = self._column(table, variable.name, places, cells)
             except Refusal as refusal:
-                if offered not in columns.others or offered.name == outcome:
+                if offered not in columns.others or offered.name == outcome or not needed.isdisjoint(sources):
                     raise
                 findings.append(_left_out(refusal))
                 continue
@@ -79,7 +81,13 @@ class ClinicalWriter:
         change_info(db, texts=names, columns={**info.columns, **confirmed.uses})
         used = [*info.variables, *(variables[offered] for offered in columns.variables)]
         set_variables(db, [*info.all_variables, *values], [variable.name for variable in used])
-        self._set_outcome(table, info, variables[given[-1]] if outcome else None, confirmed.positive)
+        if confirmed.timed:
+            stored = {column: header_of(held) for one, held in variables.items() for column in columns_for(table, one)}
+            stored |= texts | {column: role.value for role, column in columns.roles.items() if role is Role.DATE}
+            self._claim_outcome(table, confirmed.timed.outcome)
+            set_timed_outcome(db, confirmed.timed.renamed(stored))
+        else:
+            self._set_outcome(table, info, variables[given[-1]] if outcome else None, confirmed.positive)
         return findings
 
     def blanks(self) -> dict[str, list[CellChange]]:
@@ -116,14 +124,17 @@ class ClinicalWriter:
         self._listed[name, is_context].update(places)
         return column
 
+    def _claim_outcome(self, table: Table, name: str) -> None:
+        if self._outcome not in (None, name):
+            message = f"It has {name} as the outcome, and another table has {self._outcome}."
+            raise Refusal("two-outcomes", table.name, message, "Clear one of the two.")
+        self._outcome = name
+
     def _set_outcome(self, table: Table, before: StudyInfo, chosen: Variable | None, positive: str | None) -> None:
         """The study's outcome and its event stay unless others are chosen. Its classes follow its levels."""
         held = before.outcome
-        if chosen and self._outcome not in (None, chosen.name):
-            message = f"It has {chosen.name} as the outcome, and another table has {self._outcome}."
-            raise Refusal("two-outcomes", table.name, message, "Clear one of the two.")
         if chosen:
-            self._outcome = chosen.name
+            self._claim_outcome(table, chosen.name)
         elif held and (now := read_info(self._db).variable(held.name)) != before.variable(held.name):
             chosen = now
         if chosen:
@@ -171,7 +182,7 @@ def _as_stored(info: StudyInfo, offered: Variable, texts: Sequence[str]) -> Vari
         return held or offered
     keys = {level_key(level, held.concept) for level in held.levels}
     new = [level for level in levels_of(texts, held.concept) if level_key(level, held.concept) not in keys]
-    is_outcome = info.outcome and info.outcome.name == held.name
+    is_outcome = info.target and info.target.outcome == held.name
     if new and set(held.levels) == {"0", "1"} and not (offered.levels or held.concept or is_outcome):
         return replace(offered, name=held.name)
     grown = replace(held, levels=(*held.levels, *new))

@@ -55,15 +55,17 @@ def setting_changes(before: StudyInfo, after: StudyInfo) -> Iterator[str]:
         if (old := before.outcome.classes[0]) != (other := after.outcome.classes[0]):
             yield f'The class without the event changes from "{old}" to "{other}".'
     elif after.outcome:
-        was = f"changes from {_outcome(before.outcome)} to" if before.outcome else "is"
+        old = _outcome(before.outcome) if before.outcome else before.timed.in_words if before.timed else ""
+        was = f"changes from {old} to" if old else "is"
         yield f"The outcome {was} {_outcome(after.outcome)}."
+    if after.timed and after.timed != before.timed:
+        yield f"The outcome {'changes to' if before.target else 'is'} {after.timed.in_words}."
     used, held = ({one.name for one in own} for own in (before.variables, before.all_variables))
     if new := [one.label for one in after.variables if one.name not in used]:
         yield f"Variables for the models: {listed(new, 30)}."
-    kept = [
-        one.label for one in after.others if one.name not in held and one.name != (after.outcome and after.outcome.name)
-    ]
-    if kept := [*kept, *(name for name in after.texts if name not in before.texts)]:
+    outcome = after.target.columns if after.target else ()
+    kept = [one.label for one in after.others if one.name not in held and one not in after.variables_in(outcome)]
+    if kept := [*kept, *(name for name in after.texts if name not in (*before.texts, *outcome))]:
         yield f"Also kept: {listed(kept, 30)}."
     levels = {one.name: one.levels for one in before.all_variables}
     for variable in (one for one in after.all_variables if one.name in levels):

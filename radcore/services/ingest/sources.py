@@ -9,9 +9,11 @@ from pathlib import Path
 from radcore.domain.findings import Finding
 from radcore.domain.images import Mask, Volume
 from radcore.domain.regions import RoiKey
+from radcore.domain.target import Target
 from radcore.imaging.pairs import Pair
 from radcore.services.access import Role, Study
 from radcore.services.ingest.differences import ValueChange
+from radcore.tables import roles
 from radcore.tables.proposals import Proposal
 from radcore.tables.table import Table
 from radcore.workspace import regions, voxels
@@ -32,7 +34,8 @@ class Answer(StrEnum):
 class ConfirmedTable:
     """Models use ``columns.variables`` unless told otherwise. ``positive`` is the outcome's event.
 
-    ``uses`` is what the study is to remember of the columns, by the ``name_key`` of each header.
+    ``uses`` is what the study is to remember of the columns, by the ``name_key`` of each header. ``timed`` makes the
+    outcome a time to an event, in this table's columns.
     """
 
     table: Table
@@ -40,6 +43,11 @@ class ConfirmedTable:
     positive: str | None = None
     as_features: bool = False
     uses: Mapping[str, ColumnUse] = field(default_factory=dict)
+    timed: Target | None = None
+
+    @property
+    def gives_outcome(self) -> bool:
+        return self.timed is not None or roles.Role.OUTCOME in self.columns.roles
 
 
 @dataclass(frozen=True)

@@ -81,7 +81,9 @@ def _store_feature_table(
     rows = _regions(table, patient)
     taken = {*columns.roles.values(), *(name for known in columns.variables for name in columns_for(table, known))}
     info = read_info(db)
+    taken |= set(confirmed.timed.columns if confirmed.timed else ())
     clinical = (*info.variables, *(one for one in info.others if one.concept or one.levels))
+    clinical += info.variables_in(info.timed.columns if info.timed else ())
     taken |= {name for known in clinical for name in columns_for(table, known)}
     # The user has said that the table holds features, so any number is one, unless their names tell them apart.
     names = choose_features(rows.table, taken)

@@ -7,13 +7,15 @@ from radcore.domain.findings import Refusal
 from radcore.domain.names import folded, listed
 from radcore.services.access import Role, Study
 from radcore.services.jobs.queue import without_jobs
+from radcore.tables.clinical import header_of
+from radcore.tables.roles import CONTEXT_ROLES
 from radcore.workspace import audit, clinical, erasure, jobs, patients, regions, undo
 from radcore.workspace.clinical import Cell
 from radcore.workspace.database import Db
 from radcore.workspace.info import StudyInfo, change_info, read_info
 from radcore.workspace.undo import LastImport, PatientChanges
 
-_PLAIN_SETTINGS = ("synthetic", "plan", "from_table", "outcome", "columns", "table_units")
+_PLAIN_SETTINGS = ("synthetic", "plan", "from_table", "columns", "table_units")
 
 
 def last_import(study: Study) -> LastImport | None:
@@ -86,14 +88,18 @@ def _restore_info(db: Db, before: StudyInfo, after: StudyInfo) -> None:
             has_numbers = any(isinstance(cell, float) for cell in held.get(variable.name, ()))
             variables.append(replace(variable, levels=() if has_numbers else levels))
     names = {variable.name for variable in variables}
-    outcome = before.outcome if info.outcome and info.outcome.name not in names else info.outcome
+    kept = {*names, *map(header_of, variables), *before.texts, *held, *CONTEXT_ROLES}
+    is_gone = info.target is not None and not kept.issuperset(info.target.columns)
+    chosen = before if is_gone or (info.outcome, info.timed) == (after.outcome, after.timed) else info
     used = _reverted(*([one.name for one in own.variables] for own in (before, after, info)))
-    used -= {outcome.name} if outcome else set()
+    used -= {one.name for one in info.variables_in(chosen.target.columns if chosen.target else ())}
     by_lesion = {name for (_, lesion), record in stored.items() if lesion for name in record.values}
     per_lesion = _reverted(before.per_lesion, after.per_lesion, info.per_lesion) | by_lesion
     change_info(
         db,
-        **{name: getattr(info, name) for name in _PLAIN_SETTINGS} | {"outcome": outcome},
+        **{name: getattr(info, name) for name in _PLAIN_SETTINGS},
+        outcome=chosen.outcome,
+        timed=chosen.timed,
         variables=tuple(one for one in variables if one.name in used),
         others=tuple(one for one in variables if one.name not in used),
         texts=tuple(name for name in info.texts if name in before.texts or name in held),

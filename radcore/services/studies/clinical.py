@@ -5,7 +5,7 @@ from dataclasses import replace
 
 from radcore.domain.concepts import CONCEPTS
 from radcore.domain.dataset import Outcome
-from radcore.domain.findings import Refusal
+from radcore.domain.findings import Refusal, raise_first_error
 from radcore.domain.image_units import ImageUnits, series_units
 from radcore.domain.images import MODALITIES
 from radcore.domain.names import listed
@@ -20,6 +20,8 @@ from radcore.tables.outcomes import outcome_classes
 from radcore.workspace import overview, patients, regions
 from radcore.workspace.database import Db
 from radcore.workspace.info import change_info, event_key, read_info
+
+_MAY_GROW = ("no-events", "horizon-unsupported", "horizon-too-early")
 
 
 def choose_outcome(study: Study, name: str, positive: str | None = None, time: TimeRequest | None = None) -> None:
@@ -106,6 +108,12 @@ def set_outcome(db: Db, variable: Variable, positive: str | None) -> None:
     info = read_info(db)
     change_info(db, outcome=Outcome(variable.name, outcome_classes(variable, positive)), timed=None)
     set_variables(db, info.all_variables, [used.name for used in info.variables])
+
+
+def check_follow_up(db: Db) -> None:
+    """Refuses values that the study's time to an event cannot have. Too few events or too little time may yet grow."""
+    if (info := read_info(db)).timed:
+        raise_first_error(one for one in read_cohort(db, info.plan).findings if one.code not in _MAY_GROW)
 
 
 def set_timed_outcome(db: Db, target: Target) -> None:

@@ -36,7 +36,11 @@ def start_training(
 
     A ``target`` leaves the study's own outcome as it is, if it has one. The study keeps its name for the event.
     """
+    from radcore.modelling.checks import check_kind
+
     study.require(Role.EDIT)
+    recipe, asked = load_recipe(recipe), target or study.info.target
+    check_kind(recipe, bool(asked and asked.time))
     if target and study.info.target is None:
         choose_outcome(study, target.outcome, target.positive, target.time)
     info = study.info
@@ -45,7 +49,7 @@ def start_training(
     target = target or info.target
     info.predictors(variables, target.columns if target else ())
     parameters = {
-        "recipe": load_recipe(recipe).model_dump(mode="json"),
+        "recipe": recipe.model_dump(mode="json"),
         "variables": None if variables is None else list(variables),
         "seed": seed,
         "target": target and asdict(target),

@@ -1,6 +1,7 @@
 """What a training run would do in a study, and what would stop it, known before it starts."""
 
 from collections.abc import Collection, Mapping, Sequence
+from contextlib import suppress
 from dataclasses import dataclass, replace
 from functools import cache
 
@@ -8,13 +9,15 @@ import numpy as np
 
 from radcore.domain.accrual import Absence
 from radcore.domain.columns import in_series
-from radcore.domain.dataset import Outcome
+from radcore.domain.dataset import Dataset, Outcome
 from radcore.domain.findings import Finding, Refusal, Severity
+from radcore.domain.follow_up import COMPETING, DAYS_IN, EVENT, Timing, is_follow_up, is_status_column
 from radcore.domain.levels import plain_event
 from radcore.domain.names import counted, listed
+from radcore.domain.target import Target
 from radcore.domain.variables import Variable
 from radcore.features.plan import column_names
-from radcore.modelling.checks import check_cohort
+from radcore.modelling.checks import check_cohort, check_kind
 from radcore.modelling.departures import confounding_findings
 from radcore.modelling.requirements import check_requirements
 from radcore.modelling.sample import Notes
@@ -22,13 +25,17 @@ from radcore.modelling.schemes import plan_validation
 from radcore.schemas.recipe import Recipe, builtin_recipes, load_recipe
 from radcore.schemas.settings_files import load_by_series
 from radcore.services.studies.cohort import Cohort, learnable
+from radcore.tables.censoring import EARLY_CENSORING
 from radcore.tables.clinical import header_of
 from radcore.tables.dataset import follow_up_findings
 from radcore.tables.outcomes import MAX_CLASSES, NO_OUTCOME, outcome_classes
 from radcore.tables.roles import Role
+from radcore.tables.table import Table
+from radcore.tables.time_columns import event_time_columns, propose_time
 from radcore.workspace.info import StudyInfo, event_key
 
 _MOST_REASONS = 5
+_SHOWN_IN_FIELDS = ("usual-horizon", EARLY_CENSORING)
 _CHANGED = "Steps chosen by the user, which the run's report lists."
 
 
@@ -61,6 +68,7 @@ def plan_training(info: StudyInfo, cohort: Cohort, recipe: Recipe, variables: Co
     except Refusal as refusal:
         return TrainingPlan([refusal.finding])
     findings = [
+        *(one for one in cohort.findings if one.code not in _SHOWN_IN_FIELDS),
         *notes.findings,
         *follow_up_findings(dataset.variables),
         *confounding_findings(recipe, dataset, bool(dataset.feature_names or planned)),
@@ -75,11 +83,26 @@ def cohort_in_a_line(cohort: Cohort) -> str:
     line = counted(len(patients), "patient")
     if kept.sum() > len(patients):
         line += f" with {kept.sum():,} lesions"
-    if outcome.classes:
+    if outcome.timing and rows.follow_up and kept.any():
+        line += f": {_events_in_words(rows.take(kept), outcome.timing)}"
+    elif outcome.classes:
         counts = (len(np.unique(rows.patients[kept & (rows.labels == label)])) for label in range(len(outcome.classes)))
         classes = (f"{name} in {count:,}" for name, count in zip(outcome.classes, counts, strict=True))
         line += f": {outcome.name} is {listed(classes)}"
     return f"{line}. {_who_is_left_out(cohort, patients)}"
+
+
+def _events_in_words(rows: Dataset, timing: Timing) -> str:
+    """With the longest follow-up in years too, by which a wrong unit shows."""
+    assert rows.follow_up is not None
+    status, longest = rows.follow_up.status, float(rows.follow_up.times.max())
+    events, rivals = (len(np.unique(rows.patients[status == cause])) for cause in (EVENT, COMPETING))
+    competing = f" and {rivals:,} the competing one" if timing.competing else ""
+    days = DAYS_IN.get(timing.unit) if timing.unit != "years" else None
+    years = f" ({longest * days / DAYS_IN['years']:.1f} years)" if days else ""
+    by = listed(map(timing.span, timing.horizons))
+    followed = f"in up to {timing.span(round(longest, 1))} of follow-up{years}"
+    return f"{events:,} had the event{competing}, {followed}. Risks are given by {by}"
 
 
 def _who_is_left_out(cohort: Cohort, kept: Collection[str]) -> str:
@@ -108,16 +131,29 @@ def possible_outcomes(info: StudyInfo) -> dict[str, Variable]:
     return {one.name: one for one in info.all_variables if 2 <= len(one.levels) <= MAX_CLASSES}
 
 
+def timed_outcomes(table: Table) -> list[str]:
+    """The columns of a study's table that could be the status of a time to an event, or the event's own time."""
+    statuses = [column for column in table.header if is_status_column(column) and propose_time(table, column)]
+    return [*statuses, *event_time_columns(table)]
+
+
+def possible_predictors(info: StudyInfo, outcome: Collection[str]) -> list[Variable]:
+    """All but follow-up and the ``outcome``'s columns."""
+    barred = info.variables_in(outcome)
+    return [one for one in info.all_variables if one not in barred and not is_follow_up(header_of(one))]
+
+
 def usual_event(info: StudyInfo, variable: Variable) -> str | None:
     """The study's own, or else yes. None where each class stands for itself, or where only the user can say."""
     own = info.target
     return own.positive if own and own.outcome == variable.name else plain_event(variable.levels)
 
 
-def event_name_of(info: StudyInfo, variable: Variable, positive: str | None) -> tuple[str, str]:
+def event_name_of(info: StudyInfo, target: Target) -> tuple[str, str]:
     """The name that the study keeps for the event, if any, and the words that stand in without one."""
-    usual = Outcome(variable.name, outcome_classes(variable, positive)).event
-    return info.event_names.get(event_key(variable.name, positive), ""), usual
+    name, positive = target.outcome, target.positive
+    classes = ("no", positive or "yes") if target.time else outcome_classes(info.variable(name), positive)
+    return info.event_names.get(event_key(name, positive), ""), Outcome(name, classes).event
 
 
 def condition_options(cohort: Cohort) -> dict[str, Variable]:
@@ -133,6 +169,16 @@ def condition_options(cohort: Cohort) -> dict[str, Variable]:
 @cache
 def shipped_recipes() -> Mapping[str, Recipe]:
     return {name: load_recipe(name) for name in builtin_recipes()}
+
+
+def recipes_for(timed: bool) -> dict[str, Recipe]:
+    """The shipped ones that run on this kind of outcome."""
+    suited = {}
+    for name, recipe in shipped_recipes().items():
+        with suppress(Refusal):
+            check_kind(recipe, timed)
+            suited[name] = recipe
+    return suited
 
 
 def named_truly(recipe: Recipe, shipped: Mapping[str, Recipe]) -> Recipe:

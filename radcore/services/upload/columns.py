@@ -21,6 +21,7 @@ from radcore.tables.proposals import Proposal, describe_columns, propose_columns
 from radcore.tables.read import read_table
 from radcore.tables.roles import Role
 from radcore.tables.table import Table
+from radcore.tables.time_columns import time_columns
 from radcore.workspace.info import ColumnUse, StudyInfo
 
 ASKED_CONCEPTS = tuple(concept for concept in CONCEPTS.values() if concept.key not in ("height", "weight"))
@@ -59,11 +60,15 @@ class ProposedTable:
         known = self._remembered(info)
         roles = {role: column for role, column in self.proposal.roles.items() if column not in known}
         roles |= {role: column for role in Role for column, one in known.items() if one.use == role.value}
-        if info.outcome:
+        if info.target:  # the columns of a time to an event are stored like any others
             roles.pop(Role.OUTCOME, None)
-            if own := [one for one in self.columns if self._is_named(one, info.outcome.name)]:
-                roles = {role: column for role, column in roles.items() if column != own[0]} | {Role.OUTCOME: own[0]}
+        if info.outcome and (own := [one for one in self.columns if self._is_named(one, info.outcome.name)]):
+            roles = {role: column for role, column in roles.items() if column != own[0]} | {Role.OUTCOME: own[0]}
         return roles
+
+    @cached_property
+    def times(self) -> list[str]:
+        return time_columns(self.table, self.columns)
 
     def pick(self, info: StudyInfo, concept: Concept) -> Pick | None:
         """The concept's column and unit, as the study remembers them or else as the headers suggest."""

@@ -71,6 +71,8 @@ def show_latest(study: Study) -> None:
 
 def _show_verdict(title: str, run: TrainingRun | None) -> None:
     assert run, "a training job's model has a run"
-    area = with_interval(Estimate(run.auc, *run.compared[run.model.main].auc_ci), 3)
-    show_heading(f"Validated AUC {area}", f"{title}, by {run.scheme}")
+    main = run.compared[run.model.main]
+    figure = with_interval(Estimate(main.concordance, *main.concordance_ci), 3)
+    show_heading(f"Validated {run.model.outcome.measure} {figure}", f"{title}, by {run.scheme}")
     st.markdown(plain(run.verdict))
+    st.caption(plain(run.sample_size.sentence))

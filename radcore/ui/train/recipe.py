@@ -10,7 +10,7 @@ from radcore.schemas.base import parse
 from radcore.schemas.recipe import DEFAULT_RECIPE, Recipe, Validation
 from radcore.services.access import Study
 from radcore.services.studies.cohort import Cohort
-from radcore.services.training.plan import shipped_recipes
+from radcore.services.training.plan import recipes_for
 from radcore.ui.drafts import Draft, bound, discard_draft, open_draft
 from radcore.ui.fields import ask_fields
 from radcore.ui.text import plain
@@ -58,11 +58,11 @@ def _content_of(recipe: Recipe) -> dict[str, Any]:
     return recipe.model_dump(mode="json", exclude_none=True)
 
 
-def choose_recipe(study: Study) -> RecipeForm:
-    recipes, draft = shipped_recipes(), open_draft(study, RECIPE)
+def choose_recipe(study: Study, timed: bool) -> RecipeForm:
+    recipes, draft = recipes_for(timed), open_draft(study, RECIPE)
     content = deepcopy(draft.values.get("loaded")) or _content_of(recipes[DEFAULT_RECIPE])
     form = RecipeForm(study, draft, content)
-    # A recipe that was uploaded or renamed stands among the shipped ones.
+    # A recipe that was uploaded, renamed or chosen for the other kind of outcome stands among the shipped ones.
     titles = {name: recipe.title for name, recipe in recipes.items()}
     titles.setdefault(content["name"], content["title"] or "your own")
     tie = bound("recipe", content["name"], lambda name: form.load(recipes[name]))

@@ -12,10 +12,10 @@ from radcore.services.access import Study
 from radcore.services.ingest.plan import ImportPlan, apply_import
 from radcore.services.ingest.sources import ConfirmedTable
 from radcore.services.upload.proposed import ProposedImport
-from radcore.tables.roles import Role
+from radcore.ui.choices import Unanswered
 from radcore.ui.problems import refusals_shown
 from radcore.ui.text import plain
-from radcore.ui.upload.draft import Unanswered, close_draft, upload_draft
+from radcore.ui.upload.draft import close_draft, upload_draft
 from radcore.ui.upload.images import confirm_images
 from radcore.ui.upload.plan import confirm_plan
 from radcore.ui.upload.table import confirm_tables
@@ -73,7 +73,7 @@ def _summary(study: Study, plan: ImportPlan) -> str:
         offered.append(listed((f"{one.table.name}: {counted(len(one.table), 'row')}" for one in tables), 3))
     queries = sum(one.severity is not Severity.NOTE for one in plan.findings)
     doubts = f" :orange[{counted(queries, 'warning')} below.]" if queries else ""
-    if tables and not (study.info.target or any(Role.OUTCOME in one.columns.roles for one in tables)):
+    if tables and not (study.info.target or any(one.gives_outcome for one in tables)):
         doubts += " :orange[No outcome is chosen.]"
     effect = f"On import: {plan.summary}"
     if plan.changes_nothing:

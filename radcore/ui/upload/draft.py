@@ -1,6 +1,5 @@
 """Where the files come from, and the draft that keeps them and the user's choices until they are imported."""
 
-from collections.abc import Hashable, Sequence
 from pathlib import Path
 
 import streamlit as st
@@ -17,10 +16,6 @@ from radcore.ui.text import plain
 from radcore.ui.waiting import progress_shown
 
 _NAME, _FILES = "upload", "files"
-
-
-class Unanswered(Exception):
-    """A choice that only the user can make keeps the import waiting. The text asks for it."""
 
 
 def upload_draft(study: Study) -> Draft:
@@ -55,14 +50,6 @@ def close_draft(study: Study, keep_files: bool = False) -> None:
     discard_draft(study, _NAME, ANY_PATIENT)
     if proposed and not keep_files:
         discard_upload(study, proposed.folder)
-
-
-def one_of(
-    draft: Draft, label: str, options: Sequence[str], default: str | None, scope: Hashable, empty: str = "None"
-) -> str | None:
-    """A select box that starts at ``default``, can be cleared, and keeps its choice while the options stay."""
-    bound = draft.bind((scope, label, tuple(options)), default if default in options else None)
-    return st.selectbox(label, options, index=None, placeholder=empty, **bound)
 
 
 def _open(study: Study, folder: Path, earlier: ProposedImport | None) -> None:

@@ -11,9 +11,10 @@ from radcore.services.upload.proposed import ProposedImport
 from radcore.services.upload.series import lacking_pixel_size, with_pixel_size
 from radcore.ui.cache import session_cached
 from radcore.ui.candidates import tile
+from radcore.ui.choices import Unanswered
 from radcore.ui.drafts import Draft
 from radcore.ui.text import plain
-from radcore.ui.upload.draft import Unanswered, upload_draft
+from radcore.ui.upload.draft import upload_draft
 from radcore.ui.upload.pairing import ask_missing_ids, show_left_over, show_pairing
 from radcore.ui.upload.series import confirm_series
 from radcore.ui.waiting import progress_shown

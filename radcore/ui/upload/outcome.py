@@ -28,7 +28,7 @@ def show_outcome(study: Study) -> None:
         return
     info, images = study.info, Ingested(**job.result) if job and job.state is JobState.DONE else Ingested()
     held = [f"The study has {counted(len(patients), 'patient')}."]
-    held += [f"Outcome: {info.outcome.name}."] if info.outcome else []
+    held += [f"Outcome: {info.target.in_words}."] if info.target else []
     held += [f"Variables: {listed(one.label for one in info.variables)}."] if info.variables else []
     st.success(plain(" ".join(held)), icon=":material/check:")
     show_next_step(study, "upload")

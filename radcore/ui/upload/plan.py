@@ -16,10 +16,11 @@ from radcore.services.ingest.plan import ImportPlan, plan_import
 from radcore.services.ingest.sources import Answer, ImportSources
 from radcore.services.upload.proposed import ProposedImport
 from radcore.ui.cache import session_cached
+from radcore.ui.choices import Unanswered
 from radcore.ui.drafts import Draft
 from radcore.ui.problems import show_findings
 from radcore.ui.text import plain
-from radcore.ui.upload.draft import Unanswered, upload_draft
+from radcore.ui.upload.draft import upload_draft
 from radcore.ui.waiting import progress_shown
 
 _MOST_ASKED_SINGLY = 6

@@ -15,10 +15,11 @@ from radcore.services.access import Study
 from radcore.services.upload.proposed import ProposedImport
 from radcore.services.upload.series import preview_series
 from radcore.ui.cache import session_cached
+from radcore.ui.choices import Unanswered
 from radcore.ui.drafts import Draft
 from radcore.ui.files import png_url
 from radcore.ui.text import plain
-from radcore.ui.upload.draft import Unanswered, upload_draft
+from radcore.ui.upload.draft import upload_draft
 
 _LEAVE_OUT = "Leave out"
 _MOST_SERIES = 24

@@ -7,6 +7,7 @@ import streamlit as st
 from streamlit.delta_generator import DeltaGenerator
 
 from radcore.domain.findings import ChoiceNeeded, Refusal
+from radcore.domain.follow_up import is_follow_up
 from radcore.domain.names import counted
 from radcore.services.access import Study
 from radcore.services.ingest.sources import ConfirmedTable
@@ -19,11 +20,14 @@ from radcore.services.upload.columns import (
     open_table,
 )
 from radcore.services.upload.proposed import ProposedImport
+from radcore.tables.follow_up import holds_event_times
 from radcore.tables.roles import Role
 from radcore.ui.cache import session_cached
+from radcore.ui.choices import Unanswered, one_of
 from radcore.ui.drafts import Draft
+from radcore.ui.follow_up import FollowUpForm, places_in
 from radcore.ui.text import plain
-from radcore.ui.upload.draft import Unanswered, one_of, upload_draft
+from radcore.ui.upload.draft import upload_draft
 
 _ROLES = {
     Role.PATIENT: "Patient id",
@@ -48,7 +52,7 @@ def confirm_tables(study: Study, proposed: ProposedImport) -> list[ConfirmedTabl
     bound = draft.bind_choices(("tables", tuple(files)), files, map(proposed.shown, proposed.tables[0]))
     names = st.multiselect("Files", files, placeholder="None", help="Several tables are joined by patient.", **bound)
     for name, place in zip(names, st.tabs(list(map(plain, names))) if names[1:] else [st.container()], strict=False):
-        has_outcome = any(Role.OUTCOME in one.columns.roles for one in tables) or bool(needs)
+        has_outcome = any(one.gives_outcome for one in tables) or bool(needs)
         try:
             with place:
                 tables.append(_confirm(draft, info, files[name], name, beside_images, has_outcome))
@@ -72,16 +76,35 @@ def _confirm(
         with st.popover(f"Look at its {counted(len(found.table), 'row')}", key=draft.key((key, "rows"))):
             shown = {column: found.table.text(column)[:_PREVIEW_ROWS] for column in found.columns[:_PREVIEW_ROWS]}
             st.dataframe(shown, hide_index=True, width=900)
-    places = [place for _ in range(4) for place in st.columns(4)]
+    places, following = [*st.columns(4)], st.container()
+    places += [place for _ in range(3) for place in st.columns(4)]
     proposed = {role: one for role, one in found.roles(info).items() if not (has_outcome and role is Role.OUTCOME)}
     roles = _roles(draft, found, proposed, key, [*places[:3], *places[12:15]])
     picks = _concepts(draft, info, found, key, places[4:], roles)
-    added = _more_variables(draft, found, [*roles.values(), *(column for column, _ in picks.values())], key)
-    with places[3]:
-        positive = _event(draft, info, found, roles[Role.OUTCOME], key) if Role.OUTCOME in roles else None
+    outcome, positive, timed = roles.get(Role.OUTCOME), None, None
+    form = FollowUpForm(
+        draft,
+        key,
+        found.table,
+        found.times,
+        outcome or "",
+        places_in(following, 4),
+        info.target if info.outcome else None,
+    )
+    time = form.ask_time() if outcome else None
+    added = _more_variables(draft, found, [*roles.values(), *(column for column, _ in picks.values()), time or ""], key)
+    if outcome and time:
+        timed = form.ask_rest(time, places[3])
+        if holds_event_times(found.table, outcome):  # it is stored as the dates or times that it holds
+            del roles[Role.OUTCOME]
+    elif outcome:
+        with places[3]:
+            positive = _event(draft, info, found, outcome, key)
+    elif info.timed:
+        following.caption(plain(f"The study's outcome stays {info.timed.in_words}."))
     inputs = key, info, roles, picks, added
     confirmed = session_cached(f"columns of {name}", inputs, lambda: found.confirmed(info, roles, picks, added))
-    return replace(confirmed, positive=positive, as_features=as_features)
+    return replace(confirmed, positive=positive, as_features=as_features, timed=timed)
 
 
 def _opened(draft: Draft, path: str, name: str) -> tuple[ProposedTable, str]:
@@ -135,7 +158,7 @@ def _concepts(
 
 
 def _more_variables(draft: Draft, found: ProposedTable, taken: Sequence[str], key: str) -> list[str]:
-    free = [column for column in found.described if column not in taken]
+    free = [column for column in found.described if column not in taken and not is_follow_up(column)]
     draft.values[key, "more"] = [column for column in draft.values.get((key, "more"), ()) if column in free]
     return st.multiselect(
         "Other variables for the models",
