@@ -217,7 +217,8 @@ def test_a_reader_sees_both_pages_and_can_change_nothing(open_app, signed_in):
 def test_every_shipped_recipe_comes_through_its_form_unchanged(open_app):
     study_of_centres(centres_table(60), "relapse")
     page = open_app("train")
-    for name in builtin_recipes():
+    assert "cox" not in [title.split(":")[0] for title in page.widget("Recipe").options]
+    for name in (name for name in builtin_recipes() if name != "cox"):
         assert tomllib.loads(page.enter("Recipe", name).widget(TOML).value) == tomllib.loads(
             load_recipe(name).to_toml()
         )

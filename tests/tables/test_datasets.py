@@ -1,10 +1,13 @@
 """From tables to a dataset: ids, joins, features and outcomes."""
 
+from functools import partial
+
 import numpy as np
 import pandas as pd
 import pytest
 
 from radcore.domain.findings import Refusal
+from radcore.domain.target import TimeRequest
 from radcore.tables.dataset import build_dataset
 from radcore.tables.join import join_tables
 from radcore.tables.proposals import propose_columns
@@ -87,9 +90,13 @@ def test_the_sarcoma_workbook_loads_unedited():
 def test_the_lung1_tables_load_and_join_unedited():
     folder = shared_data("lung1_survival")
     export, clinical = folder / "extracted_features_full.xlsx", folder / "Lung1_clinical_v3.csv"
-    dataset, _ = build_dataset(export, "deadstatus.event", clinical="age,gender", join=clinical)
+    load = partial(build_dataset, export, "deadstatus.event", clinical="age,gender", join=clinical)
+    with pytest.raises(Refusal, match="4 of the 16 patients without the event"):
+        load()
+    dataset, _ = load(time=TimeRequest("Survival.time"))
     theirs = pd.read_csv(clinical, index_col="PatientID").loc[dataset.patients]
     np.testing.assert_array_equal(dataset.labels, theirs["deadstatus.event"])
+    np.testing.assert_array_equal(dataset.follow_up.times, theirs["Survival.time"])
     np.testing.assert_array_equal(dataset.clinical[:, 0], theirs.age)
     features = pd.read_excel(export, engine="calamine").filter(regex="^(original|wavelet|log)")
     assert dataset.feature_names == tuple(features.columns)

@@ -149,7 +149,7 @@ def test_a_lifex_export_gives_its_patients_and_only_its_features():
         "months": np.arange(36) % 7,
     }
     table = lesions_of("INFO_PatientName", "INFO_NameOfRoi", **features, **others)
-    dataset, _ = build_dataset(table.to_csv(index=False).encode(), "outcome")
+    dataset, _ = build_dataset(table.to_csv(index=False).encode(), "outcome", ignore_censoring=True)
     assert dataset.feature_names == tuple(features)
     assert dataset.patients.tolist() == table["INFO_PatientName"].tolist()
     assert dataset.lesions.tolist() == table["INFO_NameOfRoi"].tolist()

@@ -6,7 +6,7 @@ from contextlib import suppress
 from dataclasses import dataclass, field, replace
 from datetime import UTC, datetime
 
-from radcore.domain.findings import Finding, Refusal, Severity
+from radcore.domain.findings import Finding, Refusal, Severity, raise_first_error
 from radcore.domain.images import MODALITIES
 from radcore.domain.names import counted, listed
 from radcore.domain.progress import Progress, no_progress
@@ -24,7 +24,7 @@ from radcore.services.ingest.staging import check_source, discard_upload, is_upl
 from radcore.services.ingest.tables import feature_keys, store_tables
 from radcore.services.jobs.queue import wake_worker
 from radcore.services.pools.workers import Workers
-from radcore.services.studies.clinical import check_follow_up, set_modality
+from radcore.services.studies.clinical import follow_up_errors, set_modality
 from radcore.workspace import audit, clinical, features, jobs, patients, regions, undo
 from radcore.workspace.clinical import Clinical
 from radcore.workspace.codec import encode
@@ -241,7 +241,7 @@ def _write(db: Db, sources: ImportSources, readings: Readings) -> _Written:
     now = clinical.read_clinical(db) if known and sources.tables else stored
     if sources.tables:
         categories.drop_unused_levels(db, before, stored, now)
-        check_follow_up(db)
+        raise_first_error(follow_up_errors(db))
     info, numbers = read_info(db), {one.id: one.number for one in patients.all_patients(db)}
     added = {patient for patient, number in numbers.items() if number not in known}
     cells = cell_changes(stored, {place: record for place, record in now.items() if place[0] not in added})

@@ -3,13 +3,14 @@
 from collections.abc import Mapping
 from dataclasses import replace
 
-from radcore.domain.findings import Finding, Refusal
+from radcore.domain.findings import Finding, Refusal, raise_first_error
 from radcore.domain.names import folded
 from radcore.domain.regions import RoiKey
 from radcore.domain.values import parse_value
 from radcore.services.access import Role, Study
 from radcore.services.jobs.queue import without_jobs
 from radcore.services.studies.cases import PatientRecord
+from radcore.services.studies.clinical import follow_up_errors
 from radcore.services.studies.lifecycle import checked_name
 from radcore.workspace import audit, clinical, erasure, models, patients, regions, undo
 from radcore.workspace.clinical import WHOLE_PATIENT
@@ -29,6 +30,9 @@ def correct_values(
     with study.changing("corrected clinical values", patient, ", ".join(entries)) as db:
         patients.claim_version(db, case.patient)
         info = read_info(db)
+        timed = {one.name for one in info.variables_in(info.timed.columns if info.timed else ())}
+        # Where another patient's follow-up is wrong too, one of the two has to be corrected first.
+        is_checked = not timed.isdisjoint(entries) and not follow_up_errors(db)
         for name, entry in entries.items():
             variable = info.variable(name)
             parsed = parse_value(variable, entry)
@@ -37,6 +41,7 @@ def correct_values(
                 _hand_to_lesions(db, case, name)
             place = patient, lesion if name in info.per_lesion else WHOLE_PATIENT
             clinical.put_cell(db, place, name, clinical.as_cell(variable, parsed.value, parsed.limit))
+        raise_first_error(follow_up_errors(db) if is_checked else ())
     return queries
 
 

@@ -5,7 +5,7 @@ from dataclasses import replace
 
 from radcore.domain.concepts import CONCEPTS
 from radcore.domain.dataset import Outcome
-from radcore.domain.findings import Refusal, raise_first_error
+from radcore.domain.findings import Finding, Refusal, Severity
 from radcore.domain.image_units import ImageUnits, series_units
 from radcore.domain.images import MODALITIES
 from radcore.domain.names import listed
@@ -110,10 +110,10 @@ def set_outcome(db: Db, variable: Variable, positive: str | None) -> None:
     set_variables(db, info.all_variables, [used.name for used in info.variables])
 
 
-def check_follow_up(db: Db) -> None:
-    """Refuses values that the study's time to an event cannot have. Too few events or too little time may yet grow."""
-    if (info := read_info(db)).timed:
-        raise_first_error(one for one in read_cohort(db, info.plan).findings if one.code not in _MAY_GROW)
+def follow_up_errors(db: Db) -> list[Finding]:
+    """The values that the study's time to an event cannot have. Too few events or too little time may yet grow."""
+    findings = read_cohort(db, info.plan).findings if (info := read_info(db)).timed else ()
+    return [one for one in findings if one.severity is Severity.ERROR and one.code not in _MAY_GROW]
 
 
 def set_timed_outcome(db: Db, target: Target) -> None:
