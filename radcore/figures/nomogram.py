@@ -5,6 +5,7 @@ from collections.abc import Iterator, Sequence
 
 import numpy as np
 
+from radcore.domain.findings import Refusal
 from radcore.domain.names import shortened
 from radcore.figures.chart import Axis, Bars, Chart, Label, Line, Mark, Points
 from radcore.figures.palette import Colour
@@ -20,6 +21,9 @@ _ABOVE, _LANE, _TICK, _TALLEST_BAR = 27, 15, 5, 13
 
 def nomogram_chart(nomogram: Nomogram, reading: PatientPoints | None = None) -> Chart:
     """For print."""
+    if not nomogram.is_printable:
+        message = "Its risk also depends on the hazard of a competing event, so no printed total of points gives it."
+        raise Refusal("no-nomogram", nomogram.card.title, message, "Write the calculator (.html), which computes both.")
     marks, y = list[Mark](), 0.0
 
     def draw(title: str, ticks: Sequence[Tick], ends: tuple[float, float] = (0, 100), indent: float = 0) -> float:

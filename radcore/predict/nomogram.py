@@ -52,6 +52,7 @@ class NomogramAxis:
 
     A number's axis covers ``span``, and past ``limits`` it is far outside the training data. A category's values are
     the indices of its levels, of which only those that training had are ``drawn_levels``.
+    ``competing_weights`` are those of the same terms in a competing event's linear predictor.
     """
 
     variable: Variable
@@ -64,6 +65,7 @@ class NomogramAxis:
     drawn_levels: tuple[int, ...] = ()
     lines: tuple[AxisLine, ...] = ()
     is_rad_score: bool = False
+    competing_weights: tuple[float, ...] = ()
 
     @property
     def depends_on(self) -> tuple[str, ...]:
@@ -73,9 +75,11 @@ class NomogramAxis:
 
     def curve(self, values: Floats, given: Mapping[str, float | Floats]) -> Floats:
         """The points of each of ``values``, where the inputs that it depends on are as ``given``."""
+        return self.zero + self.columns(values, given) @ self.weights
+
+    def columns(self, values: Floats, given: Mapping[str, float | Floats]) -> Floats:
         others = {name: np.broadcast_to(given[name], len(values)) for name in self.depends_on}
-        cases = InputValues(len(values), others | {self.variable.name: values})
-        return self.zero + design(self.terms, cases) @ self.weights
+        return design(self.terms, InputValues(len(values), others | {self.variable.name: values}))
 
     def points(self, value: float, given: Mapping[str, float] | None = None) -> float:
         return float(self.curve(np.array([value], dtype=np.float64), given or {})[0])
@@ -107,10 +111,24 @@ class RiskAxis:
 
 
 @dataclass(frozen=True)
+class CompetingHazards:
+    """What a calculator needs beside the total, where the event ``name`` competes.
+
+    ``steps`` are those of both baseline hazards in order, for no points and for competing terms that sum to 0.
+    ``reached`` counts them up to the horizon of each risk axis.
+    """
+
+    name: str
+    steps: tuple[tuple[float, float], ...]
+    reached: tuple[int, ...]
+
+
+@dataclass(frozen=True)
 class Nomogram:
     """On each of ``risk_axes``, the ``link`` of the risk is its ``at_zero`` + total points / ``points_per_unit``.
 
     They are in order of time. That of ``horizon`` leads, and gives the risk that ``risk_of`` names.
+    With a ``competing`` event no total gives a risk. A calculator computes it, and each risk axis runs from 0 to 100%.
     """
 
     card: Card
@@ -124,6 +142,11 @@ class Nomogram:
     total_ticks: tuple[Tick, ...]
     risk_axes: tuple[RiskAxis, ...]
     horizon: float | None
+    competing: CompetingHazards | None = None
+
+    @property
+    def is_printable(self) -> bool:
+        return self.competing is None
 
     @property
     def leading(self) -> RiskAxis:
@@ -133,6 +156,7 @@ class Nomogram:
         return sum(axis.points(values[axis.variable.name], values) for axis in self.axes)
 
     def risk(self, total: float, axis: RiskAxis | None = None) -> float:
+        assert self.is_printable, "with a competing event, a total does not give the risk"
         return unlinked(self.link, (axis or self.leading).at_zero + total / self.points_per_unit)
 
     def place_of_total(self, total: float) -> float:
@@ -141,7 +165,9 @@ class Nomogram:
         return (total - least) / (most - least)
 
     def place_of(self, risk: float, axis: RiskAxis | None = None) -> float:
-        """Where a risk lies, as a share of the scale of total points."""
+        """Where a risk lies, as a share of its axis."""
+        if self.competing:
+            return risk
         return self.place_of_total((linked(self.link, risk) - (axis or self.leading).at_zero) * self.points_per_unit)
 
     @property
@@ -153,6 +179,11 @@ class Nomogram:
         """What stands under it wherever it leaves the dashboard."""
         risks = "each time's risk" if len(self.risk_axes) > 1 else "the risk"
         notes = [f"Add each value's points, and read {risks} below the total."]
+        if self.competing:
+            notes = [
+                f"The points are for the hazard of {self.card.event} alone. The risk also depends on each value's "
+                f"effect on {self.competing.name}, so it is computed from both, and cannot be read from the total."
+            ]
         if self.total_span[0] > 0:
             notes[0] += " A total below its scale has a risk under 1%."
         if self.total_span[1] < round(sum(axis.ends[1] for axis in self.axes), 6):
@@ -173,12 +204,14 @@ class Nomogram:
 class PatientPoints:
     """A patient on a nomogram: for each axis the points, the value and its words, and the interval of the risk.
 
-    A value is None where the lesions differ, and no one value has their mean points.
+    A value is None where the lesions differ, and no one value has their mean points. ``competing`` is each axis's
+    part of a competing event's linear predictor.
     """
 
     points: tuple[float, ...]
     values: tuple[float | None, ...]
     texts: tuple[str, ...]
+    competing: tuple[float, ...]
     interval: tuple[float, float] | None = None
 
 
@@ -188,15 +221,18 @@ def read_off(
     """Several rows are the lesions behind one risk, whose points are their mean. A gap takes the typical value."""
     fills = {term.input: term.fill for term in model.predictor.regression.terms}
     columns = {name: np.nan_to_num(cases.matrix([name])[:, 0], nan=fill) for name, fill in fills.items()}
-    points, values, texts = [], [], []
+    points, values, texts, competing = [], [], [], []
     for axis in nomogram.axes:
         scored = rad_scores(model.predictor, adapted(model, cases)).mean(axis=0) if axis.is_rad_score else None
         own = columns[axis.variable.name] if scored is None else scored
         points.append(float(axis.curve(own, columns).mean()))
+        competing.append(
+            float((axis.columns(own, columns) @ axis.competing_weights).mean()) if nomogram.competing else 0
+        )
         values.append(_one_value(axis, own))
         limit = "" if np.ptp(own) else cases.limit(axis.variable.name, 0)
         texts.append(limit or _value_text(axis, values[-1], is_mean=bool(np.ptp(own))))
-    return PatientPoints(tuple(points), tuple(values), tuple(texts), interval)
+    return PatientPoints(tuple(points), tuple(values), tuple(texts), tuple(competing), interval)
 
 
 def _one_value(axis: NomogramAxis, values: Floats) -> float | None:

@@ -13,7 +13,16 @@ from radcore.domain.findings import Refusal
 from radcore.domain.names import listed
 from radcore.domain.values import number_rules
 from radcore.domain.variables import Variable
-from radcore.predict.nomogram import INVERSES, AxisLine, Link, Nomogram, NomogramAxis, RiskAxis, linked
+from radcore.predict.nomogram import (
+    INVERSES,
+    AxisLine,
+    CompetingHazards,
+    Link,
+    Nomogram,
+    NomogramAxis,
+    RiskAxis,
+    linked,
+)
 from radcore.predict.predictor import transformed
 from radcore.predict.ticks import (
     Tick,
@@ -27,7 +36,7 @@ from radcore.predict.ticks import (
 )
 from radcore.predict.trust import DEMONSTRATION, far_limits
 from radcore.predict.wording import amount
-from radcore.schemas.fitted import Factor, Term
+from radcore.schemas.fitted import Factor, Regression, Term
 from radcore.schemas.model import Input, Model
 
 RAD_SCORE = Variable("rad_score", "Rad-score")
@@ -47,8 +56,6 @@ def why_no_nomogram(model: Model) -> str | None:
     kinds = {scorer.kind for scorer in predictor.signature.scorers} if predictor.signature else set()
     if len(model.outcome.classes) > 2:
         return "It has more than two classes, whose probabilities do not follow from one total of points."
-    if predictor.competing:
-        return "Its risk also depends on the hazard of a competing event, so no one total of points gives it."
     if kinds - {"linear"}:
         return f"It holds a {'kernel SVM' if 'kernel' in kinds else 'forest'}, whose inputs do not add up as points."
     if any((entry.scale, entry.shift) != (1, 0) for entry in model.inputs if entry.name in clinical):
@@ -79,7 +86,8 @@ def lay_out(model: Model, ranges: Ranges | None = None, horizons: Sequence[float
     by_horizon = [model.at(time) for time in dict.fromkeys(horizons or (timing.horizons if timing else ()))] or [model]
     risk_axes = sorted((_risk_axis(one, at_zero) for one in by_horizon), key=lambda axis: axis.horizon or 0)
     link: Link = "cloglog" if timing else "logit"
-    least, most = _total_span(sum(axis.ends[1] for axis in axes), per_unit, link, risk_axes)
+    competing, reach = _competing_hazards(model, at_zero, risk_axes), sum(axis.ends[1] for axis in axes)
+    least, most = round_range(0, reach) if competing else _total_span(reach, per_unit, link, risk_axes)
     nomogram = Nomogram(
         card=model.card,
         risk_of=by_horizon[0].risk_of,
@@ -92,6 +100,7 @@ def lay_out(model: Model, ranges: Ranges | None = None, horizons: Sequence[float
         total_ticks=number_ticks(least, most, lambda total: (total - least) / (most - least)),
         risk_axes=(),
         horizon=by_horizon[0].outcome.horizon,
+        competing=competing,
     )
     marked = (replace(axis, ticks=risk_ticks(partial(nomogram.place_of, axis=axis))) for axis in risk_axes)
     return replace(nomogram, risk_axes=tuple(marked))
@@ -103,6 +112,19 @@ def _risk_axis(model: Model, at_zero: float) -> RiskAxis:
     if baseline and horizon:
         at_zero += math.log(max(baseline.hazard.at([horizon])[0], 1e-300))  # it is 0 before the first event
     return RiskAxis(f"Risk{model.outcome.by_when}", horizon, at_zero)
+
+
+def _competing_hazards(model: Model, at_zero: float, risk_axes: Sequence[RiskAxis]) -> CompetingHazards | None:
+    timing, baseline, competing = model.outcome.timing, model.predictor.baseline, model.predictor.competing
+    if not (timing and baseline and competing):
+        return None
+    times = np.union1d(baseline.times, competing.baseline.times)
+    reached = times.searchsorted([axis.horizon or 0 for axis in risk_axes], "right").tolist()
+    own, rival = (
+        (np.diff(curve.hazard.at(times[: reached[-1]]), prepend=0) * math.exp(constant)).tolist()
+        for curve, constant in ((baseline, at_zero), (competing.baseline, competing.regression.intercepts[0]))
+    )
+    return CompetingHazards(timing.competing, tuple(zip(own, rival, strict=True)), tuple(reached))
 
 
 def _total_span(most: float, per_unit: float, link: Link, risk_axes: Sequence[RiskAxis]) -> tuple[float, float]:
@@ -134,12 +156,16 @@ def _unscaled_axes(model: Model, ranges: Ranges) -> dict[str | None, NomogramAxi
         names = (factor.input for factor in term.factors)
         return min(names, key=lambda name: (bool(entries[name].variable.levels), name not in curved))
 
-    weighted = list(zip(regression.terms, regression.weights[0].tolist(), strict=True))
+    def weights_of(cause: Regression, own: Sequence[int]) -> tuple[float, ...]:
+        return tuple((cause.weights[0, own] if own else cause.score_weights[0]).tolist())
+
     for name, entry in entries.items():
-        own = [pair for pair in weighted if owner(pair[0]) == name]
-        terms, weights = zip(*own or [(Term(input=entry.name), float(regression.score_weights[0, 0]))], strict=True)
+        own = [index for index, term in enumerate(regression.terms) if owner(term) == name]
+        terms = tuple(regression.terms[index] for index in own) or (Term(input=entry.name),)
         scale = Factor(input=entry.name, transform=terms[0].transform, floor=terms[0].floor)
-        axis = NomogramAxis(entry.variable, terms, weights, scale, is_rad_score=name is None)
+        axis = NomogramAxis(entry.variable, terms, weights_of(regression, own), scale, is_rad_score=name is None)
+        if competing := model.predictor.competing:
+            axis = replace(axis, competing_weights=weights_of(competing.regression, own))
         if levels := entry.variable.levels:
             drawn = np.flatnonzero(entry.shares or np.ones(len(levels))).tolist()
             axes[name] = replace(axis, span=(0, len(levels) - 1), drawn_levels=tuple(drawn))

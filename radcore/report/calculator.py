@@ -34,6 +34,7 @@ def nomogram_tables(nomogram: Nomogram, reading: PatientPoints | None = None) ->
         "axes": [_axis_table(axis) for axis in nomogram.axes],
         "risk_axes": [asdict(axis) for axis in nomogram.risk_axes],
         **{name: getattr(nomogram, name) for name in ("link", "points_per_unit", "total_span", "horizon")},
+        "competing": nomogram.competing and asdict(nomogram.competing),
         "reading": reading and _reading_table(nomogram, reading),
         **{name: [asdict(tick) for tick in ticks] for name, ticks in scales.items()},
     }
@@ -96,6 +97,7 @@ def _axis_table(axis: NomogramAxis) -> dict[str, Any]:
         "rules": None if variable.levels else rules_table(variable),
         "scale": axis.scale.transform,
         "most": axis.ends[1],
+        "competing_weights": axis.competing_weights,
         # The typical value is left out, since a median is one patient's value.
         "terms": [[factor.model_dump(exclude={"fill", "times"}) for factor in term.factors] for term in axis.terms],
         "lines": [asdict(line) for line in axis.lines],
@@ -104,9 +106,9 @@ def _axis_table(axis: NomogramAxis) -> dict[str, Any]:
 
 
 def _reading_table(nomogram: Nomogram, reading: PatientPoints) -> dict[str, Any]:
-    places = zip(reading.points, reading.values, reading.texts, strict=True)
+    places = zip(reading.points, reading.values, reading.texts, reading.competing, strict=True)
     return {
-        "axes": [{"points": points, "value": value, "text": text} for points, value, text in places],
+        "axes": [dict(zip(("points", "value", "text", "competing"), place, strict=True)) for place in places],
         "interval": reading.interval,
         "band": [nomogram.place_of(risk) for risk in reading.interval or ()],
     }

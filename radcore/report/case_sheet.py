@@ -66,7 +66,7 @@ def case_sheet(case: SheetCase, occasion: Occasion) -> Document:
         reference = review.explanation.reference
         values = TextTable(reference.table_title, ("", "This case", reference.column_title), rows, widths=(2, 1.4, 1.1))
         blocks += [Heading("Why"), Columns([[waterfall(review, _REASONS)], [values]], (4, 3))]
-    if review.nomogram and review.points:
+    if review.nomogram and review.nomogram.is_printable and review.points:
         blocks += [Heading("Nomogram"), nomogram_chart(review.nomogram, review.points)]
     if occasion.decisions:
         blocks += [Heading("The board's decision"), decision_table(occasion.decisions, "")]

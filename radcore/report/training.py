@@ -40,7 +40,6 @@ def _performance(results: Results) -> list[Block]:
 
 
 def _nomogram(results: Results) -> list[Block]:
-    if why_no_nomogram(results.model):
+    if why_no_nomogram(results.model) or not (nomogram := lay_out(results.model)).is_printable:
         return []
-    nomogram = lay_out(results.model)
     return [replace(nomogram_chart(nomogram), caption=f"The nomogram. {nomogram.notes[0]}")]

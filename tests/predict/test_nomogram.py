@@ -11,6 +11,7 @@ from radcore.predict.predictor import InputValues, dataset_values
 from radcore.predict.score import score
 from radcore.schemas.fitted import KernelScorer, Term
 from radcore.schemas.model import Input
+from radcore.services.models.nomogram import nomogram_file
 from radcore.stats.logistic import fit_logistic
 from tests.support.models import binary_model, number_input, signature_of
 from tests.support.oracles import cohort_design, expected, oracle_cox, oracle_table
@@ -110,6 +111,6 @@ def test_risk_ticks_are_true_and_enough_however_far_the_risks_reach(reach):
     assert ("below its scale" in nomogram.notes[0]) == (least > 0) == (reach >= 3)
 
 
-def test_a_competing_event_gets_no_false_nomogram():
-    with pytest.raises(Refusal, match="competing event"):
-        lay_out(oracle_cox("status", competing=2)[0])
+def test_a_competing_event_gets_no_false_nomogram_in_print():
+    with pytest.raises(Refusal, match=r"competing event.*calculator"):
+        nomogram_file(lay_out(oracle_cox("status", competing=2)[0]), ".pdf")

@@ -244,8 +244,9 @@ def test_splines_and_interactions_give_the_models_risk_typed_or_dragged(page, tm
         assert agrees()
 
 
-def test_a_cox_models_calculator_gives_its_risk_by_each_horizon_typed_or_dragged(page, tmp_path):
-    model = oracle_cox(splines="marker", interactions="age:stage")[0].at(12).at(24)
+@pytest.mark.parametrize("outcome", [{}, {"outcome": "status", "competing": 2}])
+def test_a_cox_models_calculator_gives_its_risk_by_each_horizon_typed_or_dragged(page, tmp_path, outcome):
+    model = oracle_cox(splines="marker", interactions="age:stage", **outcome)[0].at(12).at(24)
     (path := tmp_path / "cox.html").write_text(calculator_html(lay_out(model)), "utf-8")
     page.goto(path.as_uri())
     age, marker, stage = fields(page)
@@ -261,7 +262,7 @@ def test_a_cox_models_calculator_gives_its_risk_by_each_horizon_typed_or_dragged
     marker.fill("0.4")
     stage.select_option("III")
     check()
-    expect(page.locator(".result")).to_contain_text("risk of relapse by 24 months")
+    expect(page.locator(".result")).to_contain_text(f"risk of {model.card.event} by 24 months")
     for slider in page.get_by_role("slider").all()[:2]:
         before = shown(page)
         slider.drag_to(slider.locator(".."), target_position={"x": 5, "y": 20})

@@ -10,6 +10,7 @@ const GRID = 500;
 const KEY_STEPS = { ArrowRight: 1, ArrowUp: 1, ArrowLeft: -1, ArrowDown: -1, PageUp: 10, PageDown: -10, End: 100, Home: -100 };
 
 const between = (value, low, high) => Math.min(Math.max(value, low), high);
+const sum = (places, part) => places.reduce((total, place) => total + place[part], 0);
 const dot = (values, weights) => values.reduce((sum, value, index) => sum + value * weights[index], 0);
 const least = (items, cost) => items.reduce((best, item) => (cost(item) < cost(best) ? item : best));
 const percent = (risk) => (risk < 0.005 ? "<1%" : risk >= 0.995 ? ">99%" : `${Math.floor(100 * risk + 0.5)}%`);
@@ -32,6 +33,17 @@ function splineBasis(value, knots) {
   const cube = (knot) => Math.max(value - knot, 0) ** 3;
   const curve = (knot, share) => (cube(knot) - cube(beforeLast) * share + cube(last) * (share - 1)) / (last - knots[0]) ** 2;
   return [value, ...knots.slice(0, -2).map((knot) => curve(knot, (last - knot) / (last - beforeLast)))];
+}
+
+// The cumulative incidence in product-limit form, as in `domain/hazards.py`.
+function incidence(steps, ratios) {
+  let [risk, free] = [0, 1];
+  for (const step of steps) {
+    const leaving = dot(step, ratios);
+    risk += (free * step[0] * ratios[0]) / Math.max(leaving, 1);
+    free *= Math.max(1 - leaving, 0);
+  }
+  return Math.min(risk, 1);
 }
 
 function factorValue({ level, other_levels, transform, floor, spline, centre, per }, value) {
@@ -98,15 +110,27 @@ class AxisRow {
     return this.state.text !== this.own.text;
   }
 
+  get isOwn() {
+    return [this, ...this.axis.depends_on.map((name) => this.rows.get(name))].every((row) => !row.isWhatIf);
+  }
+
   get points() {
-    const isOwn = [this, ...this.axis.depends_on.map((name) => this.rows.get(name))].every((row) => !row.isWhatIf);
-    return isOwn ? this.own.points : this.pointsAt(this.state.value);
+    return this.isOwn ? this.own.points : this.pointsAt(this.state.value);
+  }
+
+  // Its part of a competing event's linear predictor.
+  get competing() {
+    return this.isOwn ? this.own.competing : dot(this.termsAt(this.state.value), this.axis.competing_weights);
   }
 
   pointsAt(value) {
-    const { name, terms, weights, zero } = this.axis;
+    return this.axis.zero + dot(this.termsAt(value), this.axis.weights);
+  }
+
+  termsAt(value) {
+    const { name, terms } = this.axis;
     const valueOf = (factor) => factorValue(factor, factor.input === name ? value : this.rows.get(factor.input).state.value);
-    return zero + dot(terms.map((factors) => factors.reduce((product, factor) => product * valueOf(factor), 1)), weights);
+    return terms.map((factors) => factors.reduce((product, factor) => product * valueOf(factor), 1));
   }
 
   // The line that fits the values in "state" or "own" best.
@@ -214,32 +238,39 @@ class Nomogram {
     this.axes.forEach((row) => rows.set(row.axis.name, row));
     this.total = scaleRow(this.root, "Total points", data.total_ticks);
     this.total.root.classList.add("key", "sum");
-    this.risks = data.risk_axes.map((axis) => ({ ...axis, ...scaleRow(this.root, axis.title, axis.ticks) }));
+    if (data.competing) add(this.root, "p", "apart", `The risks allow for ${data.competing.name}, so they are computed from every value, and are not read from the total.`);
+    this.risks = data.risk_axes.map((axis, index) => ({ ...axis, index, ...scaleRow(this.root, axis.title, axis.ticks) }));
     this.risks.forEach(({ root }) => root.classList.add("key", "risk"));
     this.leading = this.risks.find(({ horizon }) => horizon === data.horizon);
     this.leading.root.classList.add("leading");
     this.band = add(this.leading.track, "i", "band");
-    this.pins = [this.total, ...this.risks].map(({ track }) => add(track, "i", "marker pin"));
+    for (const row of [this.total, ...this.risks]) row.pin = add(row.track, "i", "marker pin");
     this.update();
   }
 
-  riskAt(total, { at_zero } = this.leading) {
-    return RISKS[this.data.link](at_zero + total / this.data.points_per_unit);
+  // `places` has one entry for each input: the rows as they stand, or the patient's reading.
+  riskOf(places, { at_zero, index } = this.leading) {
+    const { link, points_per_unit, competing } = this.data;
+    const linear = sum(places, "points") / points_per_unit;
+    if (!competing) return RISKS[link](at_zero + linear);
+    return incidence(competing.steps.slice(0, competing.reached[index]), [linear, sum(places, "competing")].map(Math.exp));
   }
 
   update() {
-    const { reading, risk_of, condition, total_span: [first, last] } = this.data;
-    const sum = (places) => places.reduce((total, { points }) => total + points, 0);
+    const { reading, risk_of, condition, competing, total_span: [first, last] } = this.data;
     this.axes.forEach((axis) => axis.show());
-    const [total, whatIf] = [sum(this.axes), this.axes.some((axis) => axis.isWhatIf)];
-    const [known, risk] = [Number.isFinite(total), this.riskAt(total)];
+    const [total, whatIf] = [sum(this.axes, "points"), this.axes.some((axis) => axis.isWhatIf)];
+    const [known, risk] = [Number.isFinite(total), this.riskOf(this.axes)];
     const interval = !whatIf && reading?.interval;
-    this.pins.forEach((pin) => place(pin, (total - first) / (last - first)));
+    const along = (total - first) / (last - first);
+    place(this.total.pin, along);
     place(this.band, ...(interval ? reading.band : [NaN]));
     this.total.points.textContent = known ? Math.round(total) + 0 : "";
     for (const row of this.risks) {
-      row.points.textContent = known ? percent(this.riskAt(total, row)) : "";
-      row.root.dataset.risk = known ? this.riskAt(total, row) : "";
+      const own = known ? this.riskOf(this.axes, row) : NaN;
+      place(row.pin, competing ? own : along);
+      row.points.textContent = known ? percent(own) : "";
+      row.root.dataset.risk = known ? own : "";
     }
     this.result.dataset.risk = known ? risk : "";
     this.result.replaceChildren();
@@ -249,7 +280,7 @@ class Nomogram {
     add(this.result, "span", "", known ? title : isRefused ? `No ${reading ? "what-if " : ""}risk is given.` : `Give every value to see the ${title}.`);
     if (interval) add(this.result, "small", "", `stability range ${interval.map(percent).join(" to ")}`);
     if (known && condition) add(this.result, "strong", "", condition);
-    if (reading && whatIf) add(this.result, "small", "", `This patient's is ${percent(this.riskAt(sum(reading.axes)))}. Nothing here is saved.`);
+    if (reading && whatIf) add(this.result, "small", "", `This patient's is ${percent(this.riskOf(reading.axes))}. Nothing here is saved.`);
     this.root.classList.toggle("what-if", whatIf && Boolean(reading));
     this.reset.disabled = !whatIf;
     this.notes.textContent = this.axes.map(({ axis, state }) => (state.problem ? `${axis.title}: ${state.problem}` : "")).join(" ").trim();

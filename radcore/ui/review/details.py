@@ -53,7 +53,8 @@ def _nomogram(context: ReviewContext, review: Assessment) -> None:
     with st.container(horizontal=True, vertical_alignment="center", gap="xsmall"):
         shading = " Shading shows the training cohort." if review.nomogram.is_shaded else ""
         st.caption(f"Drag a marker, use the arrow keys on it, or type a value.{shading}", width="stretch")
-        for label, suffix in (("PDF", ".pdf"), ("SVG", ".svg"), ("PNG", ".png"), ("Offline calculator", ".html")):
+        figures = [("PDF", ".pdf"), ("SVG", ".svg"), ("PNG", ".png")] if review.nomogram.is_printable else []
+        for label, suffix in (*figures, ("Offline calculator", ".html")):
             download(label, f"nomogram{suffix}", partial(exported, review.nomogram, suffix), context.key)
 
 
