@@ -10,6 +10,7 @@ from radcore.domain.horizons import longest_horizon
 from radcore.domain.variables import Variable
 from radcore.domain.version import __version__
 from radcore.modelling.baselines import MOST_STEPS, thinned, with_thinned_baselines
+from radcore.modelling.blurring import retimed, with_blurred_baselines
 from radcore.modelling.cohort import TrainingCohort
 from radcore.modelling.preparation import compression_of
 from radcore.modelling.sketching import sketches_of
@@ -87,7 +88,7 @@ def describe(
 
 
 def _with_follow_up(model: Model, cohort: TrainingCohort) -> Model:
-    """With how far its risks reach, and the cohort's own curve."""
+    """With how far its risks reach, and the cohort's own curve. No curve keeps a patient's own time."""
     timing, follow_up = model.outcome.timing, cohort.unit_follow_up
     if timing is None or follow_up is None:
         return model
@@ -97,9 +98,12 @@ def _with_follow_up(model: Model, cohort: TrainingCohort) -> Model:
     )
     observed = Steps(times=curve.times[curve.events > 0], values=curve.risk[curve.events > 0])
     predictors = {
-        role: with_thinned_baselines(one, MOST_STEPS, timing.horizons) for role, one in model.predictors.items()
+        role: with_blurred_baselines(with_thinned_baselines(one, MOST_STEPS, timing.horizons), timing)
+        for role, one in model.predictors.items()
     }
-    update = {"predictors": predictors, "incidence": thinned(observed, _MOST_CURVE_STEPS, timing.horizons)}
+    refits = tuple(with_blurred_baselines(refit, timing) for refit in model.refits)
+    observed = thinned(retimed(timing, observed)[0], _MOST_CURVE_STEPS, timing.horizons)
+    update = {"predictors": predictors, "refits": refits, "incidence": observed}
     return model.model_copy(update=update | {"outcome": replace(model.outcome, timing=timing)})
 
 

@@ -271,4 +271,6 @@ class Predictor(Schema):
 
     @property
     def holds_patient_rows(self) -> bool:
-        return self.signature is not None and any(scorer.kind == "kernel" for scorer in self.signature.scorers)
+        """Whether it has support vectors, or a competing event's exact steps, which can give away a patient's risk."""
+        scorers = self.signature.scorers if self.signature else ()
+        return self.competing is not None or any(scorer.kind == "kernel" for scorer in scorers)

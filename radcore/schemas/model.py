@@ -1,4 +1,4 @@
-"""The model file. It holds no patient's id or row, but for a kernel SVM's support vectors (``holds_patient_rows``)."""
+"""The model file. It holds no patient's id or row, unless ``holds_patient_rows`` says so."""
 
 from collections.abc import Mapping
 from dataclasses import replace

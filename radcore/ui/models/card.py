@@ -22,6 +22,16 @@ from radcore.ui.navigation import link_to
 from radcore.ui.problems import refusals_shown
 from radcore.ui.text import plain
 
+_SUPPORT_VECTORS = (
+    "the feature values of some of its training patients, as every kernel SVM does.",
+    "Export it with the patients' rows",
+)
+_EXACT_STEPS = (
+    "every step of two baseline hazards, which a competing event needs. Some training patients' values, and the month "
+    "of their event, could be worked out from them.",
+    "Export it with every step",
+)
+
 
 def show_card(chosen: Chosen) -> None:
     left, right = st.columns([3, 2], gap="large")
@@ -41,12 +51,10 @@ def show_card(chosen: Chosen) -> None:
 
 def _offer_export(chosen: Chosen) -> None:
     if chosen.model.holds_patient_rows:
-        st.warning(
-            "This model's file holds the feature values of some of its training patients, as every kernel SVM does. "
-            "It has no ids, but share it only as you would share patients' data.",
-            icon=":material/warning:",
-        )
-        if not st.checkbox("Export it with the patients' rows", key=f"rows {chosen.key}", disabled=chosen.locked):
+        held, consent = _EXACT_STEPS if chosen.model.predictor.competing else _SUPPORT_VECTORS
+        advice = "It has no ids, but share it only as you would share patients' data."
+        st.warning(f"This model's file holds {held} {advice}", icon=":material/warning:")
+        if not st.checkbox(consent, key=f"rows {chosen.key}", disabled=chosen.locked):
             return
     else:
         st.caption("The file holds no patient's id or row. Any radcore can import it.")
