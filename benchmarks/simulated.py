@@ -1,6 +1,7 @@
 """Synthetic cohorts whose true risks are known: six clinical variables, and 100 features in correlated groups."""
 
 from collections.abc import Callable
+from dataclasses import replace
 from functools import cache
 from typing import NamedTuple
 
@@ -11,9 +12,11 @@ from scipy.special import expit
 
 from radcore.domain.arrays import Floats
 from radcore.domain.dataset import Dataset, Outcome
+from radcore.domain.follow_up import FollowUp, Timing
 from radcore.domain.variables import Variable
 
 PREVALENCE = 0.4
+HORIZON = 24.0  # months
 FEATURES, GROUPS = 100, 10
 VARIABLES = (
     Variable("age", "Age"),
@@ -65,6 +68,18 @@ def simulated(truth: str, auc: float, patients: int, random: Generator) -> tuple
         outcome=Outcome("event", ("no", "yes")),
     )
     return dataset, risks
+
+
+def followed(dataset: Dataset, risks: Floats, random: Generator) -> Dataset:
+    """The cohort with exponential times, whose ``risks`` are those by the horizon. Follow-up ends evenly by thrice it."""
+    ends = random.exponential(HORIZON / -np.log1p(-np.minimum(risks, 1 - 1e-12)))
+    lost = random.uniform(0, 3 * HORIZON, len(risks))
+    return with_follow_up(dataset, FollowUp(np.minimum(ends, lost), (ends <= lost).astype(np.intp)))
+
+
+def with_follow_up(dataset: Dataset, follow_up: FollowUp) -> Dataset:
+    outcome = replace(dataset.outcome, timing=Timing("months", "months", (HORIZON,)))
+    return replace(dataset, labels=follow_up.status, follow_up=follow_up, outcome=outcome)
 
 
 def _causes(patients: int, random: Generator) -> Causes:
