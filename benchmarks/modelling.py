@@ -28,7 +28,7 @@ from radcore.stats.auc_intervals import Fold
 from radcore.stats.bootstrap import Patients
 from radcore.stats.concordance import harrell_c, uno_c, validated_c_index, validated_timed_auc
 from radcore.tables.write import write_table
-from tests.support.planted import cohort
+from tests.support.planted import cohort, followed
 
 DATASET = cohort(counts=(90, 60), features=1000, signal=1.0, per_patient=False)
 PEER_FOLDS = 2
@@ -117,6 +117,14 @@ def nested_rows() -> Iterator[Row]:
     yield "LogisticRegressionCV (liblinear), radiomics alone", peer, peer / ours
 
 
+def timed_rows() -> Iterator[Row]:
+    """Each recipe as shipped, with its validation and refits, on a time to an event."""
+    dataset = followed(DATASET, effect=0.7)
+    for name in ("standard", "auto"):
+        run = partial(train_dataset, dataset, load_recipe(name), jobs=1)
+        yield name, best_times({"": run}, 2, time.process_time)[""]
+
+
 def command_rows() -> Iterator[Row]:
     with TemporaryDirectory() as folder:
         table = Path(folder) / "table.csv"
@@ -143,4 +151,5 @@ if __name__ == "__main__":
         print_table(["Cox lasso, 100 penalties, 10 folds", "Seconds", "Error", "Times radcore's"], lasso_rows(timed))
         print_table(["Measure", "Seconds at 100,000 rows", "At a million"], concordance_rows())
         print_table(["Nested run of standard", "Seconds", "Times radcore's"], nested_rows())
+        print_table(["A whole run for a time to an event", "Seconds"], timed_rows())
     print_table(["The whole of standard", "Wall seconds"], command_rows())

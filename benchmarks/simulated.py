@@ -71,7 +71,7 @@ def simulated(truth: str, auc: float, patients: int, random: Generator) -> tuple
 
 
 def followed(dataset: Dataset, risks: Floats, random: Generator) -> Dataset:
-    """The cohort with exponential times, whose ``risks`` are those by the horizon. Follow-up ends evenly by thrice it."""
+    """The cohort with exponential times, and these ``risks`` by the horizon. Follow-up ends evenly by thrice it."""
     ends = random.exponential(HORIZON / -np.log1p(-np.minimum(risks, 1 - 1e-12)))
     lost = random.uniform(0, 3 * HORIZON, len(risks))
     return with_follow_up(dataset, FollowUp(np.minimum(ends, lost), (ends <= lost).astype(np.intp)))

@@ -167,7 +167,12 @@ def signed_sum(dataset: Dataset, split: Split) -> Floats:
 def peer_scores(comparison: Comparison, python: Path, cache: Path) -> dict[str, Floats]:
     _, dataset, splits = comparison
     training = np.array([np.isin(np.arange(len(dataset)), split.train) for split in splits])
-    given = {"x": dataset.features, "times": dataset.follow_up.times, "events": dataset.labels > 0, "training": training}
+    given = {
+        "x": dataset.features,
+        "times": dataset.follow_up.times,
+        "events": dataset.labels > 0,
+        "training": training,
+    }
     digest = hashlib.sha256(_PEER.read_bytes() + b"".join(array.tobytes() for array in given.values())).hexdigest()
     if not (found := cache / f"{digest}.npz").exists():
         np.savez(cohort := found.with_suffix(".cohort.npz"), **given)
@@ -200,7 +205,9 @@ def main() -> None:
         means = {name: np.nanmean(found, axis=0) for name, found in folds.items()}
         means["Mean"] = np.mean([*means.values()], axis=0)
         print(KINDS[kind].__doc__, end="\n\n")
-        print_table(["Cohort", *RECIPES, *PEERS, "Signed sum"], ([n, *map("{:.3f}".format, c)] for n, c in means.items()))
+        print_table(
+            ["Cohort", *RECIPES, *PEERS, "Signed sum"], ([n, *map("{:.3f}".format, c)] for n, c in means.items())
+        )
 
 
 if __name__ == "__main__":
