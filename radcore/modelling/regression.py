@@ -15,6 +15,9 @@ from radcore.schemas.steps import LastPenalty
 from radcore.stats.cox import PartialLikelihood, Ties, fit_cox
 from radcore.stats.logistic import fit_logistic
 
+# A log hazard ratio is p / -ln(1 - p) of the log odds ratio at a risk p. This is its value near a risk of a half.
+_HAZARD_SCALE = 0.7
+
 
 @dataclass(frozen=True, eq=False)
 class Solution:
@@ -93,7 +96,7 @@ def _cox_under_prior(x: Floats, follow_up: FollowUp, score_sds: Floats, design_e
     # The slight ridge keeps aliased columns.
     likelihood = PartialLikelihood(x, follow_up.times, follow_up.events, ties=ties_of(follow_up), ridge=1e-12)
     terms = x[:, likelihood.kept[likelihood.kept < x.shape[1] - len(score_sds)]]
-    layout = Layout(1, 0, terms, score_sds[: len(likelihood.kept) - terms.shape[1]])
+    layout = Layout(1, 0, terms, score_sds[: len(likelihood.kept) - terms.shape[1]], _HAZARD_SCALE)
     found = posterior(likelihood.at, layout, design_effect)
     covariance = np.pad(likelihood.to_original @ found.covariance @ likelihood.to_original.T, (1, 0))
     return Solution(np.zeros(1), found.mean @ likelihood.to_original.T, 0.0, False, covariance=covariance)

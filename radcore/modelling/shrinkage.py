@@ -29,6 +29,7 @@ class Layout(NamedTuple):
     intercepts: int
     terms: Floats  # their standardised columns
     score_sds: Floats  # before they were standardised
+    scale: float = 1.0  # of a coefficient, against the log odds ratio of the same effect
 
 
 class Posterior(NamedTuple):
@@ -65,15 +66,15 @@ def posterior(likelihood: Callable[[Floats], Point], layout: Layout, design_effe
 
 def _priors(layout: Layout) -> tuple[Floats, Floats, Floats]:
     """For each pair of widths: the precision matrix, the centre, and the log prior with the normal's constant."""
-    count, intercepts, term_columns, score_sds = layout
+    count, intercepts, term_columns, score_sds, scale = layout
     terms = term_columns.shape[1]
     scores, alone = len(score_sds), not terms
     pairs = np.meshgrid(*(_LOG_GRID if columns else np.zeros(1) for columns in (terms, scores)))
     logs = np.reshape(pairs, (2, -1)).T
     rho = _CORRELATION if terms and scores else 0
     log_priors = -((logs**2).sum(axis=1) - 2 * rho * logs.prod(axis=1)) / (2 * _LOG_SD**2 * (1 - rho**2))
-    term_medians = min(_TERM_SD, _ALL_TERMS_SD / np.sqrt(max(terms, 1))) * _narrowing(term_columns)
-    medians = np.r_[term_medians, _SLOPE_SD * score_sds if alone else np.full(scores, _SCORE_SD)]
+    term_medians = scale * min(_TERM_SD, _ALL_TERMS_SD / np.sqrt(max(terms, 1))) * _narrowing(term_columns)
+    medians = np.r_[term_medians, _SLOPE_SD * score_sds if alone else np.full(scores, scale * _SCORE_SD)]
     widths = medians * np.repeat(np.exp(logs), [terms, scores], axis=1)
     by_column = np.pad(widths**-2.0, ((0, 0), (intercepts, 0)))
     # Every pair of classes differs by the same width, so it does not matter which class is the first.

@@ -98,8 +98,9 @@ def test_lesions_that_repeat_their_patient_add_no_evidence():
 
 @pytest.mark.slow
 @pytest.mark.parametrize("auc", [0.78, 0.88])
-def test_small_cohorts_give_risks_that_hold_on_fresh_patients(auc):
-    slopes, worse = np.concatenate([measure(("standard", auc, 60, truth, 80, 5, False)) for truth in TRUTHS]).T
+@pytest.mark.parametrize("timed", [False, True])
+def test_small_cohorts_give_risks_that_hold_on_fresh_patients(auc, timed):
+    slopes, worse = np.concatenate([measure(("standard", auc, 60, truth, 80, 5, False), timed) for truth in TRUTHS]).T
     assert 0.8 <= np.median(slopes) <= 1.2
     assert worse.mean() <= 0.1
 
