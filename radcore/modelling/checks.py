@@ -20,7 +20,7 @@ from radcore.modelling.lesions import lesion_rule
 from radcore.modelling.sample import Notes
 from radcore.modelling.term_checks import check_terms
 from radcore.schemas.recipe import Grouping, Recipe
-from radcore.schemas.steps import Discriminant, Svm, Undersample
+from radcore.schemas.steps import runs_for
 from radcore.stats.concordance import harrell_c
 
 LEAST_IN_CLASS = 5
@@ -56,9 +56,10 @@ def check_cohort(recipe: Recipe, dataset: Dataset, notes: Notes) -> TrainingCoho
 def check_kind(recipe: Recipe, timed: bool) -> None:
     """Refuses a recipe that is not for this kind of outcome."""
     subject = f"The recipe {recipe.name}"
-    if recipe.needs == "times" and not timed:
+    learners = [runs_for(step, timed) for step in recipe.classifiers]
+    if not timed and (recipe.needs == "times" or (learners and not any(learners))):
         raise Refusal("time-needed", subject, "It is for a time to an event.", "Name the follow-up time.")
-    steps = [step for step in recipe.steps if isinstance(step, Undersample | Discriminant | Svm)]
+    steps = [step for step in recipe.steps if not runs_for(step, timed)]
     if timed and (recipe.needs == "classes" or steps):
         titles = listed(f"'{step.model_config['title']}'" for step in steps)
         message = f"It needs classes{f' for {titles}' if steps else ''}, and this outcome is a time to an event."

@@ -10,19 +10,37 @@ from radcore.modelling.lasso import tuned_lasso
 from radcore.modelling.outcomes import fold_concordance
 from radcore.modelling.regression import regress
 from radcore.modelling.sample import FittedClassifier, Sample, indicators, relative_to_first_class
+from radcore.modelling.signed_sum import signed_sum
 from radcore.modelling.svm import tuned_svm
 from radcore.modelling.trees import extra_trees
 from radcore.predict.predictor import apply_scorers, to_probabilities
 from radcore.schemas.fitted import LinearScorer
-from radcore.schemas.steps import Blend, Classifier, Discriminant, Lasso, Logistic, Svm, Trees, Weights
+from radcore.schemas.steps import (
+    Blend,
+    Classifier,
+    Discriminant,
+    Lasso,
+    Logistic,
+    SignedSum,
+    Svm,
+    Trees,
+    Weights,
+    runs_for,
+)
 from radcore.stats.auc_intervals import Fold
+from radcore.stats.cox import RiskSets
+
+_TEMPERING = 0.25  # of log-likelihoods: the full ones would hand a small cohort to whichever learner was lucky
 
 
 def classify(steps: Sequence[Classifier], blend: Blend | None, sample: Sample) -> list[FittedClassifier]:
     """Fits the classifiers whose mean is the Rad-score: all of them, or the best in cross-validation."""
-    learned = [learn(step, sample) for step in steps]
-    if blend is None or blend.method == "average" or len(learned) == 1:
+    timed = sample.follow_up is not None
+    learned = [learn(step, sample) for step in steps if runs_for(step, timed)]
+    if blend is None or len(learned) == 1:
         return learned
+    if blend.method == "average":
+        return _weighed(learned, sample) if blend.by_evidence and timed else learned
     folds = sample.folds(blend.folds)
 
     def merit(candidate: FittedClassifier) -> float:
@@ -32,6 +50,27 @@ def classify(steps: Sequence[Classifier], blend: Blend | None, sample: Sample) -
     best = max(learned, key=merit)
     sample.notes.tuning.append(f"The best classifier in cross-validation was: {best.settled.model_config['title']}.")
     return [best]
+
+
+def _weighed(learned: list[FittedClassifier], sample: Sample) -> list[FittedClassifier]:
+    """The linear learners, scaled so that they divide their part of the mean by their held-out partial likelihoods."""
+    assert sample.follow_up is not None
+    sets = RiskSets(sample.follow_up.times, sample.follow_up.events, "breslow")
+    judged = {
+        place: (scorer, step, held_out)
+        for place, (scorer, step, held_out) in enumerate(learned)
+        if scorer.kind == "linear" and held_out is not None
+    }
+    evidence = _TEMPERING * np.array([sets.weigh(held_out[sets.order, 0])[2] for _, _, held_out in judged.values()])
+    factors = len(judged) * np.exp(evidence - np.logaddexp.reduce(evidence))
+    weighed, shares = list(learned), np.ones(len(learned))
+    for (place, (scorer, step, held_out)), factor in zip(judged.items(), factors, strict=True):
+        scaled = LinearScorer(intercepts=factor * scorer.intercepts, weights=factor * scorer.weights)
+        weighed[place], shares[place] = FittedClassifier(scaled, step, factor * held_out), factor
+    titles = (f"{found.settled.model_config['title']}".lower() for found in learned)
+    parts = (f"{title} {share / len(learned):.0%}" for title, share in zip(titles, shares, strict=True))
+    sample.notes.tuning.append(f"The learners' weights were: {', '.join(parts)}.")
+    return weighed
 
 
 def held_out_risks(steps: Sequence[Classifier], blend: Blend | None, sample: Sample, split: Split) -> Floats:
@@ -56,6 +95,8 @@ def learn(step: Classifier, sample: Sample) -> FittedClassifier:
             return tuned_svm(step, sample)
         case Trees():
             return extra_trees(step, sample)
+        case SignedSum():
+            return signed_sum(step, sample)
         case Weights():
             given = _given(step, sample)
             return FittedClassifier(given, step, apply_scorers([given], sample.x))

@@ -92,6 +92,11 @@ def step_sentence(step: steps.AnyStep, radiomics: bool, logged: Sequence[str], t
         case steps.Harmonise():
             kept = f", preserving {listed(step.preserve)}" if step.preserve else ""
             return f"ComBat harmonised the features by {step.by}, towards {step.reference or 'their average'}{kept}."
+        case steps.Blend(method="average", by_evidence=True) if timed:
+            return (
+                f"The Rad-score was a weighted mean of the learners' {words.score}. The linear learners divided their "
+                "share by the fourth roots of their cross-validated partial likelihoods."
+            )
         case steps.Blend(method="average"):
             return f"The Rad-score was the mean of the learners' {words.score}."
         case steps.Blend():
@@ -183,6 +188,8 @@ def _classifier(step: steps.Classifier, words: _Words) -> str:
                 f"{step.count} extremely randomised trees were split by {words.splits}, with at least {step.leaf} rows "
                 "in a leaf."
             )
+        case steps.SignedSum():
+            return "All features were summed, each with the sign of its own effect on the hazard."
         case steps.Weights():
             return f"The Rad-score was a sum of {len(step.weights)} standardised features with given weights."
 

@@ -13,7 +13,7 @@ from radcore.report.incidence import by_horizons
 from radcore.report.method_steps import extraction_sentences, step_sentence
 from radcore.report.results import Results
 from radcore.schemas.model import CLINICAL, SIZE, role_title
-from radcore.schemas.steps import ClinicalStep, Combine, Harmonise, Impute, Reliability, Transform
+from radcore.schemas.steps import ClinicalStep, Combine, Harmonise, Impute, Reliability, Transform, runs_for
 from radcore.stats import bootstrap
 from radcore.stats.auc_intervals import IntervalMethod
 from radcore.stats.estimates import p_phrase
@@ -91,7 +91,7 @@ def _modelling(results: Results) -> Iterator[str]:
     steps = run.recipe.steps if run.recipe.find(Impute) else (Impute(), *run.recipe.steps)
     terms = run.model.predictors[CLINICAL].regression.terms if clinical else ()
     logged = list(dict.fromkeys(term.input for term in terms if term.transform == "log"))
-    for step in steps:
+    for step in (step for step in steps if runs_for(step, run.timed is not None)):
         applies = clinical if isinstance(step, ClinicalStep) else radiomics or isinstance(step, Impute | Transform)
         if results.noted(_SKIPPED_WHEN.get(type(step), "")):
             yield f"The recipe's step “{step.model_config['title']}” was skipped, as the cohort lacks what it needs."

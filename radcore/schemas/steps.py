@@ -192,6 +192,14 @@ class Trees(Schema):
     leaf: int = _option(3, "Smallest leaf", "The fewest rows in a leaf; large cohorts use more.", ge=2)
 
 
+class SignedSum(Schema):
+    """For a time to an event: adds up all features, each turned to rise with the hazard. Classes' blends skip it."""
+
+    model_config = ConfigDict(title="Signed sum")
+    stage: ClassVar[int] = CLASSIFY
+    step: Literal["signed-sum"] = "signed-sum"
+
+
 class Weights(Schema):
     """The Rad-score is a given weighted sum of features, standardised on the training patients, then calibrated."""
 
@@ -210,6 +218,9 @@ class Blend(Schema):
     step: Literal["blend"] = "blend"
     method: Literal["average", "best"] = _option(
         "average", "Method", "Average their scores, or keep the one with the best cross-validated AUC or C-index."
+    )
+    by_evidence: bool = _option(
+        False, "Weigh by evidence", "For a time to an event, a linear learner that cross-validates better weighs more."
     )
     folds: int = _folds(5)
 
@@ -278,11 +289,16 @@ class Combine(Schema):
 
 
 Selector = Fixed | Prune | Mrmr | LassoSelection | RepeatedLasso | Undersample
-Classifier = Lasso | Logistic | Discriminant | Svm | Trees | Weights
+Classifier = Lasso | Logistic | Discriminant | Svm | Trees | SignedSum | Weights
 ClinicalStep = ClinicalTerms | Screen | Combine
 AnyStep = Reliability | Impute | Transform | Harmonise | Selector | Classifier | Blend | Calibrate | ClinicalStep
 Step = Annotated[AnyStep, Field(discriminator="step")]
 STEPS: dict[str, type[AnyStep]] = {kind.model_fields["step"].default: kind for kind in get_args(AnyStep)}
+
+
+def runs_for(step: AnyStep, timed: bool) -> bool:
+    """Whether the step has a form for a time to an event, or else for classes."""
+    return not isinstance(step, Undersample | Discriminant | Svm if timed else SignedSum)
 
 
 def lighter(step: AnyStep) -> AnyStep:

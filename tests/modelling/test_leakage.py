@@ -5,12 +5,16 @@ from dataclasses import replace
 import numpy as np
 import pytest
 
+from radcore.domain.findings import Refusal
+from radcore.domain.follow_up import FollowUp
+from radcore.modelling.checks import check_kind
 from radcore.modelling.cohort import TrainingCohort, patient_folds
 from radcore.modelling.validation import Experiment
 from radcore.predict.model_file import model_to_json
-from radcore.schemas.recipe import Recipe, load_recipe
+from radcore.schemas.recipe import Recipe, builtin_recipes, load_recipe
+from radcore.schemas.steps import Combine, Fixed, Weights
 from radcore.services.training.in_table import train_dataset
-from tests.support.planted import cohort, quick
+from tests.support.planted import cohort, followed, quick
 
 RECIPES = [
     "standard",
@@ -37,6 +41,20 @@ EVERY_STEP = [
     {"step": "trees", "count": 10},
     *({"step": name} for name in ("blend", "calibrate", "screen", "combine")),
 ]
+EVERY_TIMED_STEP = [
+    *(step for step in EVERY_STEP[:-4] if step["step"] not in ("undersample", "lda", "svm")),
+    {"step": "signed-sum"},
+    {"step": "blend", "by_evidence": True},
+    *EVERY_STEP[-3:],
+]
+
+
+def takes_a_time(name):
+    try:
+        check_kind(load_recipe(name), timed=True)
+    except Refusal:
+        return False
+    return True
 
 
 def noise_auc(name, seeds, **shape):
@@ -55,6 +73,20 @@ def test_noise_with_correlated_lesions_scores_a_half(name):
 @pytest.mark.parametrize("name", RECIPES)
 def test_every_recipe_scores_a_half_on_noise(name):
     assert noise_auc(name, 25, counts=(40, 30), features=80, lesions=2) == pytest.approx(0.5, abs=0.04)
+
+
+@pytest.mark.slow
+@pytest.mark.parametrize("name", [*filter(takes_a_time, builtin_recipes())])
+def test_every_recipe_gives_a_c_index_of_a_half_on_noise(name):
+    recipe, found = quick(name, scheme="cross-validation", folds=3, refits=0), []
+    fixed, weights = recipe.find(Fixed), recipe.find(Weights)
+    patterns = [*(fixed.features if fixed else ()), *(weights.weights if weights else ())]
+    named = dict.fromkeys(pattern.replace("*", "") for pattern in patterns)
+    for seed in range(20):
+        noise = cohort((50, 50), features=40, seed=seed)
+        noise = replace(noise, feature_names=(*named, *noise.feature_names[len(named) :]))
+        found.append(train_dataset(followed(noise, seed=seed), recipe, seed, jobs=1).concordance)
+    assert np.mean(found) == pytest.approx(0.5, abs=0.03)
 
 
 def test_the_plain_regression_finds_a_planted_clinical_signal():
@@ -90,6 +122,10 @@ def corrupted(dataset, rows):
     labels = dataset.labels.copy()
     labels[rows] = labels[rows][::-1]
     changed = {"features": spoilt(dataset.features), "clinical": spoilt(dataset.clinical), "labels": labels}
+    if (follow_up := dataset.follow_up) is not None:
+        times, status = follow_up.times.copy(), follow_up.status.copy()
+        times[rows], status[rows] = times[rows][::-1] + 1, status[rows][::-1]
+        changed["follow_up"] = FollowUp(times, status)
     return replace(dataset, **changed, repeats={"second": spoilt(dataset.repeats["second"])})
 
 
@@ -108,8 +144,45 @@ def test_corrupting_a_folds_patients_moves_no_fitted_number(counts):
     assert trial(corrupted(dataset, split.train[:2])).predictor != clean.predictor
 
 
-def test_corrupting_the_test_set_moves_nothing_in_the_saved_model():
-    dataset = measured_twice(cohort((40, 30), signal=2))
+@pytest.mark.parametrize("steps", [EVERY_TIMED_STEP, load_recipe("auto").steps[:-1]], ids=["every step", "score alone"])
+@pytest.mark.parametrize("competing", [0, 1 / 60])
+def test_corrupting_a_folds_follow_up_moves_no_fitted_number(steps, competing):
+    dataset = measured_twice(followed(cohort((45, 45), lesions=2), effect=1.5, competing=competing))
+    split = patient_folds(dataset.labels, dataset.patients, 3, np.random.default_rng(0))[0]
+    recipe = Recipe(steps=steps)
+    role = "combined" if recipe.find(Combine) else "radiomics"
+
+    def trial(data):
+        return Experiment(recipe, TrainingCohort.of(data), (role,), 0).cross_validate((0, split))
+
+    clean, spoilt = trial(dataset), trial(corrupted(dataset, split.test))
+    fitted = clean.predictor
+    assert [scorer.kind for scorer in fitted.signature.scorers] == ["linear", "linear", "forest", "linear"]
+    assert fitted.baseline and fitted.group_cut is not None and bool(fitted.competing) == bool(competing)
+    assert fitted == spoilt.predictor
+    assert not np.allclose(clean.probabilities[role][:, 0], spoilt.probabilities[role][:, 0])
+    assert trial(corrupted(dataset, split.train[:2])).predictor != fitted
+
+
+def test_a_held_out_patients_risk_and_group_owe_nothing_to_the_others_held_out():
+    """Their missing values are estimated, and their group is cut, by the training patients alone."""
+    dataset = measured_twice(followed(cohort((45, 45)), effect=1.5, competing=1 / 60))
+    split = patient_folds(dataset.labels, dataset.patients, 3, np.random.default_rng(0))[0]
+    gaps = np.isnan(dataset.clinical[split.test]).any(axis=1)
+    clean, spoilt = (
+        Experiment(load_recipe("auto"), TrainingCohort.of(data), ("combined",), 0).cross_validate((0, split))
+        for data in (dataset, corrupted(dataset, split.test[~gaps]))
+    )
+    risks, other_risks = (trial.probabilities["combined"][:, :2] for trial in (clean, spoilt))  # at the two horizons
+    assert risks[gaps] == pytest.approx(other_risks[gaps], abs=1e-12) and gaps.sum() > 3
+    assert not np.allclose(risks[~gaps], other_risks[~gaps])
+    assert np.array_equal(clean.groups[gaps], spoilt.groups[gaps])
+
+
+@pytest.mark.parametrize("timed", [False, True])
+def test_corrupting_the_test_set_moves_nothing_in_the_saved_model(timed):
+    dataset = cohort((40, 30), signal=2)
+    dataset = measured_twice(followed(dataset, effect=1, competing=1 / 90) if timed else dataset)
     recipe = quick("renal-ct-nomogram", test_from="2020-02-20")
     clean, spoilt = (train_dataset(d, recipe, jobs=1) for d in (dataset, corrupted(dataset, np.arange(50, 70))))
     assert clean.model.model_dump(exclude={"performance"}) == spoilt.model.model_dump(exclude={"performance"})

@@ -24,4 +24,7 @@ E$curve_ends <- unname(drop(1 - summary(survfit(bent, newdata = early[c(which.mi
 glmnet.control(fdev = 0, devmax = 1); lambda <- c(.12, .08, .05, .02, .01)
 cv <- cv.glmnet(as.matrix(f[, -(1:3)]), Surv(f$months, f$relapse), family = "cox", lambda = lambda, foldid = d$fold, thresh = 1e-20, maxit = 1e8)
 E$lasso_cv <- list(lambda = lambda, cvm = cv$cvm, cvsd = cv$cvsd)
+
+x <- scale(as.matrix(f[, -(1:3)])) * sqrt(nrow(f) / (nrow(f) - 1)); theta <- ncol(x) / exp(seq(log(.03), log(10), length.out = 6))
+E$ridge_path <- list(theta = theta, coef = lapply(theta, function(t) unname(coef(coxph(Surv(f$months, f$relapse) ~ ridge(x, theta = t, scale = FALSE), control = exact)))))
 writeLines(json17(E), "expected_more.json")
