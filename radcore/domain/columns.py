@@ -1,7 +1,8 @@
 """The names of the columns in a feature table."""
 
 import re
-from collections.abc import Sequence
+from collections import defaultdict
+from collections.abc import Iterable, Sequence
 from functools import lru_cache
 
 from radcore.domain.names import name_key, words
@@ -66,6 +67,7 @@ _SIZE = re.compile(
     r"(?:mesh|voxel|pixel)?(?:volume|surface)|surfacearea|perimeter|maximum(?:[23]d)?diameter\w*"
     r"|(?:major|minor|least)axis(?:length)?|volapprox|approximatevolume|areamesh|diam|pca(?:maj|min|least)axis"
 )
+_LEVEL = re.compile(r"(.*)original_firstorder_(?:Minimum|10Percentile|Median|90Percentile|Maximum)")
 # What LIFEx and MIRP say of an extraction, but for the columns that name the patient, the region and the scan's date.
 _LIFEX_DETAIL = re.compile(r"(?:^|_)(?:PARAMS_|CHECK_Cluster|INFO_(?!Patient|NameOfRoi|SeriesDate)[A-Z][a-z])")
 _EXPORT_DETAIL = re.compile(
@@ -126,3 +128,11 @@ def measures_size(column: str) -> bool:
 def size_column(names: tuple[str, ...]) -> str | None:
     """The column that measures the lesion's size, by preference a volume. It is chosen by name alone."""
     return min(filter(measures_size, names), key=lambda name: ("vol" not in name.lower(), name), default=None)
+
+
+def intensity_levels(columns: Iterable[str]) -> list[list[str]]:
+    """For each image, the columns of the unfiltered lesion's extremes, outer deciles and median."""
+    by_image = defaultdict(list)
+    for match in filter(None, map(_LEVEL.fullmatch, columns)):
+        by_image[match[1]].append(match[0])
+    return list(by_image.values())

@@ -17,9 +17,9 @@ from radcore.modelling.sketching import sketches_of
 from radcore.predict.lesions import combine_lesions, deciding_under
 from radcore.predict.model_file import with_self_check
 from radcore.predict.predictor import InputValues, compress, rad_scores
+from radcore.predict.reach import feature_reach, sentinels
 from radcore.predict.scope import with_possible_ranges
 from radcore.predict.score import distance_from_training
-from radcore.predict.trust import feature_reach
 from radcore.schemas.fitted import Predictor, Steps
 from radcore.schemas.model import (
     QUANTILE_STEPS,
@@ -55,6 +55,8 @@ def describe(
     """The first of ``predictors`` is the main one."""
     dataset, (main, predictor) = cohort.dataset, next(iter(predictors.items()))
     needed = {name for fitted in (*predictors.values(), *refits) for name in fitted.inputs}
+    varying = np.fmax.reduce(dataset.features) > np.fmin.reduce(dataset.features)
+    needed |= sentinels(np.compress(varying, dataset.feature_names).tolist(), predictor)
     clinical = [_input(variable, cohort, clinical=True) for variable in dataset.variables if variable.name in needed]
     features = [_input(Variable(name, name), cohort) for name in dataset.feature_names if name in needed]
     numbers = [entry.name for entry in (*clinical, *features) if entry.span]

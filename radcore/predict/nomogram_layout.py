@@ -24,6 +24,7 @@ from radcore.predict.nomogram import (
     linked,
 )
 from radcore.predict.predictor import transformed
+from radcore.predict.reach import far_limits
 from radcore.predict.ticks import (
     Tick,
     curve_ticks,
@@ -34,7 +35,7 @@ from radcore.predict.ticks import (
     round_within,
     tick_label,
 )
-from radcore.predict.trust import DEMONSTRATION, far_limits
+from radcore.predict.trust import DEMONSTRATION
 from radcore.predict.wording import amount
 from radcore.schemas.fitted import Factor, Regression, Term
 from radcore.schemas.model import Input, Model

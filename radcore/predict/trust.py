@@ -1,34 +1,27 @@
 """When a model's risk should not be trusted, and why."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Iterator, Mapping
 
 import numpy as np
 
-from radcore.domain.arrays import Floats
-from radcore.domain.columns import measures_size
+from radcore.domain.columns import intensity_levels, split_series
 from radcore.domain.findings import Finding, Refusal, Severity
 from radcore.domain.image_units import USUAL_UNITS
 from radcore.domain.names import listed
-from radcore.domain.units import is_percent
 from radcore.domain.values import impossible_rows, impossible_value
-from radcore.predict.predictor import InputValues, compress, factor_values
+from radcore.predict.predictor import InputValues, factor_values
+from radcore.predict.reach import checked_singly, far_limits, known_features, level_limits, usual_limits
 from radcore.predict.score import adapted, distance_from_training
 from radcore.predict.wording import amount, short_number
-from radcore.schemas.model import QUANTILE_STEPS, Distribution, Input, Model
+from radcore.schemas.model import Input, Model
 from radcore.schemas.plan import MeasurementPlan
 
 FAR_OUTSIDE, MISSING = "far-outside", "missing-value"
 DEMONSTRATION = "Demonstration: this model was made from synthetic data, so its risks say nothing about real patients."
 
-# How far past the training range is far, as a share of that range. A small cohort has seen less of each
-# feature's tails, so there the share is this number over the root of the cohort's size, within bounds.
-_CLINICAL_REACH, _FEATURE_REACH, _FEATURE_REACH_BOUNDS = 0.3, 3.0, (0.12, 0.5)
-# One feature alone must go further: by this much for each tenfold of features that have the chance, and this many
-# times as far as a training lesion goes past the others, up to the widest reach.
-_PER_TENFOLD, _PAST_TRAINING_LESIONS, _WIDEST_REACH = 0.05, 1.5, 10
-_WILD_SHARE = 0.005  # of training lesions, which are passed over in that
 _JOINT_REACH = 2  # sound cases do pass a model's joint limit now and then, so up to twice that they are only warned of
 _FEWEST_FAR, _SHARE_FAR = 3, 0.2  # of all the features that the model knows
+_FEWEST_LEVELS = 2  # of intensity: one voxel of air or bone moves one
 _CHECK_FIRST = "Check the units, the scan and the mask: the model has seen nothing like this."
 _CHECK_VALUES = "Check the values and their units: the model has seen nothing like this."
 
@@ -115,7 +108,7 @@ def unusual_cases(model: Model, cases: InputValues) -> dict[int, list[Finding]]:
     user consents. An impossible value is an error, which nothing lifts."""
     impossible = _impossible_values(model, cases)
     cases, found = adapted(model, cases), dict[int, list[Finding]]()
-    for entry in _checked_singly(model):
+    for entry in checked_singly(model):
         values = cases.matrix([entry.name])[:, 0]
         if entry.span is None:
             rows = np.isin(values, np.flatnonzero(np.equal(entry.shares, 0)))
@@ -128,7 +121,7 @@ def unusual_cases(model: Model, cases: InputValues) -> dict[int, list[Finding]]:
         distances = distance_from_training(joint, cases)
         for row in np.flatnonzero(distances > joint.limit).tolist():
             found.setdefault(row, []).append(_distant(model, float(distances[row]), joint.limit))
-    for row, finding in _unlike_in_many(model, cases).items():
+    for row, finding in (*_on_another_scale(model, cases), *_unlike_in_many(model, cases).items()):
         found.setdefault(row, []).append(finding)
     return found | impossible
 
@@ -136,21 +129,11 @@ def unusual_cases(model: Model, cases: InputValues) -> dict[int, list[Finding]]:
 def _impossible_values(model: Model, cases: InputValues) -> dict[int, list[Finding]]:
     """Features and stored numbers reach a model without being typed."""
     found = dict[int, list[Finding]]()
-    for entry in _checked_singly(model):
+    for entry in checked_singly(model):
         values = cases.matrix([entry.name])[:, 0]
         for row in np.flatnonzero(impossible_rows(entry.variable, values) & np.isfinite(values)).tolist():
             found.setdefault(row, []).append(impossible_value(entry.variable, f"{values[row]:g}"))
     return found
-
-
-def _checked_singly(model: Model) -> list[Input]:
-    """What the risk reads; and the lesion's size, on which every texture depends."""
-    own, reads_images = set(model.predictor.inputs), bool(model.predictor.features)
-    return [
-        entry
-        for entry in model.inputs
-        if entry.name in own or (reads_images and entry.kind == "feature" and measures_size(entry.name))
-    ]
 
 
 def _distant(model: Model, distance: float, limit: float) -> Finding:
@@ -163,92 +146,35 @@ def _distant(model: Model, distance: float, limit: float) -> Finding:
     return Finding("unusual-case", Severity.WARNING, "This case", message, "Its risk is less sure than most.")
 
 
+def _on_another_scale(model: Model, cases: InputValues) -> Iterator[tuple[int, Finding]]:
+    """Another unit or sequence moves a lesion's intensities together, and may leave its textures as they were."""
+    known = known_features(model)
+    for names in intensity_levels(name for name in known if split_series(name)[0] in model.needed_series):
+        values, (low, high) = cases.matrix(names), level_limits(model, [known[name] for name in names])
+        far, series = (values < low) | (values > high), split_series(names[0])[0]
+        for row in np.flatnonzero(far.sum(axis=1) >= _FEWEST_LEVELS).tolist():
+            first = int(far[row].argmax())
+            least, greatest = map(short_number, known[names[first]].quantiles[[0, -1]])
+            message = (
+                f"Its intensities are far outside the training cohort's: {names[first]} is "
+                f"{short_number(values[row, first])}, against {least} to {greatest}."
+            )
+            subject = f"Series {series}" if series else "This case"
+            yield row, Finding(FAR_OUTSIDE, Severity.WARNING, subject, message, _CHECK_FIRST)
+
+
 def _unlike_in_many(model: Model, cases: InputValues) -> dict[int, Finding]:
     """A risk may rest on two features, which can look usual in the wrong organ. The model knows others too."""
-    known = _known_features(model)
+    known = known_features(model)
     if not (known and model.predictor.features):
         return {}
-    values, (low, high) = cases.matrix(list(known)), _widened(list(known.values()), _usual_reach(model))
+    values, (low, high) = cases.matrix(list(known)), usual_limits(model, list(known.values()))
     far, measured = ((values < low) | (values > high)).sum(axis=1), np.isfinite(values).sum(axis=1)
     message = "Of {} features that the model knows, {} are far outside the training cohort's range."
     return {
         row: Finding(FAR_OUTSIDE, Severity.WARNING, "This case", message.format(measured[row], far[row]), _CHECK_FIRST)
         for row in np.flatnonzero(far >= np.maximum(_FEWEST_FAR, _SHARE_FAR * measured)).tolist()
     }
-
-
-def _known_features(model: Model) -> dict[str, Distribution]:
-    return {entry.name: entry.distribution for entry in model.inputs if entry.kind == "feature" and entry.distribution}
-
-
-def _usual_reach(model: Model) -> float:
-    least, most = _FEATURE_REACH_BOUNDS
-    return min(max(_FEATURE_REACH / (model.origin.patients or 1) ** 0.5, least), most)
-
-
-def feature_reach(model: Model, training: InputValues) -> float | None:
-    """How far past its range one feature must lie to withhold a risk, learnt by leaving each training lesion out.
-
-    Among a thousand features with long tails, some ordinary patients have one that is wild. The training lesions show
-    how wild. The few that go furthest are not counted, as they may themselves be mistakes.
-    """
-    known, checked = _known_features(model), sum(entry.kind == "feature" for entry in _checked_singly(model))
-    if not checked:
-        return None
-    furthest, medians, widths = np.zeros(training.count), *_axes(list(known.values()))[1:]
-    for name, median, width in zip(known, medians, widths, strict=True):
-        column = np.nan_to_num(training.values[name], nan=median)
-        rows = column.argpartition([0, 1, -2, -1])[[0, 1, -2, -1]]
-        least, low, high, greatest = compress(column[rows], median, width)
-        if high > low:
-            np.maximum.at(
-                furthest, rows[[0, -1]], [(low - least) / (greatest - low), (greatest - high) / (high - least)]
-            )
-    # All the known features show the cohort's tails, though only those that are checked can withhold a risk.
-    learnt = _PAST_TRAINING_LESIONS * np.quantile(
-        furthest, max(1 - _WILD_SHARE * len(known) / checked, 0.5), method="lower"
-    )
-    return float(np.clip(learnt, _usual_reach(model) * (1 + _PER_TENFOLD * np.log10(checked)), _WIDEST_REACH))
-
-
-def far_limits(model: Model, entry: Input) -> tuple[float, float]:
-    """Beyond these a number is far outside the training data."""
-    if entry.kind == "feature" and entry.distribution:
-        learnt = None if measures_size(entry.name) else model.feature_reach  # a size is never wild
-        lows, highs = _widened([entry.distribution], learnt or _usual_reach(model))
-        return float(lows[0]), float(highs[0])
-    least, greatest = entry.span or (-np.inf, np.inf)
-    if entry.variable.log_scale and least >= 0:
-        # Markers span decades, and a result below the cohort's least is just another normal one.
-        return 0.0, greatest * 10
-    reach = _CLINICAL_REACH * (greatest - least)
-    low, high = least - reach, greatest + reach
-    if entry.distribution and least >= 0 and entry.distribution.median > 0:
-        # An amount with a long tail, such as a size, goes on by a factor rather than a step.
-        high = max(high, greatest * min((greatest / entry.distribution.median) ** _usual_reach(model), 10))
-    if not entry.variable.concept and (entry.scale, entry.shift) == (1, 0):
-        # Nothing says whether it can pass 0 or 100%, so a value that is the first to do so is checked.
-        low = max(low, 0) if least >= 0 else low
-        high = min(high, 100) if greatest <= 100 and is_percent(entry.variable.unit) else high
-    if not entry.distribution:  # a formula has no result for the logarithm of 0
-        terms = model.predictor.regression.terms
-        low = max([low, *(term.floor for term in terms if term.input == entry.name and term.transform == "log")])
-    return low, high
-
-
-def _axes(distributions: Sequence[Distribution]) -> tuple[Floats, Floats, Floats]:
-    """Features have long tails, so each has an axis that is logarithmic there: its ends, its middle and its unit."""
-    least, lower, median, upper, greatest = np.array([one.quantiles[:: QUANTILE_STEPS // 4] for one in distributions]).T
-    width = np.maximum(upper - lower, (greatest - least) / 20)
-    width[width == 0] = 1
-    return compress(np.array([least, greatest]), median, width), median, width
-
-
-def _widened(distributions: Sequence[Distribution], reach: float) -> Floats:
-    """A row of lower limits and one of upper limits."""
-    ends, median, width = _axes(distributions)
-    moved = ends + reach * np.ptp(ends, axis=0) * np.array([[-1], [1]])
-    return median + width * np.sinh(moved)
 
 
 def _unseen_level(model: Model, entry: Input, value: float) -> str:
