@@ -36,6 +36,7 @@ class StudyInfo:
     from_table: bool = False  # its features were brought as a table, so it has no images
     variables: tuple[Variable, ...] = ()  # those that models use unless told otherwise
     others: tuple[Variable, ...] = ()  # the rest, with the one that the outcome comes from
+    set_aside: tuple[str, ...] = ()  # of those, predictors that return when they are no longer the outcome
     texts: tuple[str, ...] = ()  # the columns of dates and free text, which are shown and exported but not modelled
     outcome: Outcome | None = None  # if it is one of classes
     timed: Target | None = None  # the outcome, if it is a time to an event

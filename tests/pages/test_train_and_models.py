@@ -126,6 +126,9 @@ def test_a_glance_at_another_outcome_changes_neither_the_study_nor_the_form(open
     assert study.revision == revision
     page.enter("Outcome", "side").press("Use this one everywhere")
     assert (study.info.outcome.name, study.info.outcome.classes[1]) == ("side", "left")
+    assert [variable.name for variable in study.info.variables] == ["age"]
+    page.enter("Outcome", "relapse").press("Use this one everywhere")
+    assert [variable.name for variable in study.info.variables] == ["age", "side"]
 
 
 def test_chosen_patients_and_classes_of_another_outcome_are_trained_on_a_random_split(open_app):

@@ -36,6 +36,10 @@ def choose_outcome(study: Study, name: str, positive: str | None = None, time: T
             set_timed_outcome(db, target)
         else:
             set_outcome(db, info.variable(name), positive)
+        if info.target:  # a first outcome never was a predictor
+            chosen = [*(variable.name for variable in info.variables), *info.set_aside]
+            set_variables(db, info.all_variables, chosen)
+            change_info(db, set_aside=tuple(one.name for one in read_info(db).others if one.name in chosen))
 
 
 def name_event(study: Study, outcome: str, positive: str | None, name: str) -> None:
