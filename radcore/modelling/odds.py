@@ -31,10 +31,11 @@ def effects(fitted: FittedPredictor, dataset: Dataset) -> tuple[tuple[OddsRatio,
     terms, inference = fitted.predictor.regression.terms, _Inference(sample, solution)
     scores = sample.x.shape[1] - len(terms)
     compared = [Contrast(name, np.pad(differences, (0, scores))) for name, differences in contrasts(terms, dataset)]
+    clinical = {name for name, _ in compared}
     for event, column in zip(events, np.eye(sample.x.shape[1])[len(terms) :], strict=False):
         compared.append(Contrast("Rad-score" if len(events) == 1 else f"Rad-score for {event}", column))
     ratios = tuple(
-        _odds_ratio(name, event, *inference.of(differences, index))
+        _odds_ratio(name, event, *inference.of(differences, index), tested=name in clinical)
         for index, event in enumerate(events)
         for name, differences in compared
     )
@@ -42,7 +43,8 @@ def effects(fitted: FittedPredictor, dataset: Dataset) -> tuple[tuple[OddsRatio,
     return ratios, tuple(filter(None, (inference.test(name, columns) for name, columns in hypotheses)))
 
 
-def _odds_ratio(name: str, event: str, coefficient: Coefficient, scale: float) -> OddsRatio:
+def _odds_ratio(name: str, event: str, coefficient: Coefficient, scale: float, tested: bool) -> OddsRatio:
+    """A Rad-score is not ``tested``: it was made to fit these outcomes, and what it adds has the validation's test."""
     estimate = coefficient.log_odds
     low, high = (end * scale for end in (estimate.low, estimate.high)[:: 1 if scale > 0 else -1])
     return OddsRatio(
@@ -51,7 +53,7 @@ def _odds_ratio(name: str, event: str, coefficient: Coefficient, scale: float) -
         coefficient=estimate.value * scale,
         odds_ratio=_exp(estimate.value * scale),
         ci=(_exp(low), _exp(high)),
-        p=None if math.isnan(coefficient.p) else coefficient.p,
+        p=coefficient.p if tested and not math.isnan(coefficient.p) else None,
     )
 
 

@@ -57,6 +57,7 @@ def test_a_run_compares_four_models_and_survives_json():
     assert len(set(run.patients)) == len(run.patients) == run.sample_size.patients == 70
     grades = ["Grade: low against high", "Grade: medium against high"]
     assert [ratio.term for ratio in run.odds_ratios] == ["Age (years)", *grades, "Rad-score"]
+    assert [ratio.term for ratio in run.odds_ratios if ratio.p is None] == ["Rad-score"]
     assert run.selection_frequency["original_glcm_F0"] == 1
     assert TrainingRun.model_validate_json(run.model_dump_json()) == run
 
