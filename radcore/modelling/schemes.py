@@ -125,6 +125,8 @@ def _by_centre(validation: Validation, cohort: TrainingCohort) -> ValidationPlan
     for name in validation.test_centres:
         if name_key(name) not in known:
             raise Refusal("unknown-centre", name, f"The centres are {listed(known.values())}.", "Name one of them.")
+    if len(known) == 1 and all(centres):
+        raise _CannotSplit(f"All patients are from one centre, {centres[0]}, so none is left to train on.")
     if chosen := [known[name_key(name)] for name in validation.test_centres]:
         tested = np.isin(centres, chosen)
         return _test_set(cohort, tested, f"a test set of {tested.sum()} patients from {listed(chosen)}")

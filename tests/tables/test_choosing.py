@@ -212,3 +212,9 @@ def test_a_recipe_that_cannot_run_is_refused_before_any_work(step, options, code
             table, "relapse", clinical="age", recipe=recipe, progress=lambda *a: progress.append(a), **options
         )
     assert (refused.value.finding.code, progress) == (code, [])
+
+
+@pytest.mark.parametrize("options", [{"scheme": "centre"}, {"test_centres": ["A"]}])
+def test_one_centre_is_named_as_why_none_can_be_left_out(options):
+    with pytest.raises(Refusal, match="All patients are from one centre, A,"):
+        radcore.train(with_feature().assign(centre="A"), "relapse", clinical="age", **options)
