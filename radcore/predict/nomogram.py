@@ -182,7 +182,9 @@ class Nomogram:
         if self.competing:
             notes = [
                 f"The points are for the hazard of {self.card.event} alone. The risk also depends on each value's "
-                f"effect on {self.competing.name}, so it is computed from both, and cannot be read from the total."
+                f"effect on the competing event ({self.competing.name}).",
+                "This file holds every step of both baseline hazards, without their times. Some training patients' "
+                "values could be worked out from them, so share it only as you would share patients' data.",
             ]
         if self.total_span[0] > 0:
             notes[0] += " A total below its scale has a risk under 1%."

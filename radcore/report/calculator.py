@@ -41,7 +41,7 @@ def nomogram_tables(nomogram: Nomogram, reading: PatientPoints | None = None) ->
 
 
 def calculator_html(nomogram: Nomogram) -> str:
-    """It loads nothing, sends nothing and holds no patient's values."""
+    """It loads nothing, sends nothing and holds no patient's values. Its notes say what a competing event adds."""
     card = nomogram.card
     return Template((_PARTS / "page.html").read_text("utf-8")).substitute(
         title=html.escape(card.title),

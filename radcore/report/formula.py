@@ -43,7 +43,7 @@ def formula_table(model: Model) -> TextTable:
     if timing := model.outcome.timing:
         notes = [f"The linear predictor (LP) of {subject} is the sum of each coefficient times its term."]
         if competing := model.predictor.competing:
-            header, rival = [*header, f"For {timing.competing}"], written_out(model, competing.regression)
+            header, rival = [*header, f"Coefficient for {timing.competing}"], written_out(model, competing.regression)
             coefficients = {name: np.append(own, rival[name]) for name, own in coefficients.items()}
     variables = {entry.name: entry.variable for entry in model.inputs}
     terms = model.predictor.regression.terms

@@ -71,6 +71,12 @@ def test_a_formula_gives_rs_risks_however_it_is_printed_and_after_editing_or_exp
         assert [nomogram.risk(total, axis) for axis in nomogram.risk_axes] == pytest.approx(RISKS[:, 1], abs=1e-8)
 
 
+def test_the_papers_reference_level_stays_the_reference_wherever_it_is_listed():
+    formula = formula_of(rotterdam())
+    assert formula.terms[1].levels == {"1 to 3": 0.359502298, "none": 0, "over 3": 1.065843636}
+    assert formula.baseline.mean_linear_predictor == -0.08981915705
+
+
 def test_it_gives_risks_at_its_own_horizons_alone():
     with pytest.raises(Refusal, match="by 2 years, 5 years only"):
         lay_out(rotterdam(), horizons=[3])

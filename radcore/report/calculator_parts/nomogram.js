@@ -238,7 +238,7 @@ class Nomogram {
     this.axes.forEach((row) => rows.set(row.axis.name, row));
     this.total = scaleRow(this.root, "Total points", data.total_ticks);
     this.total.root.classList.add("key", "sum");
-    if (data.competing) add(this.root, "p", "apart", `The risks allow for ${data.competing.name}, so they are computed from every value, and are not read from the total.`);
+    if (data.competing) add(this.root, "p", "apart", `The risks allow for the competing event (${data.competing.name}), so they are computed from every value, and are not read from the total.`);
     this.risks = data.risk_axes.map((axis, index) => ({ ...axis, index, ...scaleRow(this.root, axis.title, axis.ticks) }));
     this.risks.forEach(({ root }) => root.classList.add("key", "risk"));
     this.leading = this.risks.find(({ horizon }) => horizon === data.horizon);

@@ -38,7 +38,7 @@ def formula_model(source: Formula | Mapping[str, Any] | bytes, subject: str = "T
     """From a form's values, or from the contents of a TOML file."""
     formula = parse_toml(Formula, source, subject) if isinstance(source, bytes) else parse(Formula, source, subject)
     weighted = [pair for entry in formula.terms for pair in _weighted_terms(entry)]
-    references, baseline = sum(next(iter(entry.by_level.values()), 0) for entry in formula.terms), formula.baseline
+    references, baseline = sum(map(_reference, formula.terms)), formula.baseline
     constant = -(baseline.mean_linear_predictor or 0) if baseline else formula.intercept or 0
     regression = Regression(
         terms=tuple(term for term, _ in weighted),
@@ -163,10 +163,17 @@ def write_formula_model(file: Path, output: Path) -> None:
         target.write(model_to_json(formula_model(file.read_bytes(), file.name)).encode())
 
 
+def _reference(entry: FormulaTerm) -> float:
+    """The coefficient of a category's reference: the level that the paper gives 0, or else the first."""
+    weights = list(entry.by_level.values())
+    return 0 if not weights or 0 in weights else weights[0]
+
+
 def _weighted_terms(entry: FormulaTerm) -> list[tuple[Term, float]]:
     if entry.range is None:
-        reference, *others = entry.by_level.values()
-        return [(Term(input=entry.name, level=level), weight - reference) for level, weight in enumerate(others, 1)]
+        weights = [weight - _reference(entry) for weight in entry.by_level.values()]
+        others = [level for level in range(len(weights)) if level != weights.index(0)]
+        return [(Term(input=entry.name, level=level), weights[level]) for level in others]
     floor = entry.range[0] * _LOG_FLOOR if entry.transform == "log" else 0
     term = Term(input=entry.name, transform=entry.transform, floor=floor, per=entry.per, fill=sum(entry.range) / 2)
     if entry.centre is not None:

@@ -22,7 +22,6 @@ def offer_threshold(study: Study, key: int | str, model: Model) -> None:
     label = "Change the model's threshold" if model.threshold else "Choose the model's threshold"
     with st.expander(label, icon=":material/straighten:"), st.container(key="form_threshold"):
         kept = " A shipped model is first copied into this study." * isinstance(key, str)
-        kept += " It does not apply at another horizon." * bool(model.outcome.timing)
         when = f" It holds for the risk{model.outcome.by_when} alone." * bool(model.outcome.timing)
         st.caption(plain(f"Now: {threshold_in_words(model)}. Reviews, meetings and reports use it.{when}{kept}"))
         tie = draft.bind("typed", threshold_text(model.threshold) if model.threshold else "")
