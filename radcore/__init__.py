@@ -8,16 +8,18 @@ from radcore.domain.version import __version__
 if TYPE_CHECKING:
     from radcore.domain.findings import Refusal
     from radcore.services.applying.evaluate import evaluate
+    from radcore.services.contouring.from_strokes import contour
     from radcore.services.extraction.region import extract
     from radcore.services.scoring.loaded import load_model
     from radcore.services.summary.table_one import summarize
     from radcore.services.training.in_table import train
 
-__all__ = ["Refusal", "__version__", "evaluate", "extract", "load_model", "summarize", "train"]
+__all__ = ["Refusal", "__version__", "contour", "evaluate", "extract", "load_model", "summarize", "train"]
 
 # Imported on first use, so that a command loads only the libraries it needs.
 _HOMES = {
     "Refusal": "domain.findings",
+    "contour": "services.contouring.from_strokes",
     "evaluate": "services.applying.evaluate",
     "extract": "services.extraction.region",
     "load_model": "services.scoring.loaded",

@@ -17,6 +17,12 @@ Several = list[str] | None
 JoinOption = Annotated[
     list[Path] | None, typer.Option(metavar="FILE", help="A table to join by patient. Repeat it for more.")
 ]
+SeriesOption = Annotated[
+    str | None, typer.Option(metavar="NAME", help="The series or phase, in an image with several.")
+]
+PixelSizeOption = Annotated[
+    str | None, typer.Option(metavar="MM", help="Of 2D images whose files give none: 0.2, or 0.2x0.3 (width first).")
+]
 WhereOption = Annotated[
     Several,
     typer.Option(metavar="COL=VALUE", help="Only these rows: sex=male, stage=I,II, site!=A, 'age>=60'. Repeat it."),

@@ -7,7 +7,7 @@ from typing import TYPE_CHECKING, Annotated
 
 import typer
 
-from radcore.cli.arguments import BY_SERIES, Several, by_series
+from radcore.cli.arguments import BY_SERIES, PixelSizeOption, SeriesOption, Several, by_series
 from radcore.cli.console import progress_bar, say, say_findings
 from radcore.domain.findings import Refusal
 
@@ -37,13 +37,8 @@ def extract(
         Several, typer.Option(metavar="NAME|FILE", help=f"Built-in, a .toml, or pyradiomics' .yaml. {BY_SERIES}")
     ] = None,
     label: Annotated[str | None, typer.Option(metavar="N|NAME", help="The region, in a mask with several.")] = None,
-    series: Annotated[
-        str | None, typer.Option(metavar="NAME", help="The series or phase, in an image with several.")
-    ] = None,
-    pixel_size: Annotated[
-        str | None,
-        typer.Option(metavar="MM", help="Of 2D images whose files give none: 0.2, or 0.2x0.3 (width first)."),
-    ] = None,
+    series: SeriesOption = None,
+    pixel_size: PixelSizeOption = None,
     all_labels: Annotated[bool, typer.Option("--all-labels", help="A row for each region of each mask.")] = False,
     enhancement: Annotated[
         str | None, typer.Option(metavar="A,B", help="Add each lesion's mean in series B less that in series A.")

@@ -4,7 +4,20 @@ import sys
 
 import typer
 
-from radcore.cli import app, demo, evaluate, extract, nomogram, predict, recipe, study, summarize, train, validate
+from radcore.cli import (
+    app,
+    contour,
+    demo,
+    evaluate,
+    extract,
+    nomogram,
+    predict,
+    recipe,
+    study,
+    summarize,
+    train,
+    validate,
+)
 from radcore.cli.arguments import Command
 from radcore.domain.findings import Refusal
 from radcore.domain.startup import defer_garbage_collection
@@ -27,6 +40,7 @@ commands = typer.Typer(
     pretty_exceptions_enable=False,
 )
 commands.command(cls=Command)(app.app)
+commands.command(cls=Command)(contour.contour)
 commands.command(cls=Command)(extract.extract)
 commands.add_typer(study.study, name="study")
 commands.command(cls=Command)(evaluate.evaluate)

@@ -1,0 +1,1 @@
+"""Drawing contours: from a stroke across a lesion to its mask."""

@@ -1,0 +1,1 @@
+"""Contouring a scan."""

@@ -1,0 +1,64 @@
+"""A mask from strokes, for ``radcore contour`` and ``radcore.contour``."""
+
+from collections.abc import Sequence
+from contextlib import suppress
+from pathlib import Path
+
+import SimpleITK as sitk
+
+from radcore.contouring.assistant import box_needed, outline
+from radcore.contouring.strokes import Strokes
+from radcore.domain.findings import Finding, Refusal, warn_of
+from radcore.domain.images import Mask
+from radcore.imaging.choices import choose
+from radcore.imaging.load import Choice, read_box
+from radcore.imaging.mask_files import mask_bytes, mask_extension, mask_image
+from radcore.imaging.pixel_size import read_pixel_size
+from radcore.imaging.scans import Scan
+from radcore.imaging.slicing import check_clear_of_changes
+from radcore.imaging.sources import Source, list_series, subject_of
+from radcore.tables.outputs import refuse_overwriting, replacing
+
+GivenPixelSize = str | float | Sequence[float] | None
+
+
+def contour(image: Source, strokes: Strokes, *, series: Choice = None, pixel_size: GivenPixelSize = None) -> sitk.Image:
+    """A lesion's mask on the image's grid, from a stroke along its long axis on one slice. Look at it before use.
+
+    ``image`` is a path, a SimpleITK image or a nibabel image. ``strokes`` is a list of one or two pairs of points, each
+    (x, y, z) in LPS millimetres. A second stroke runs across the slices, from one end of the lesion to the other.
+    ``series`` and ``pixel_size`` are as in ``extract``. Strokes that do not fit the image raise ``Refusal``.
+    """
+    mask, findings = _outlined(image, strokes, series, pixel_size)
+    warn_of(findings)
+    return mask_image(mask)
+
+
+def write_contour(
+    image: Path, strokes: Strokes, output: Path, series: Choice = None, pixel_size: GivenPixelSize = None
+) -> tuple[Mask, Sequence[Finding]]:
+    mask_extension(output.name)
+    refuse_overwriting(output, image, *(image.rglob("*") if image.is_dir() else ()))
+    mask, findings = _outlined(image, strokes, series, pixel_size)
+    with replacing(output) as file:
+        file.write(mask_bytes(mask, output.name))
+    return mask, findings
+
+
+def _outlined(
+    image: Source, strokes: Strokes, series: Choice, pixel_size: GivenPixelSize
+) -> tuple[Mask, Sequence[Finding]]:
+    offered = list_series(image, read_pixel_size(pixel_size))
+    scan = _part_under(strokes, choose(offered, series, subject_of(image, "image"), "series").open())
+    mask = outline(read_box(scan, box_needed(scan.geometry, strokes)), strokes)
+    check_clear_of_changes(mask, "The contour", scan)
+    return mask, scan.findings
+
+
+def _part_under(strokes: Strokes, scan: Scan) -> Scan:
+    """Where the spacing of the slices changes, the even stretch that the strokes lie in."""
+    for part in scan.parts:
+        with suppress(Refusal):  # the scan itself will say why none holds them
+            box_needed(part.geometry, strokes)
+            return part
+    return scan
