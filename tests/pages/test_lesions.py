@@ -6,7 +6,9 @@ import pytest
 from radcore.predict.wording import percent
 from radcore.services.models.library import stored_model
 from radcore.services.scoring.loaded import LoadedModel
+from radcore.services.studies.cases import open_case
 from tests.support.app import finish_jobs
+from tests.support.meetings import meeting_of
 from tests.support.pdf import pdf_text
 from tests.support.planted import one_lesion_tells
 from tests.support.tables import centres_table, study_of_centres
@@ -33,6 +35,12 @@ def test_the_chosen_rule_is_trained_and_review_opens_at_the_lesion_that_gives_th
         words = "".join(text.split())
         for lesion, risk in zip(own.lesion, own.lesion_risk, strict=True):
             assert f"{lesion}{percent(risk)}{'largest,givestherisk' * (lesion == largest)}".replace(" ", "") in words
+
+    meeting_of(study)
+    page.open("board").enter("Patients to add", [open_case(study, "P0001").patient.number]).press("Add to the agenda")
+    assert f"P0001 · {largest}" in page.press("Present").text
+    page.press("Agenda").enter("Lesion of case 1", min(own.lesion))
+    assert f"P0001 · {min(own.lesion)}" in page.press("Present").text
 
 
 def test_no_rule_is_asked_for_where_each_patient_has_one_lesion(open_app):

@@ -12,11 +12,13 @@ import radcore
 from radcore.cli.main import commands
 from radcore.domain.board import AgendaItem
 from radcore.domain.regions import RoiKey
+from radcore.domain.target import Target, TimeRequest
 from radcore.imaging.load import load_region
 from radcore.predict.assess import Consent, assess
 from radcore.predict.model_file import read_model
-from radcore.predict.wording import natural_frequency
+from radcore.predict.wording import natural_frequency, percent
 from radcore.schemas.recipe import load_recipe
+from radcore.services.board.meetings import list_decisions
 from radcore.services.extraction.feature_table import export_features
 from radcore.services.extraction.in_study import extract_missing, set_settings
 from radcore.services.models.library import store_model
@@ -55,6 +57,8 @@ class Cohort:
         self.afp[self.random.choice(PATIENTS, self.random.integers(1, 5), replace=False)] = np.nan
         unit = self.random.choice(list(AFP_UNITS))
         clinical = {"patient": self.ids, f"AFP ({unit})": self.afp / AFP_UNITS[unit], "relapse": relapse}
+        followed = np.random.default_rng(seed).uniform(0, 30, PATIENTS)
+        clinical["follow_up_months"] = np.ceil(np.where(relapse, followed, 20 + followed))
         self.clinical = self._write("clinical.csv", pd.DataFrame(clinical))
         rows = [(one, name, "CT", self.image(one, name), self.mask(one)) for one in self.ids for name in self.series]
         self.manifest = self._write(
@@ -101,8 +105,17 @@ def command(*arguments):
     return result.stdout
 
 
-@pytest.mark.parametrize("seed", [0, 1, *(pytest.param(seed, marks=pytest.mark.slow) for seed in range(2, 10))])
-def test_the_study_a_table_image_files_python_the_slide_and_the_pdf_give_one_risk(seed, tmp_path, open_app):
+# A Cox model is trained for 24 and 12 months, and asked for those and for another time.
+SLOW = [*((seed, None) for seed in range(2, 10)), (10, 24), (11, 18), (12, 18), (13, 12)]
+
+
+@pytest.mark.parametrize(
+    ("seed", "horizon"), [(0, None), (1, None), *(pytest.param(*one, marks=pytest.mark.slow) for one in SLOW)]
+)
+def test_the_study_a_table_image_files_python_the_slide_and_the_pdf_give_one_risk(seed, horizon, tmp_path, open_app):
+    time = horizon and TimeRequest("follow_up_months", horizons=(24.0, 12.0))
+    timed = {"time": time.time, "horizons": time.horizons} if time else {}
+    address = {"horizon": f"{horizon} months"} if time else {}
     cohort, features = Cohort(seed, tmp_path), tmp_path / "features.csv"
     settings = [f"--settings={name}={path}" for name, path in cohort.settings.items()]
     phases = f"--enhancement={cohort.reference},{cohort.phase}"
@@ -110,21 +123,24 @@ def test_the_study_a_table_image_files_python_the_slide_and_the_pdf_give_one_ris
     study, recipe = cohort.study(), load_recipe("standard").validated_by(folds=3, repeats=1, refits=0)
     if seed % 2:
         with Workers(1) as workers:
-            key = train_study(study, workers, recipe=recipe, variables=["AFP", "enhancement"])
+            target = Target("relapse", time=time)
+            key = train_study(study, workers, recipe=recipe, variables=["AFP", "enhancement"], target=target)
         path = exported_model(study, tmp_path)
     else:
         path, clinical = tmp_path / "run", ["AFP", "enhancement"]
-        radcore.train(features, "relapse", join=cohort.clinical, clinical=clinical, recipe=recipe, jobs=1, output=path)
+        radcore.train(
+            features, "relapse", join=cohort.clinical, clinical=clinical, recipe=recipe, jobs=1, output=path, **timed
+        )
         key = store_model(study, read_model(path))
     model = radcore.load_model(path)
     assert {"AFP", "enhancement"} <= set(model.model.predictor.inputs) and model.model.needed_features
 
     case = study_case(study, model.model, key, {})
-    in_study = assess(model.model, cohort_inputs(model.model, case), Consent(True, True))
+    in_study = assess(model.model.at(horizon), cohort_inputs(model.model, case), Consent(True, True))
     risks = pd.Series(in_study.scores.probabilities[:, 1], case.patients)[cohort.ids]
-    assert risks.std() > 0.2 and risks.notna().all()
+    assert risks.std() > (0.1 if time else 0.2) and risks.notna().all()
     export_features(study, exported := tmp_path / "exported.xlsx")
-    flags = "--fill-missing", "--allow-far-outside"
+    flags = "--fill-missing", "--allow-far-outside", *[f"--horizon={horizon}"] * bool(time)
     for table in (features, "--join", cohort.clinical), (exported,):
         printed = pd.read_csv(io.StringIO(command("predict", path, "--table", *table, *flags)))
         np.testing.assert_allclose(printed.set_index("patient").risk[cohort.ids], risks, atol=1e-9)
@@ -135,7 +151,7 @@ def test_the_study_a_table_image_files_python_the_slide_and_the_pdf_give_one_ris
         values = {"afp": f"{cohort.afp[row] / AFP_UNITS[unit]:.12f} {unit}"} if cohort.afp[row] > 0 else {}
         images = {name.upper(): cohort.image(patient, name) for name in cohort.random.permutation(cohort.series)}
         files = {"image": images, "mask": cohort.mask(patient), "modality": "CT"}
-        assessed, columns = model.assess(**files, values=values, **LENIENT)
+        assessed, columns = model.assess(**files, values=values, horizon=horizon, **LENIENT)
         assert columns["risk"][0] == risk
         assert assessed.inputs.values.matrix(["enhancement"]).item() == pytest.approx(cohort.enhancement[patient])
         arguments = [f"--image={name}={image}" for name, image in images.items()]
@@ -143,10 +159,16 @@ def test_the_study_a_table_image_files_python_the_slide_and_the_pdf_give_one_ris
         assert pd.read_csv(io.StringIO(command("predict", path, *arguments, *flags))).risk.item() == risk
 
         meeting = meeting_of(study, AgendaItem(patient, "", ""), model=key)
-        for page in open_app("review", patient=patient), open_app("board", meeting=meeting.id).press("Present"):
+        slide = open_app("board", meeting=meeting.id, **address).press("Present")
+        for page in open_app("review", patient=patient, **address), slide:
             for consent in "It is not known", "I have checked this":
                 for box in page.widgets(consent):
                     page.run(box.check())
             assert shown_risk(page) == risk
             sheet = " ".join(pdf_text(page.download("Case PDF")).lower().split())
             assert natural_frequency(risks[patient], "patients") in sheet
+            assert not time or f"this patient: {percent(risks[patient])} by {horizon} months" in sheet
+        slide.press("Record a decision").enter("Decision", "Observe").press("Record")
+        shown = list_decisions(study, meeting=meeting.id)[0].shown
+        assert (shown.risk, shown.horizon) == (risk, horizon)
+        assert not time or shown.curve.at_horizon(shown.curve.risks) == risk

@@ -7,6 +7,7 @@ import pandas as pd
 import pytest
 
 import radcore
+from radcore.domain.board import AgendaItem
 from radcore.domain.concepts import CONCEPTS
 from radcore.domain.values import parse_value
 from radcore.domain.variables import Variable
@@ -20,6 +21,8 @@ from radcore.services.studies.archive import export_study, import_study
 from radcore.services.studies.case_changes import correct_values
 from radcore.services.studies.cases import open_case
 from radcore.services.studies.cohort import study_dataset
+from tests.support.meetings import meeting_of
+from tests.support.pdf import pdf_text
 from tests.support.tables import study_of_centres
 
 HCG, AFP, BMI = (CONCEPTS[key].variable() for key in ("bhcg", "afp", "bmi"))
@@ -78,6 +81,19 @@ def test_every_source_follows_the_models_rule_and_shows_what_was_given(table, tr
     for found in (loaded.assess(values={"bhcg": "<5"})[0], loaded.assess(table[:1])[0], case.assess(Consent())):
         assert found.risk.value == pytest.approx(expected, abs=1e-12)
         assert dict(found.variables)["β-hCG"] == found.explanation.contributions[0].value == "<5 IU/L"
+
+
+def test_a_result_is_printed_as_it_was_given_on_the_slide_the_sheet_and_the_minutes(table, trained, open_app):
+    study = study_of_centres(table, "relapse")
+    meeting_of(study, AgendaItem("P0"), model=store_model(study, trained.model))
+    typed = open_app("review", patient="P1").enter("β-hCG", "<5")
+    slide = open_app("board").press("Present")
+    assert slide.text.count("β-hCG <5 IU/L") == 2, "among the values and among the reasons"
+    sheet = slide.download("Case PDF")
+    slide.press("Record a decision").enter("Decision", "Observe").press("Record")
+    for paper in typed.download("Case PDF"), sheet, slide.press("Agenda").download("Minutes"):
+        words = " ".join(pdf_text(paper).split())
+        assert words.count("β-hCG <5 IU/L") == 2 and " 1 IU/L" not in words
 
 
 def test_a_study_keeps_the_result_and_trains_on_what_the_command_does(table, trained, tmp_path):
