@@ -35,6 +35,7 @@ class Predictions:
     synthetic: bool = False
     follow_up: FollowUp | None = None
     horizon: float | None = None
+    groups: NDArray[np.intp] | None = None  # each row's risk group, where it is kept with the rows
 
     @property
     def risks(self) -> NDArray[np.float64]:

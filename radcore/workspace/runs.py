@@ -2,7 +2,7 @@
 
 import json
 from collections.abc import Mapping
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from datetime import datetime
 from enum import StrEnum
 from typing import Any, NamedTuple
@@ -11,6 +11,7 @@ import numpy as np
 
 from radcore.domain.dataset import Outcome
 from radcore.domain.findings import Finding, Refusal
+from radcore.domain.follow_up import FollowUp
 from radcore.domain.predictions import PredictionKind, Predictions, Revision
 from radcore.schemas.base import parse
 from radcore.schemas.model import Model
@@ -65,30 +66,48 @@ def validation_details(content: RunContent) -> ValidationDetails:
     return decode(ValidationDetails, json.dumps(content.details))
 
 
+def set_name(role: str, outcome: Outcome) -> str:
+    """A training run has a set of predictions for each role, and for each horizon if there are any."""
+    return role + outcome.by_when
+
+
 def as_content(run: TrainingRun) -> RunContent:
+    rows = {"__all__": {"probabilities", "held_out"}}
     of_patients: dict[str, Any] = dict.fromkeys(("model", "patients", "lesions", "labels", "training_patients"), True)
-    of_patients |= {"findings": True, "compared": {"__all__": {"probabilities", "held_out"}}}
-    predictions = {role: run.predictions(role) for role in run.compared}
-    held_out = {role: found.held_out for role, found in run.compared.items() if found.held_out}
+    timed = {"times": True, "status": True, "groups": True, "by_horizon": {"__all__": rows}}
+    of_patients |= {"findings": True, "compared": rows, "timed": timed}
+    predictions, held_out = dict[str, Predictions](), dict[str, HeldOut]()
+    for seen in (run, *map(run.at, run.timed.horizons if run.timed else ())):
+        for role, found in seen.compared.items():
+            name = set_name(role, seen.model.outcome)
+            predictions[name] = replace(seen.predictions(role), groups=run.timed.groups if run.timed else None)
+            held_out |= {name: found.held_out} if found.held_out else {}
     return RunContent(predictions, run.model_dump(mode="json", exclude=of_patients), run.findings, held_out)
 
 
 def as_training_run(content: RunContent, model: Model, training_patients: tuple[str, ...]) -> TrainingRun:
-    rows = content.predictions[model.main]
-    compared = {
-        role: content.details["compared"][role]
-        | {"probabilities": predictions.probabilities, "held_out": content.held_out.get(role)}
-        for role, predictions in content.predictions.items()
-    }
+    def with_rows(figures: Mapping[str, Any], outcome: Outcome) -> dict[str, Any]:
+        return {
+            role: figures[role]
+            | {"probabilities": content.predictions[name].probabilities, "held_out": content.held_out.get(name)}
+            for role, name in ((role, set_name(role, outcome)) for role in figures)
+        }
+
+    rows = content.predictions[set_name(model.main, model.outcome)]
     parts = {
         "model": model,
         "patients": rows.patients.tolist(),
         "lesions": rows.lesions.tolist(),
         "labels": rows.labels,
         "training_patients": training_patients,
-        "compared": compared,
+        "compared": with_rows(content.details["compared"], model.outcome),
         "findings": content.findings,
     }
+    if (timed := content.details.get("timed")) and (follow_up := rows.follow_up) is not None:
+        later = zip(timed["by_horizon"], timed["horizons"], strict=True)
+        by_horizon = [with_rows(figures, model.at(horizon).outcome) for figures, horizon in later]
+        ends = {"times": follow_up.times, "status": follow_up.status, "groups": rows.groups}
+        parts["timed"] = timed | ends | {"by_horizon": by_horizon}
     return parse(TrainingRun, {**content.details, **parts}, "The stored run")
 
 
@@ -112,9 +131,12 @@ def _add_predictions(db: Db, run: int, name: str, predictions: Predictions, held
         table = np.column_stack([held.repeats, held.folds, held.probabilities]).astype(_FLOAT)
         times = [part.tobytes() for part in np.split(table, held.rows.searchsorted(np.arange(1, len(times))))]
     lesions, labels = predictions.lesions.tolist(), predictions.labels.tolist()
-    rows = zip(lesions, labels, chances, times, predictions.patients.tolist(), strict=True)
+    follow_up = predictions.follow_up
+    timed = (None, None) if follow_up is None else (follow_up.times, follow_up.status)
+    ends = ([None] * len(labels) if one is None else one.tolist() for one in (*timed, predictions.groups))
+    rows = zip(lesions, labels, chances, times, *ends, predictions.patients.tolist(), strict=True)
     added = db.executemany(
-        "INSERT INTO predictions SELECT NULL, ?, number, ?, ?, ?, ? FROM patients WHERE id = ?",
+        "INSERT INTO predictions SELECT NULL, ?, number, ?, ?, ?, ?, ?, ?, ? FROM patients WHERE id = ?",
         ((group, *row) for row in rows),
     )
     if added.rowcount != len(predictions.patients):
@@ -160,13 +182,19 @@ def read_predictions(db: Db, run: int, patient: str | None = None) -> dict[str, 
 def _predictions(db: Db, group: int, header: str, patient: str | None) -> Predictions:
     kind, outcome, synthetic = decode(_Header, header)
     rows = db.execute(
-        "SELECT patients.id, lesion, label, probabilities FROM predictions JOIN patients ON number = patient"
+        "SELECT patients.id, lesion, label, probabilities, time, status, risk_group"
+        " FROM predictions JOIN patients ON number = patient"
         " WHERE prediction_set = ? AND patients.id = ifnull(?, patients.id) ORDER BY predictions.id",
         (group, patient),
     ).fetchall()
-    patients, lesions, labels, chances = zip(*rows, strict=True) if rows else ((), (), (), ())
+    patients, lesions, labels, chances, times, status, groups = zip(*rows, strict=True) if rows else [()] * 7
     probabilities = np.frombuffer(b"".join(chances), _FLOAT).reshape(len(rows), len(outcome.classes)).copy()
     if not set(labels) <= set(range(len(outcome.classes))):
         raise ValueError("a prediction's label is no class of its outcome")
     names = np.array(patients, np.str_), np.array(lesions, np.str_)
-    return Predictions(kind, outcome, *names, np.array(labels, np.intp), probabilities, synthetic)
+    found = Predictions(kind, outcome, *names, np.array(labels, np.intp), probabilities, synthetic)
+    if outcome.timing is None:
+        return found
+    follow_up = FollowUp(np.array(times, np.float64), np.array(status, np.intp))
+    grouped = None if None in groups else np.array(groups, np.intp)
+    return replace(found, follow_up=follow_up, horizon=outcome.horizon, groups=grouped)

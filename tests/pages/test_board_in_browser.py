@@ -24,6 +24,7 @@ from tests.support.browser import (
     choose,
     dashboard,
     go,
+    open_view,
     press,
     sent_to,
     settle,
@@ -309,3 +310,27 @@ def test_the_keys_act_on_what_is_shown_while_a_colleague_works(private_workspace
         go(page, page.url)
         strike(page, "d")
         expect(page.get_by_role("textbox", name="Decision")).to_have_value("Half a thou")
+
+
+def test_the_horizon_stays_from_case_to_case_and_with_its_decision(demo_study, private_workspace):
+    study = demo_study("testis-nodes-ct")
+    with dashboard(private_workspace) as server, visit(f"{server.url}/board", (1366, 768)) as page:
+        create_meeting(page, "Urology", "Time to relapse", threshold=20)
+        add_cases(page, "SYN-002", "SYN-005")
+        press(page, "Present")
+        expect(card(page)).to_contain_text("the threshold of 20%")
+        open_view(page, "12")
+        move(page, "ArrowRight", "2 / 2")
+        expect(card(page)).to_contain_text("Risk of relapse by 12 months")
+        expect(card(page)).not_to_contain_text("threshold")
+        shown = f"{percent(card_risk(page))} by 12 months"
+        expect(page.get_by_alt_text(f"This patient: {shown}. Training cohort")).to_be_visible()
+        decide(page, "Surveillance")
+        open_view(page, "36")
+        expect(page.locator(".board-decision")).to_contain_text(f"risk shown: {shown}")
+        assert_fits(page)
+        sheet, pages = paper(page, "Case PDF")
+        assert f"This patient: {percent(card_risk(page))} by 36 months" in sheet and pages == 1
+        press(page, "Agenda")
+        assert f"This patient: {shown}" in paper(page, "Minutes")[0]
+    assert meetings.list_decisions(study)[0].shown.horizon == 12

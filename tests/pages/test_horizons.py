@@ -15,6 +15,7 @@ from radcore.services.models.formula import formula_model
 from radcore.services.models.library import delete_model, store_model, stored_model, training_run
 from radcore.services.pools.workers import Workers
 from radcore.services.review.outcomes import outcomes_of
+from radcore.services.studies.case_changes import delete_patient
 from radcore.services.training.in_study import train_study
 from tests.support.journeys.review import shown_risk
 from tests.support.meetings import board_study, meeting_of
@@ -108,3 +109,9 @@ def test_a_trained_model_shows_its_cohort_the_held_out_risk_and_honest_follow_up
     slide = open_app("board").press("Present")
     assert "last seen" not in slide.text and "not known by 24 months" in slide.press("Reveal outcome").text
     assert "not known" not in slide.enter("Risk by", "6 months").text
+
+    delete_patient(study, "P00")
+    after = training_run(study, key)
+    assert after.patients == run.patients[1:] and after.timed.times.tolist() == months[1:].tolist()
+    assert after.timed.groups.tolist() == run.timed.groups[1:].tolist()
+    assert after.at(12).predictions().risks.tolist() == run.at(12).predictions().risks[1:].tolist()

@@ -152,7 +152,7 @@ def training_patients(study: Study, model: int) -> tuple[str, ...]:
 
 
 def validated_risks(study: Study, model: int, patient: str) -> dict[str, Predictions]:
-    """By role, the patient's rows in the model's training run: out of fold unless their ``kind`` says otherwise."""
+    """By ``set_name``, the patient's rows in the training run: out of fold unless their ``kind`` says otherwise."""
     with study.reading() as db:
         entries = runs.runs_of(db, model, RunKind.TRAINING)
         found = runs.read_predictions(db, entries[0].id, patient) if entries else {}

@@ -26,6 +26,7 @@ from radcore.services.studies.cases import PatientRecord, load_voxels, open_case
 from radcore.tables.clinical import columns_for, header_of
 from radcore.tables.table import Table
 from radcore.workspace.info import StudyInfo
+from radcore.workspace.runs import set_name
 
 EXCLUDED = "excluded"
 
@@ -133,7 +134,7 @@ class OpenCase:
         return tuple(named)
 
     def _validated(self, horizon: float | None) -> Validated | None:
-        if (found := next((one for one in self.validated if one.outcome.horizon == horizon), None)) is None:
+        if (found := next((one for one in self.validated if one.horizon == horizon), None)) is None:
             return None
         rows = zip(found.lesions.tolist(), found.probabilities.tolist(), strict=True)
         own = (row for lesion, row in rows if self.model.outcome.per_patient or lesion == self.lesion)
@@ -152,9 +153,8 @@ def open_patient(study: Study, patient: str, model: Model, key: int | str, chose
     reason = f"Excluded from the study's analyses: {record.patient.exclusion}"
     notes = [Finding(EXCLUDED, Severity.NOTE, "This patient", reason)] if record.patient.exclusion else []
     case = replace(case, images={place: own for place, own in images.items() if own}, findings=(*case.findings, *notes))
-    validated = (
-        tuple(filter(None, [validated_risks(study, key, patient).get(model.main)])) if isinstance(key, int) else ()
-    )
+    held_out = validated_risks(study, key, patient) if isinstance(key, int) else {}
+    validated = tuple(one for name, one in held_out.items() if name == set_name(model.main, one.outcome))
     opened = OpenCase(model, model_identity(study, key, model), case, str(case.lesions[0]), record, info, validated)
     return opened.at_deciding_lesion()
 

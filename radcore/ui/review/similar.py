@@ -29,7 +29,7 @@ def show_similar(study: Study, case: OpenCase, shown: Assessment, key: int | str
                 plain(" / ".join(filter(None, (other.patient, other.lesion)))),
                 patient=other.patient,
                 lesion=other.lesion,
-                model=st.query_params["model"],
+                **{part: st.query_params[part] for part in ("model", "horizon") if part in st.query_params},
             )
             st.markdown(f"**{plain(other.outcome)}**")
             st.caption("  \n".join(map(plain, other.facts)))

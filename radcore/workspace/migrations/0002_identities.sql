@@ -131,3 +131,8 @@ ALTER TABLE models ADD COLUMN threshold REAL;
 -- In a training run, a row of repeat, fold and probabilities for each time that the patient was held out.
 -- Format 1 did not keep them.
 ALTER TABLE predictions ADD COLUMN held_out BLOB;
+
+-- For a time to an event: the patient's follow-up as the run saw it, and their risk group.
+ALTER TABLE predictions ADD COLUMN time REAL;
+ALTER TABLE predictions ADD COLUMN status INTEGER;
+ALTER TABLE predictions ADD COLUMN risk_group INTEGER;

@@ -6,7 +6,8 @@ from tests.support.browser import choose, downloaded, enter, press, settle, stri
 from tests.support.pdf import pdf_text
 
 _OVERFLOWING = """() => [...document.querySelectorAll(
-    '[data-testid=stMain], .st-key-board_head, [class*=st-key-board_facts], .st-key-board_side, .st-key-board_bar')]
+    '[data-testid=stMain], .st-key-board_head, [class*=st-key-board_facts], .st-key-board_side, .st-key-board_bar,'
+    + '.st-key-board_time')]
   .filter((area) => area.scrollHeight > area.clientHeight + 1 || area.scrollWidth > area.clientWidth + 1)
   .map((area) => area.className)"""
 
