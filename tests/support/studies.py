@@ -86,7 +86,9 @@ def contents_of(study):
         "clinical": [dataset.clinical.tolist(), dataset.labels.tolist()],
         "validated": [[run.auc, run.predictions().risks.tolist()] for run in runs if run],
         "models": [[model.title, model.origin, model.parent] for model in models],
-        "validations": [[one.cohort, len(one.drift), one.revised.risks.tolist()] for one in validations],
+        "validations": [
+            [one.cohort, len(one.drift), one.revised and one.revised.risks.tolist()] for one in validations
+        ],
         "meetings": [[one.title, one.basis.model, len(one.agenda)] for one in meetings.list_meetings(study)],
         "decisions": [[one.patient, one.decision, one.note, one.shown.risk] for one in meetings.list_decisions(study)],
     }
