@@ -8,9 +8,11 @@ from streamlit.delta_generator import DeltaGenerator
 
 from radcore.domain.follow_up import DAYS_IN, unit_of_time
 from radcore.domain.levels import levels_of
+from radcore.domain.names import listed
 from radcore.domain.target import Target, TimeRequest
 from radcore.tables.dates import holds_dates
 from radcore.tables.follow_up import holds_event_times, usual_event
+from radcore.tables.outcomes import MAX_CLASSES
 from radcore.tables.roles import Role
 from radcore.tables.table import Table
 from radcore.tables.time_columns import event_time_columns, may_need_last_visit, propose_time, request_for
@@ -84,6 +86,8 @@ class FollowUpForm:
             rivals = [level for level in levels if level != event] if levels[2:] or request.last_seen else []
         hint = "One that rules the event out, such as death without relapse. Any other value counts as censored."
         competing = self._ask("Competing event", rivals, request.competing, "None", help=hint) if rivals else None
+        if positive and len(censored := [level for level in rivals if level != competing]) > 1:
+            next(self.places).caption(plain(f"These count as censored: {listed(censored, MAX_CLASSES)}."))
         if needs:
             raise Unanswered(" ".join(needs))
         return Target(outcome, positive, time=replace(request, competing=competing))

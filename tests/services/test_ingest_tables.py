@@ -1,3 +1,5 @@
+from dataclasses import replace
+
 import numpy as np
 import pandas as pd
 import pytest
@@ -5,7 +7,7 @@ import pytest
 from radcore.domain.accrual import Absence
 from radcore.domain.findings import ChoiceNeeded, Refusal
 from radcore.domain.regions import RoiKey
-from radcore.services.ingest.plan import apply_import, plan_import
+from radcore.services.ingest.plan import apply_import, plan_import, run_import
 from radcore.services.ingest.sources import ImportSources
 from radcore.services.ingest.undoing import last_import, undo_import
 from radcore.services.studies import case_changes, cases
@@ -176,3 +178,16 @@ def test_a_count_first_seen_as_0_and_1_is_a_number_whichever_table_comes_first()
     undo_import(in_parts, last_import(in_parts))
     assert in_parts.info.variable("nodes").levels == ("0", "1")
     assert np.array_equal(study_dataset(in_parts).clinical, first.clinical)
+
+
+@pytest.mark.parametrize("order", ["together", "clinical first", "features again"])
+def test_rows_of_features_that_start_with_one_patients_id_are_that_patients_lesions(order):
+    study = create_study("Shared ids")
+    features = pd.DataFrame({"patient": ["A_ct1", "A_ct2", "B_ct1"], "original_shape_Sphericity": [0.1, 0.2, 0.3]})
+    clinical = pd.DataFrame({"patient": ["A", "B"], "relapse": [1, 0]})
+    tables = [as_proposed(study, clinical), replace(as_proposed(study, features), as_features=True)]
+    for own in {"together": [tables], "clinical first": [tables[:1], tables[1:]]}.get(order, [tables, tables[1:]]):
+        run_import(study, ImportSources(tables=own))
+    dataset = study_dataset(study)
+    assert (dataset.patients.tolist(), dataset.labels.tolist()) == (["A", "A", "B_ct1"], [1, 1, 0])
+    assert dataset.features.ravel().tolist() == [0.1, 0.2, 0.3]

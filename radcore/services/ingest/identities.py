@@ -1,8 +1,9 @@
 """Which of a study's patients and lesions an image or a table's row is about, whichever of them arrives first."""
 
 import re
-from collections import defaultdict
+from collections import Counter, defaultdict
 from collections.abc import Collection, Iterable, Mapping, Sequence
+from dataclasses import replace
 
 from radcore.domain.findings import Finding, Refusal, Severity
 from radcore.domain.names import counted, folded, listed
@@ -42,6 +43,20 @@ def adopt_ids(db: Db, coming: Collection[str]) -> None:
     waiting = known - {key.patient for key in regions.region_contents(db)} - set(coming)
     for patient, new_id in _one_to_one(waiting, set(coming) - known).items() if waiting else ():
         patients.rename(db, patient, new_id)
+
+
+def with_shared_ids(table: Table, column: str, known: Collection[str]) -> Table:
+    """Several rows of features that start with one ``known`` id, as B_CT1 and B_CT2 do, are that patient's lesions."""
+    ids = table.text(column)
+    matches = match_ids(ids, known)
+    claims = Counter(matches.values())
+    shared = {text: owner for text, owner in matches.items() if claims[owner] > 1 and owner not in matches}
+    if not shared:
+        return table
+    message = f"These are taken as lesions of {listed(sorted(set(shared.values())))}: {listed(sorted(shared))}."
+    note = Finding("ids-matched-loosely", Severity.NOTE, table.place(column), message)
+    columns = {**table.columns, column: [shared.get(text, text) for text in ids]}
+    return replace(table, columns=columns, findings=(*table.findings, note))
 
 
 def attach_rows(db: Db, coming: Collection[RoiKey]) -> dict[str, list[RowMove]]:

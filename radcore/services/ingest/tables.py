@@ -15,7 +15,7 @@ from radcore.domain.regions import RoiKey
 from radcore.schemas.plan import MeasurementPlan
 from radcore.services.ingest.clinical import ClinicalWriter
 from radcore.services.ingest.comparison import RegionPlan, RegionStep
-from radcore.services.ingest.identities import adopt_ids, match_patients, place_rows
+from radcore.services.ingest.identities import adopt_ids, match_patients, place_rows, with_shared_ids
 from radcore.services.ingest.sources import ConfirmedTable, ImportSources
 from radcore.tables import roles
 from radcore.tables.clinical import columns_for
@@ -43,7 +43,7 @@ class StoredTables:
 
 def feature_keys(db: Db, sources: ImportSources) -> list[RoiKey]:
     """The regions of the tables of features, for the rows of an earlier clinical table to attach to."""
-    tables = [one for one in sources.tables if one.as_features and patients.patient_count(db)]
+    tables = _feature_tables(db, sources) if patients.patient_count(db) else []
     keys = [key for one in tables for key in _regions(one.table, one.columns.roles.get(roles.Role.PATIENT)).keys]
     ids, _ = match_patients(db, (key.patient for key in keys), sources.strangers)
     adopt_ids(db, set(ids.values()) - sources.strangers)
@@ -53,7 +53,7 @@ def feature_keys(db: Db, sources: ImportSources) -> list[RoiKey]:
 def store_tables(db: Db, sources: ImportSources, writer: ClinicalWriter, planned: RegionPlan) -> StoredTables:
     """Stores the tables' clinical values. The regions of a table of features are added to those ``planned``."""
     result, offered = StoredTables(), dict[RoiKey, Region | FeatureRow]()
-    for confirmed in (one for one in sources.tables if one.as_features):
+    for confirmed in _feature_tables(db, sources):
         result.findings += _store_feature_table(db, confirmed, sources.strangers, writer, offered, result.renamed)
     if offered:
         _plan_features(db, offered, planned, result)
@@ -65,6 +65,15 @@ def store_tables(db: Db, sources: ImportSources, writer: ClinicalWriter, planned
         result.renamed |= renamed
         result.findings += [*table.findings, *findings, *writer.store(table, places, confirmed)]
     return result
+
+
+def _feature_tables(db: Db, sources: ImportSources) -> list[ConfirmedTable]:
+    """Rows that start with the id of one patient, in the study or in a clinical table, are given that id."""
+    keyed = [(one, one.columns.roles.get(roles.Role.PATIENT)) for one in sources.tables]
+    known = {text for one, column in keyed if column and not one.as_features for text in one.table.text(column)}
+    known |= {patient.id for patient in patients.all_patients(db)}
+    own = ((one, column) for one, column in keyed if one.as_features)
+    return [replace(one, table=with_shared_ids(one.table, column, known)) if column else one for one, column in own]
 
 
 def _store_feature_table(

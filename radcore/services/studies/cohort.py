@@ -50,6 +50,13 @@ class Cohort:
     read_from: tuple[str, ...] = ()
     findings: tuple[Finding, ...] = ()
 
+    @property
+    def waiting(self) -> NDArray[np.bool_]:
+        """The rows whose features are still to be extracted."""
+        places = {(one.patient, one.lesion) for one in self.left_out if one.absence is Absence.NOT_EXTRACTED}
+        rows = zip(self.rows.patients.tolist(), self.rows.lesions.tolist(), strict=True)
+        return np.array([place in places for place in rows], bool)
+
     def table(self) -> Table:
         """All that is recorded of each row but its features. Messages name a row by its patient."""
         context: dict[str, Cells] = {name: texts.tolist() for name, texts in self.rows.context.items()}
@@ -117,7 +124,9 @@ def _with_classes(info: StudyInfo, cohort: Cohort, target: Target) -> Cohort:
     classes = outcome_classes(replace(variable, levels=present) if present else variable, target.positive)
     outcome, labels = _labelled(Outcome(variable.name, classes, event_name=target.event_name), rows.patients, levels)
     rows = replace(rows, outcome=outcome, labels=labels, follow_up=None)
-    findings = early_censoring(cohort.table(), header_of(variable), target.ignore_censoring, rows.patients.tolist())
+    trained = np.flatnonzero(cohort.measured | cohort.waiting).tolist()
+    table, owners = cohort.table().take(trained), rows.patients[trained].tolist()
+    findings = early_censoring(table, header_of(variable), target.ignore_censoring, owners)
     return replace(cohort, rows=rows, read_from=(variable.name,), findings=tuple(findings))
 
 

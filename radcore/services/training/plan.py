@@ -53,7 +53,7 @@ class TrainingPlan:
 
 def plan_training(info: StudyInfo, cohort: Cohort, recipe: Recipe, variables: Collection[str]) -> TrainingPlan:
     """Of features that are still to be extracted, only the names are checked."""
-    notes, waiting, planned = Notes(), _waiting(cohort), list[str]()
+    notes, waiting, planned = Notes(), cohort.waiting, list[str]()
     if waiting.any():
         planned = _planned_features(info)
         cohort = replace(cohort, rows=cohort.rows.without_features(), measured=cohort.measured | waiting)
@@ -78,7 +78,7 @@ def plan_training(info: StudyInfo, cohort: Cohort, recipe: Recipe, variables: Co
 
 def cohort_in_a_line(cohort: Cohort) -> str:
     rows, outcome = cohort.rows, cohort.rows.outcome
-    kept = (cohort.measured | _waiting(cohort)) & ((rows.labels != NO_OUTCOME) | (not outcome.classes))
+    kept = (cohort.measured | cohort.waiting) & ((rows.labels != NO_OUTCOME) | (not outcome.classes))
     patients = set(rows.patients[kept].tolist())
     line = counted(len(patients), "patient")
     if kept.sum() > len(patients):
@@ -100,7 +100,7 @@ def _events_in_words(rows: Dataset, timing: Timing) -> str:
     competing = f" and {rivals:,} the competing one" if timing.competing else ""
     days = DAYS_IN.get(timing.unit) if timing.unit != "years" else None
     years = f" ({longest * days / DAYS_IN['years']:.1f} years)" if days else ""
-    by = listed(map(timing.span, timing.horizons))
+    by = " and ".join(map(timing.span, timing.horizons))
     followed = f"in up to {timing.span(round(longest, 1))} of follow-up{years}"
     return f"{events:,} had the event{competing}, {followed}. Risks are given by {by}"
 
@@ -195,9 +195,3 @@ def _planned_features(info: StudyInfo) -> list[str]:
     plan = info.plan if info.plan.series else info.plan.with_settings(load_by_series(None))
     settings = {series: plan.settings_for(series) for series in info.modalities or plan.series}
     return [in_series(series, name) for series, own in settings.items() if own for name in column_names(own)]
-
-
-def _waiting(cohort: Cohort) -> np.ndarray:
-    places = {(one.patient, one.lesion) for one in cohort.left_out if one.absence is Absence.NOT_EXTRACTED}
-    rows = zip(cohort.rows.patients.tolist(), cohort.rows.lesions.tolist(), strict=True)
-    return np.array([place in places for place in rows], bool)

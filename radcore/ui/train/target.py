@@ -91,15 +91,22 @@ def ask_outcome(study: Study) -> AskedOutcome:
         help="What follows “Risk of” everywhere, such as “lung metastasis”. The study keeps it once you train.",
         **draft.bind(("event name", name, target.positive), kept),
     )
-    if own and not locked and replace(own, event_name="") != target:
-        with st.container(horizontal=True, vertical_alignment="center"):
-            kind = " as classes" if time and not own.time else ""
-            st.caption(plain(f"The other pages keep the study's outcome, {own.in_words}{kind}."), width="content")
-            st.button(
-                "Use this one everywhere", on_click=choose_outcome, args=(study, name, target.positive, target.time)
-            )
+    if own and not locked:
+        _offer_everywhere(study, replace(own, event_name=""), target)
     agreed = not time and draft.values.get((_AS_CLASSES, name), False)
     return AskedOutcome(replace(target, event_name=event_words(words), ignore_censoring=agreed), form, bool(time))
+
+
+def _offer_everywhere(study: Study, own: Target, target: Target) -> None:
+    if own == target:
+        return
+    kept = f"the study's outcome, {own.in_words}{' as classes' if target.time and not own.time else ''}"
+    if own.time and target.time and own == replace(target, time=replace(target.time, horizons=own.time.horizons)):
+        kept = "the study's own times"
+    with st.container(horizontal=True, vertical_alignment="center"):
+        st.caption(plain(f"The other pages keep {kept}."), width="content")
+        chosen = study, target.outcome, target.positive, target.time
+        st.button("Use this one everywhere", on_click=choose_outcome, args=chosen)
 
 
 def _ask_event(study: Study, draft: Draft, name: str, place: DeltaGenerator) -> Target:
