@@ -44,7 +44,8 @@ def render(study: Study) -> None:
     with st.container(horizontal=True, vertical_alignment="bottom"):
         names = [name for name in VIEWS if name != TIME_TO_EVENT or facets.timed]
         name = view_in_address(names, draft, size="medium", width="content")
-        group_by, filters = choose_grouping(facets, draft), choose_filters(study, facets)
+        with st.container(horizontal=True, vertical_alignment="bottom", width="content"):  # they wrap as a pair
+            group_by, filters = choose_grouping(facets, draft), choose_filters(study, facets)
     if name == TIME_TO_EVENT:
         cohort = session_cached("summary follow-up", revision, partial(with_follow_up, study, cohort, facets))
     inputs = revision, filters, group_by, cohort.rows.outcome
