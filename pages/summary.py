@@ -47,7 +47,7 @@ def render(study: Study) -> None:
         with st.container(horizontal=True, vertical_alignment="bottom", width="content"):  # they wrap as a pair
             group_by, filters = choose_grouping(facets, draft), choose_filters(study, facets)
     if name == TIME_TO_EVENT:
-        cohort = session_cached("summary follow-up", revision, partial(with_follow_up, study, cohort, facets))
+        cohort = session_cached("summary follow-up", revision, partial(with_follow_up, study.info, cohort, facets))
     inputs = revision, filters, group_by, cohort.rows.outcome
     summary = session_cached("summary selection", inputs, lambda: select(cohort, facets, filters, group_by))
     describe_selection(summary, filters)

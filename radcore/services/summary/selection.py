@@ -19,6 +19,7 @@ from radcore.services.studies.cohort import Cohort, for_target
 from radcore.tables.features import matching_columns
 from radcore.tables.outcomes import MAX_CLASSES, NO_OUTCOME
 from radcore.tables.roles import Role
+from radcore.workspace.info import StudyInfo
 
 NOT_KNOWN = "(not known)"
 
@@ -138,9 +139,9 @@ def facets_of(study: Study, rows: Dataset) -> Facets:
     return Facets(groupings, numbers, next((replace(one, where=()) for one in targets if one and one.time), None))
 
 
-def with_follow_up(study: Study, cohort: Cohort, facets: Facets) -> Cohort:
+def with_follow_up(info: StudyInfo, cohort: Cohort, facets: Facets) -> Cohort:
     """The same rows, with the facets' time to an event as their outcome."""
-    return cohort if cohort.rows.outcome.timing or not facets.timed else for_target(study.info, cohort, facets.timed)
+    return cohort if cohort.rows.outcome.timing or not facets.timed else for_target(info, cohort, facets.timed)
 
 
 def _selected(rows: Dataset, kept: NDArray[np.bool_], features: str) -> Dataset:
