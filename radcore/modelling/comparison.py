@@ -195,7 +195,8 @@ def verdict(compared: Mapping[str, Compared], differences: Sequence[Difference],
         return "No radiomic features were used, so this run cannot say whether radiomics adds anything."
     sentences = [
         f"{answer(gap, compared).format(_QUESTIONS[gap.role, gap.baseline])}: {measure} "
-        f"{compared[gap.role].concordance:.3f} against {compared[gap.baseline].concordance:.3f} ({gap_in_words(gap)})."
+        f"{compared[gap.role].concordance:.3f} against {compared[gap.baseline].concordance:.3f} ({gap_in_words(gap)})"
+        f"{_why_unproven(gap, compared)}."
         for gap in differences
         if (gap.role, gap.baseline) in _QUESTIONS
     ]
@@ -211,6 +212,11 @@ def verdict(compared: Mapping[str, Compared], differences: Sequence[Difference],
         claim = "There is no evidence that radiomics beats chance"
     figures = f"{measure} {radiomics.concordance:.3f}, 95% CI {low:.3f} to {high:.3f}"
     return f"{claim} ({figures}). There is no clinical variable or lesion size to compare it with."
+
+
+def _why_unproven(gap: Difference, compared: Mapping[str, Compared]) -> str:
+    is_unproven = gap.p < SIGNIFICANCE and answer(gap, compared) not in (Answer.ADDS, Answer.WORSE)
+    return ", since the better model may itself be no better than chance" if is_unproven else ""
 
 
 def gap_in_words(gap: Difference) -> str:

@@ -217,3 +217,4 @@ def test_the_verdict_tells_a_wide_interval_from_a_narrow_one(own, gain, p, words
     found = {role: one.model_copy(update={"auc_ci": own}) for role, one in trained("test set")[0].compared.items()}
     gap = Difference(role="combined", baseline="clinical", difference=np.mean(gain), ci=gain, p=p)
     assert verdict(found, [gap], "AUC").startswith(words)
+    assert ("no better than chance" in verdict(found, [gap], "AUC")) == (p < 0.05 and own[0] < 0.5)
