@@ -161,3 +161,9 @@ def test_a_tables_enhancement_of_the_opposite_sign_is_refused_beside_images_too(
         model.predict(table, **scans, modality="CT")
     typed = model.predict(table, **scans, modality="CT", values={"enhancement": 64.25})
     assert typed["risk"][0] == pytest.approx(risks["Patient-003"], abs=1e-4)
+
+
+def test_a_column_that_a_set_value_overrides_is_not_written_beside_the_risk(tmp_path):
+    scored = radcore.load_model(saved(tmp_path)).predict(table(age=[30, 31, 32]), values={"age": 40})
+    assert list(scored.risk) == pytest.approx([by_hand(age=40)] * 3)
+    assert "age" not in scored and "patient" in scored

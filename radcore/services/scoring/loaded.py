@@ -99,11 +99,14 @@ class LoadedModel:
         assessment = assess(model, inputs, Consent(fill_missing, allow_far_outside))
         raise_first_error(assessment.inputs.findings)
         results = risk_columns(assessment)
-        features = {recorded.find(entry.name) for entry in model.inputs if entry.kind == "feature"}
+        # A column that a typed value overrides would stand beside a risk that did not come from it.
+        omitted = {
+            recorded.find(entry.name) for entry in model.inputs if entry.kind == "feature" or entry.name in typed
+        }
         carried = {
             f"input_{name}" if name in results else name: recorded.text(name)
             for name in recorded.header
-            if not (name in features or is_radiomic(name) or is_diagnostic(name) or name_key(name) == ERROR)
+            if not (name in omitted or is_radiomic(name) or is_diagnostic(name) or name_key(name) == ERROR)
         }
         return assessment, carried | results
 
