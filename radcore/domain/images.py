@@ -81,6 +81,10 @@ class Mask:
     uncorrected: "Mask | None" = None  # before correctMask resampled it; pyradiomics' resampling starts from that
 
     @classmethod
+    def empty(cls, geometry: Geometry) -> Self:
+        return cls(np.zeros((0, 0, 0), bool), geometry)
+
+    @classmethod
     def trimmed(cls, voxels: NDArray[np.bool_], geometry: Geometry, corner: Index = (0, 0, 0), name: str = "") -> Self:
         """The mask of ``voxels``, cut down to its bounding box. An empty one has no voxels."""
         slices = np.flatnonzero(voxels.any(axis=(1, 2)))

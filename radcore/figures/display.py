@@ -7,7 +7,7 @@ from typing import Self
 import numpy as np
 from numpy.typing import NDArray
 
-from radcore.domain.geometry import Box, Index, as_index
+from radcore.domain.geometry import Box, Index, as_index, box_between
 from radcore.domain.images import HU, Mask, Volume
 from radcore.imaging.orientation import canonical
 
@@ -32,7 +32,8 @@ CT_WINDOWS = (SOFT_TISSUE, LUNG, Window("Liver", 60, 160), Window("Bone", 400, 1
 class Display:
     """An image and its lesion, turned so that the array's axes grow towards the head, the back and the left.
 
-    An oblique scan keeps its own planes, as on a workstation, so every voxel shown is one that was measured.
+    An oblique scan keeps its own planes, as on a workstation, so every voxel shown is one that was measured. While
+    the mask is empty, the middle of the scan stands in for the lesion.
     """
 
     volume: Volume
@@ -45,6 +46,8 @@ class Display:
     @cached_property
     def centre_of_mass(self) -> NDArray[np.float64]:
         """As a fractional index."""
+        if not self.mask.count:
+            return np.floor_divide(self.volume.voxels.shape, 2.0) + self.volume.corner
         profiles = [self.mask.voxels.sum(axis=others) for others in ((1, 2), (0, 2), (0, 1))]
         return np.add([np.average(np.arange(len(one)), weights=one) for one in profiles], self.mask.corner)
 
@@ -53,7 +56,7 @@ class Display:
         """The lesion's voxel nearest to its centre of mass, which for a ring or a crescent lies outside it."""
         voxels, middle = self.mask.voxels, self.centre_of_mass - self.mask.corner
         nearest = np.round(middle).astype(int)
-        if not voxels[tuple(nearest)]:
+        if self.mask.count and not voxels[tuple(nearest)]:
             inside = np.argwhere(voxels)
             nearest = inside[np.linalg.norm((inside - middle) * self.mask.geometry.spacing, axis=1).argmin()]
         return as_index(nearest + self.mask.corner)
@@ -61,19 +64,27 @@ class Display:
     def anchor(self, first: "Display") -> NDArray[np.float64]:
         """The index that is shown beside the centre of ``first``, another series of the lesion.
 
-        Where the two masks lie in one place, as a carried one does, it is the same position in the patient. Otherwise
-        the patient has moved, and it is this mask's own centre.
+        Where the two masks lie in one place, as a carried one does, or one is not yet drawn, it is the same position
+        in the patient. Otherwise the patient has moved, and it is this mask's own centre.
         """
         own, other = self.mask.geometry, first.mask.geometry
-        apart = np.linalg.norm(own.positions(self.centre_of_mass) - other.positions(first.centre_of_mass))
-        if self is first or apart > max(*own.spacing, *other.spacing):
-            return np.array(self.centre, float)
-        return own.indices(other.positions(first.centre))
+        same_place = own.indices(other.positions(first.centre))
+        if self.mask.count and first.mask.count:
+            apart = np.linalg.norm(own.positions(self.centre_of_mass) - other.positions(first.centre_of_mass))
+            is_linked = apart <= max(*own.spacing, *other.spacing)
+        else:
+            is_linked = ((same_place >= -0.5) & (same_place <= np.subtract(own.shape, 0.5))).all()
+        return same_place if is_linked and self is not first else np.array(self.centre, float)
+
+    @property
+    def _lesion(self) -> Box:
+        reach = np.floor_divide(self.volume.voxels.shape, 4)
+        return self.mask.box if self.mask.count else box_between(self.centre - reach, self.centre + reach + 1)
 
     @property
     def extent(self) -> NDArray[np.float64]:
         """The sides of the lesion's box in millimetres."""
-        return np.multiply(self.mask.voxels.shape, self.mask.geometry.spacing)
+        return np.multiply([side.stop - side.start for side in self._lesion], self.mask.geometry.spacing)
 
     @property
     def plane(self) -> int:
@@ -83,7 +94,7 @@ class Display:
 
     def around(self, margin_mm: float) -> Box:
         """The lesion's box with a margin, as far as voxels are held."""
-        wanted = self.mask.geometry.grown(self.mask.box, margin_mm)
+        wanted = self.mask.geometry.grown(self._lesion, margin_mm)
         first, second, third = (
             slice(max(side.start, held.start), min(side.stop, held.stop))
             for side, held in zip(wanted, self.volume.box, strict=True)

@@ -6,7 +6,7 @@ full, and a coarse copy of the rest. The viewer asks for other slices when the u
 
 import json
 import struct
-from collections.abc import Iterable, Mapping, Sequence
+from collections.abc import Iterable, Iterator, Mapping, Sequence
 from dataclasses import asdict
 from functools import cached_property
 from typing import Any
@@ -17,6 +17,7 @@ from numpy.typing import NDArray
 
 from radcore.domain.geometry import Box, box_between
 from radcore.domain.images import Mask, Volume
+from radcore.figures.bricks import to_bricks
 from radcore.figures.display import Display
 from radcore.figures.surface import lesion_surface
 
@@ -26,12 +27,13 @@ _SLAB_VOXELS = 800_000
 _MARGINS_MM = (80, 60, 45, 30, 20, 10, 0)
 _FIELD_IN_LESIONS = 2.2
 _LEAST_FIELD_MM = 110.0
+_STREAMED_VOXELS = 2**21
 
 
 class Scene:
     """A lesion on each of its series, by name, for the viewer.
 
-    The only series needs no name. Without a height the viewer fits the window.
+    The only series needs no name, and a mask may be empty. Without a height the viewer fits the window.
     """
 
     def __init__(self, series: Mapping[str, tuple[Volume, Mask]], height: int | None = 480) -> None:
@@ -42,11 +44,10 @@ class Scene:
     @cached_property
     def opening(self) -> bytes:
         """The first message to the viewer."""
-        first = next(iter(self._displays.values()))
-        whole = np.multiply(first.volume.voxels.shape, first.volume.geometry.spacing)
-        field = min(max(_FIELD_IN_LESIONS * first.extent.max(), _LEAST_FIELD_MM), whole.max())
+        first = max(self._displays.values(), key=lambda display: display.mask.count > 0)
         series = [{"name": name, **_series(display, first)} for name, display in self._displays.items()]
-        return _packed({"id": self.id, "series": series, "plane": first.plane, "field": field, "height": self._height})
+        view = {"plane": first.plane, "field": _field(first), "height": self._height}
+        return packed({"id": self.id, "series": series, **view})
 
     def slices(self, wanted: Iterable[Sequence[int]]) -> bytes:
         """Each wanted (series, axis, slice) in full, with its neighbours."""
@@ -55,7 +56,37 @@ class Scene:
             {"series": series, "block": _slab(displays[series].volume.voxels, axis, index, _SLAB_VOXELS)}
             for series, axis, index in wanted
         ]
-        return _packed({"id": self.id, "slabs": slabs})
+        return packed({"id": self.id, "slabs": slabs})
+
+
+def whole_scan(volume: Volume) -> Iterator[bytes]:
+    """Every voxel, a few slices at a time, so that drawing anywhere needs no further request."""
+    step = max(_STREAMED_VOXELS // volume.voxels[0].size, 1)
+    for start in range(0, len(volume.voxels), step):
+        yield volume.voxels[start : start + step].astype(_streamed_type(volume), order="C").tobytes()
+
+
+def _streamed_type(volume: Volume) -> str:
+    return next((name for name in ("int16", "uint16") if np.can_cast(volume.voxels.dtype, name)), "float32")
+
+
+def lesion_facts(display: Display) -> dict[str, Any]:
+    """What changes with the mask: the lesion's size and surface, and where and how close it is best seen."""
+    mask = display.mask
+    return {
+        "size": f"{float(f'{mask.count * mask.geometry.voxel_volume / 1000:.3g}'):g} mL" if mask.count else "",
+        "surface": _surface(mask) if mask.count else None,
+        "middle": np.subtract(display.centre, display.volume.corner).tolist(),
+        "field": _field(display),
+    }
+
+
+def _field(display: Display) -> float:
+    """How many millimetres the viewer shows across."""
+    whole = np.multiply(display.volume.voxels.shape, display.volume.geometry.spacing)
+    if not display.mask.count:
+        return float(np.delete(whole, display.plane).max())
+    return min(max(_FIELD_IN_LESIONS * display.extent.max(), _LEAST_FIELD_MM), whole.max())
 
 
 def _series(display: Display, first: Display) -> dict[str, Any]:
@@ -75,13 +106,10 @@ def _series(display: Display, first: Display) -> dict[str, Any]:
         "unit": volume.acquisition.unit or ("HU" if volume.acquisition.modality == "CT" else ""),
         "windows": [asdict(window) for window in display.windows],
         "blocks": _blocks(display, np.rint(centre).astype(int).clip(0, np.subtract(volume.voxels.shape, 1)).tolist()),
-        "mask": {
-            "start": np.subtract(mask.corner, volume.corner).tolist(),
-            "shape": mask.voxels.shape,
-            "bits": np.packbits(mask.voxels),
-        },
-        "size": f"{float(f'{mask.count * mask.geometry.voxel_volume / 1000:.3g}'):g} mL",
-        "surface": _surface(mask),
+        "mask": to_bricks(mask, volume),
+        "lesion": lesion_facts(display),
+        "modality": volume.acquisition.modality,
+        "type": _streamed_type(volume),
     }
 
 
@@ -138,7 +166,7 @@ def _surface(mask: Mask) -> dict[str, NDArray[Any]]:
     }
 
 
-def _packed(message: Mapping[str, Any]) -> bytes:
+def packed(message: Mapping[str, Any]) -> bytes:
     """The length of a JSON header, the header, and then the arrays to which it refers."""
     body = bytearray()
 

@@ -1,1 +1,1 @@
-"""Contouring a scan."""
+"""Drawing, accepting and keeping contours."""

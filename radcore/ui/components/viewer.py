@@ -6,13 +6,18 @@ import streamlit as st
 
 from radcore.figures.scene import Scene
 
-_FOLDER = Path(__file__).with_name("viewer_parts")
 # A component is one script, so its parts are joined in the order in which they need each other.
-_PARTS = ("series.js", "slice.js", "surface.js", "controls.js", "viewer.js")
+VIEWER_PARTS = [f"viewer_parts/{name}.js" for name in ("mask", "series", "slice", "surface", "controls", "viewer")]
+
+
+def joined_parts(*parts: str) -> str:
+    return "\n".join(Path(__file__).parent.joinpath(part).read_text("utf-8") for part in parts)
+
+
 _mount = st.components.v2.component(
     "radcore_viewer",
-    js="\n".join((_FOLDER / part).read_text("utf-8") for part in _PARTS),
-    css=(_FOLDER / "viewer.css").read_text("utf-8"),
+    js=joined_parts(*VIEWER_PARTS, "viewer_parts/mount.js"),
+    css=joined_parts("viewer_parts/viewer.css"),
 )
 
 

@@ -62,12 +62,16 @@ def largest_file_bytes() -> int:
     return get_option("server.maxUploadSize") * 2**20
 
 
+def is_too_large(request: Request) -> bool:
+    length = request.headers.get("content-length", "")
+    return not length.isdigit() or int(length) > largest_file_bytes() + 2**20
+
+
 async def _receive(request: Request) -> Response:
     inbox = _inboxes.get(request.path_params["token"])
     if inbox is None or inbox.credentials != credentials_in(request.cookies):
         return PlainTextResponse("This page has expired. Reload it, and drop the files again.", status_code=403)
-    length = request.headers.get("content-length", "")
-    if not length.isdigit() or int(length) > largest_file_bytes() + 2**20:
+    if is_too_large(request):
         return PlainTextResponse("A file is larger than this server takes.", status_code=413)
     async with request.form() as form:
         files = [(unquote(path), part.file) for path, part in form.multi_items() if isinstance(part, UploadFile)]

@@ -37,13 +37,13 @@ function onDrag(pane, move, click = () => {}) {
 }
 
 function onKeys(target, actions) {
-  target.onkeydown = (event) => {
+  target.addEventListener("keydown", (event) => {
     const name = event.key.length === 1 ? event.key.toLowerCase() : (event.shiftKey ? "Shift+" : "") + event.key;
     if (!Object.hasOwn(actions, name) || event.ctrlKey || event.metaKey || event.altKey) return;
     event.preventDefault();
     event.stopPropagation();
     actions[name]();
-  };
+  });
 }
 
 function controlSlice(pane, viewer) {
@@ -69,7 +69,8 @@ function controlSlice(pane, viewer) {
   let turned = 0;
   pane.root.onwheel = (event) => {
     event.preventDefault();
-    if (event.ctrlKey || event.metaKey) return viewer.zoom(Math.exp(-clamp(event.deltaY, -40, 40) / 200));
+    const pointed = series.offsetOf(pane.indexUnder(event));
+    if (event.ctrlKey || event.metaKey) return viewer.zoom(Math.exp(-clamp(event.deltaY, -40, 40) / 200), pointed);
     // A wheel's notch is one slice; a touchpad's small steps add up to one.
     turned += event.deltaMode ? Math.sign(event.deltaY) * WHEEL_PIXELS_A_SLICE : event.deltaY;
     if (Math.abs(turned) < WHEEL_PIXELS_A_SLICE) return;
@@ -107,9 +108,9 @@ function controlSurface(pane, viewer) {
   });
 }
 
-function helpTable() {
+function helpTable(rows) {
   const table = element("table", "help");
-  for (const row of [["", "Mouse", "Keys"], ...HELP]) {
+  for (const row of [["", "Mouse", "Keys"], ...rows]) {
     table.insertRow().append(...row.map((text, column) => element(column ? "td" : "th", "", text)));
   }
   table.hidden = true;

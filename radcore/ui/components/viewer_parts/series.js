@@ -1,7 +1,7 @@
 // A scan as the browser holds it: blocks of voxels at several resolutions, and the lesion's mask.
 // Axes are slice, row and column, growing towards the head, the back and the patient's left.
 
-const ARRAYS = { int16: Int16Array, float32: Float32Array, uint8: Uint8Array, uint32: Uint32Array };
+const ARRAYS = { int16: Int16Array, uint16: Uint16Array, float32: Float32Array, uint8: Uint8Array, uint32: Uint32Array };
 const SLABS_KEPT = 48;
 
 // A message is a JSON header, which refers to arrays that follow it.
@@ -45,6 +45,7 @@ class Series {
     Object.assign(this, data);
     this.blocks = data.blocks.map((block) => new Block(block));
     this.slabs = [];
+    this.mask = new Mask(data.shape, data.mask);
     this.window = { ...data.windows[0] };
   }
 
@@ -68,14 +69,6 @@ class Series {
 
   exactBlock(low, high) {
     return [...this.blocks, ...this.slabs].find((block) => block.exact && block.holds(low) && block.holds(high));
-  }
-
-  inLesion(slice, row, column) {
-    const { start, shape, bits } = this.mask;
-    const [i, j, k] = [slice - start[0], row - start[1], column - start[2]];
-    if (i < 0 || j < 0 || k < 0 || i >= shape[0] || j >= shape[1] || k >= shape[2]) return false;
-    const at = (i * shape[1] + j) * shape[2] + k;
-    return (bits[at >> 3] & (128 >> (at & 7))) !== 0;
   }
 
   valueText(index) {

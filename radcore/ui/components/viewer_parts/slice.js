@@ -12,6 +12,16 @@ function element(tag, className = "", text = "") {
   return Object.assign(document.createElement(tag), { className, textContent: text });
 }
 
+function button(text, onclick, title = text) {
+  return Object.assign(element("button", "", text), { onclick, title, ariaLabel: title });
+}
+
+function group(...children) {
+  const box = element("div", "group");
+  box.append(...children);
+  return box;
+}
+
 class Pane {
   constructor(labels) {
     this.root = element("div", "pane");
@@ -95,16 +105,20 @@ class SlicePane extends Pane {
     const inScan = pointed.every((at, axis) => at >= 0 && at < series.shape[axis]);
     this.write({ place: `${slice + 1} / ${series.shape[plane.normal]}`, value: inScan ? series.valueText(pointed) : "" });
     this.root.ariaBusy = String(!sharpBlock);
-    if (!this.changed(view, series.window, !sharpBlock)) return;
+    if (!this.changed(view, series.window, !sharpBlock, series.mask.revision, this.marks)) return;
     context.resetTransform();
+    context.fillStyle = "#000";
     context.fillRect(0, 0, this.canvas.width, this.canvas.height);
     context.setTransform(this.placement);
     for (const block of sharpBlock ? [sharpBlock] : series.blocks) this.paint(block, slice);
     context.resetTransform();
-    if (view.contour) {
-      this.stroke(this.outline(slice), CONTOUR_COLOUR, 1.5);
-      this.stroke(this.crosshair(cursor), CURSOR_COLOUR, 1);
-    }
+    this.annotate(cursor);
+  }
+
+  annotate(cursor) {
+    if (!this.view.contour) return;
+    this.stroke(this.section(cursor[this.plane.normal]).outline, CONTOUR_COLOUR, 1.5);
+    this.stroke(this.crosshair(cursor), CURSOR_COLOUR, 1);
   }
 
   paint(block, slice) {
@@ -137,25 +151,29 @@ class SlicePane extends Pane {
     this.scratch.putImageData(image, 0, 0);
   }
 
-  // The edges between voxels inside and outside the mask: exactly what is measured.
-  outline(slice) {
-    const { normal, across, down } = this.plane;
-    const { start, shape } = this.series.mask;
-    const index = [0, 0, 0].with(normal, slice);
-    const inside = (x, y) => {
-      [index[across], index[down]] = [x, y];
-      return this.series.inLesion(index[0], index[1], index[2]);
-    };
-    const path = new Path2D();
-    for (let y = start[down]; y <= start[down] + shape[down]; y++) {
-      for (let x = start[across], before = false; x <= start[across] + shape[across]; x++) {
-        const here = inside(x, y);
-        if (here !== before) segment(path, x - 0.5, y - 0.5, x - 0.5, y + 0.5);
-        if (here !== inside(x, y - 1)) segment(path, x - 0.5, y - 0.5, x + 0.5, y - 0.5);
-        before = here;
+  // The mask on a slice: its voxels, and the edges between those inside and outside, which is exactly what is measured.
+  section(slice) {
+    const { mask } = this.series;
+    if (this.cut?.revision === mask.revision && this.cut.slice === slice) return this.cut;
+    const { left, top, width, height, pixels } = mask.section(this.plane, slice);
+    const [outline, area] = [new Path2D(), new Path2D()];
+    for (let row = 1; row < height; row++) {
+      const y = top + row - 0.5;
+      for (let column = 1, at = row * width + 1, run = 0, edge = null; column < width; column++, at++) {
+        const x = left + column - 0.5;
+        if (pixels[at] !== pixels[at - 1]) {
+          segment(outline, x, y, x, y + 1);
+          if (pixels[at]) run = x;
+          else area.rect(run, y, x - run, 1);
+        }
+        if (pixels[at] !== pixels[at - width]) edge ??= x;
+        else if (edge !== null) {
+          segment(outline, edge, y, x, y);
+          edge = null;
+        }
       }
     }
-    return path;
+    return (this.cut = { revision: mask.revision, slice, outline, area });
   }
 
   // Four ticks that point at the cursor and leave the lesion clear.
@@ -171,11 +189,15 @@ class SlicePane extends Pane {
     return path;
   }
 
-  stroke(path, colour, width) {
+  placed(path) {
     const placed = new Path2D();
     placed.addPath(path, this.placement);
+    return placed;
+  }
+
+  stroke(path, colour, width) {
     Object.assign(this.context, { strokeStyle: colour, lineWidth: width * devicePixelRatio, lineCap: "square" });
-    this.context.stroke(placed);
+    this.context.stroke(this.placed(path));
   }
 }
 

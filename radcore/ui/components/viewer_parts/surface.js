@@ -7,9 +7,8 @@ const COMPASS = { L: [1, 0, 0], R: [-1, 0, 0], P: [0, 1, 0], A: [0, -1, 0], S: [
 class SurfacePane extends Pane {
   constructor(series, turn) {
     super(["title", "place"]);
-    Object.assign(this, { surface: series.surface, turn });
+    Object.assign(this, { series, turn });
     this.scratch = element("canvas").getContext("2d");
-    this.write({ title: "3D", place: series.size });
     this.root.ariaLabel = "The lesion's surface. Drag it, or use the arrow keys, to turn it.";
     this.root.dataset.plane = "3D";
   }
@@ -26,12 +25,15 @@ class SurfacePane extends Pane {
   }
 
   draw() {
-    if (!this.changed(this.turn)) return;
+    const { size: place, surface } = this.series.lesion;
+    if (!this.changed(this.turn) && surface === this.surface) return;
+    this.surface = surface;
+    this.write({ title: "3D", place });
     const { context, canvas, basis } = this;
     const side = Math.min(canvas.width, canvas.height);
     const size = Math.min(side, SURFACE_PIXELS);
     Object.assign(this.scratch.canvas, { width: size, height: size });
-    this.scratch.putImageData(shade(this.surface, basis, size), 0, 0);
+    if (surface) this.scratch.putImageData(shade(surface, basis, size), 0, 0);
     context.fillStyle = "#000";
     context.fillRect(0, 0, canvas.width, canvas.height);
     context.drawImage(this.scratch.canvas, (canvas.width - side) / 2, (canvas.height - side) / 2, side, side);

@@ -4,14 +4,13 @@ const VIEWS = [...PLANES.map((plane) => plane.name), "3D"];
 const SHARPEN_AFTER_MS = 120;
 
 class Viewer {
-  constructor(scene) {
+  constructor(scene, help = HELP) {
     this.id = scene.id;
     this.series = scene.series.map((data) => new Series(data));
-    this.active = this.series[0];
-    this.home = { cursor: [0, 0, 0], middle: [0, 0, 0], field: scene.field };
-    this.view = { ...this.home, contour: true };
+    this.active = this.series.find((series) => series.lesion.surface) ?? this.series[0];
+    this.view = { cursor: [0, 0, 0], middle: [0, 0, 0], field: scene.field, contour: true };
     this.turn = { yaw: 0.4, pitch: 0.25 };
-    this.help = helpTable();
+    this.help = helpTable(help);
     this.stage = element("div", this.series.length > 1 ? "stage several" : "stage");
     this.stage.style.setProperty("--series", this.series.length);
     this.root = element("div", "viewer");
@@ -28,18 +27,12 @@ class Viewer {
       "-": () => this.zoom(0.8),
       o: () => this.change({ contour: !this.view.contour }),
       w: () => this.preset((this.presets.selectedIndex + 1) % this.active.windows.length),
-      Home: () => this.change(this.home),
+      Home: () => this.goHome(),
     });
     this.show(scene.plane);
   }
 
   toolbar() {
-    const button = (text, onclick, title = text) => Object.assign(element("button", "", text), { onclick, title, ariaLabel: title });
-    const group = (...children) => {
-      const box = element("div", "group");
-      box.append(...children);
-      return box;
-    };
     this.viewButtons = VIEWS.map((name, view) => button(name, () => this.show(view)));
     this.contourButton = button("Contour", () => this.change({ contour: !this.view.contour }));
     this.presets = Object.assign(element("select"), { ariaLabel: "Window" });
@@ -54,7 +47,7 @@ class Viewer {
       group(
         button("−", () => this.zoom(0.8), "Zoom out"),
         button("+", () => this.zoom(1.25), "Zoom in"),
-        button("Lesion", () => this.change(this.home), "Back to the lesion"),
+        button("Lesion", () => this.goHome(), "Back to the lesion"),
       ),
       group(button("⤢", fill, "Full screen"), button("?", () => (this.help.hidden = !this.help.hidden), "Mouse and keys")),
     );
@@ -63,26 +56,55 @@ class Viewer {
 
   // The chosen view is large, once for each series; the other three are small.
   show(chosen, focus = false) {
-    const large = this.series.map((series) => this.pane(series, chosen));
-    const small = [...VIEWS.keys()].filter((view) => view !== chosen).map((view) => this.pane(this.active, view));
-    large.forEach((pane) => pane.root.classList.add("large"));
-    this.panes = [...large, ...small];
-    this.stage.replaceChildren(...this.panes.map((pane) => pane.root));
-    this.viewButtons.forEach((button, view) => (button.ariaPressed = String(view === chosen)));
+    this.chosen = chosen;
+    this.panes = this.series.map((series) => this.pane(series, chosen));
+    this.panes.forEach((pane) => pane.root.classList.add("large"));
     this.observer.disconnect();
-    this.panes.forEach((pane) => this.observer.observe(pane.root));
-    if (focus) large[this.series.indexOf(this.active)].root.focus({ preventScroll: true });
+    this.stage.replaceChildren();
+    this.place(this.panes);
+    this.showSmall();
+    this.viewButtons.forEach((button, view) => (button.ariaPressed = String(view === chosen)));
+    if (focus) this.panes[this.series.indexOf(this.active)].root.focus({ preventScroll: true });
+  }
+
+  // The small panes are of the series last touched.
+  showSmall() {
+    for (const { root } of this.panes.splice(this.series.length)) {
+      this.observer.unobserve(root);
+      root.remove();
+    }
+    const small = [...VIEWS.keys()].filter((view) => view !== this.chosen).map((view) => this.pane(this.active, view));
+    this.panes.push(...small);
+    this.place(small);
+  }
+
+  place(panes) {
+    for (const { root } of panes) this.observer.observe(this.stage.appendChild(root));
   }
 
   pane(series, view) {
-    const pane = PLANES[view] ? new SlicePane(series, PLANES[view], this.view) : new SurfacePane(series, this.turn);
+    const pane = PLANES[view] ? this.slicePane(series, PLANES[view]) : new SurfacePane(series, this.turn);
     (PLANES[view] ? controlSlice : controlSurface)(pane, this);
     pane.root.ondblclick = () => this.show(view, true);
-    pane.root.onfocus = () => {
-      this.active = series;
-      this.redraw();
-    };
+    pane.root.onfocus = () => this.activate(series);
     return pane;
+  }
+
+  slicePane(series, plane) {
+    return new SlicePane(series, plane, this.view);
+  }
+
+  activate(series) {
+    if (series === this.active) return;
+    this.active = series;
+    this.showSmall();
+    this.redraw();
+  }
+
+  goHome() {
+    const { middle, field } = this.active.lesion;
+    const offset = this.active.offsetOf(middle);
+    this.change({ cursor: offset, middle: offset, field });
   }
 
   change(changes) {
@@ -94,8 +116,11 @@ class Viewer {
     this.change({ cursor: series.offsetOf(series.nearestVoxel(index)) });
   }
 
-  zoom(factor) {
-    this.change({ field: clamp(this.view.field / factor, 5, 2000) });
+  // The point ``about`` stays where it is on the screen.
+  zoom(factor, about = this.view.cursor) {
+    const field = clamp(this.view.field / factor, 5, 2000);
+    const middle = this.view.middle.map((at, axis) => about[axis] + ((at - about[axis]) * field) / this.view.field);
+    this.change({ field, middle });
   }
 
   preset(index) {
@@ -154,17 +179,4 @@ class Viewer {
     for (const { series, block } of slabs) this.series[series].addSlab(block);
     this.redraw();
   }
-}
-
-// Streamlit calls this again whenever the data changes, so the viewer lives on the element and keeps its view.
-export default function ({ data, parentElement, setTriggerValue }) {
-  const message = unpack(data);
-  if (parentElement.viewer?.id !== message.id) {
-    if (!message.series) return setTriggerValue("wanted", null);
-    parentElement.viewer?.root.remove();
-    parentElement.viewer = new Viewer(message);
-    parentElement.append(parentElement.viewer.root);
-  }
-  parentElement.viewer.request = (wanted) => setTriggerValue("wanted", wanted);
-  parentElement.viewer.receive(message.slabs ?? []);
 }

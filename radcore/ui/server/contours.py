@@ -1,0 +1,123 @@
+"""What the contour editor asks of the server. None of it runs the page, so no rerun can lose or delay an edit."""
+
+import secrets
+from collections.abc import Callable, Mapping
+from dataclasses import dataclass, field
+from weakref import WeakValueDictionary
+
+from pydantic import Base64Bytes, BaseModel
+from starlette.concurrency import run_in_threadpool
+from starlette.requests import Request
+from starlette.responses import PlainTextResponse, Response, StreamingResponse
+from starlette.routing import Route
+
+from radcore.domain.findings import Refusal
+from radcore.domain.images import Mask
+from radcore.domain.regions import MaskOrigin
+from radcore.figures.bricks import from_bricks, to_bricks
+from radcore.figures.display import Display
+from radcore.figures.scene import Scene, lesion_facts, packed, whole_scan
+from radcore.imaging.orientation import canonical
+from radcore.services.contouring.draft import ContourDraft
+from radcore.services.contouring.tools import Carry, Tool, use_tool
+from radcore.ui.server.downloads import credentials_in
+from radcore.ui.server.uploads import is_too_large
+
+
+@dataclass(eq=False)
+class EditorLink:
+    """One browser session's way to a draft. It works for as long as the session holds on to it."""
+
+    draft: ContourDraft
+    credentials: Mapping[str, str]
+    token: str = field(default_factory=secrets.token_urlsafe)
+
+    def __post_init__(self) -> None:
+        _links[self.token] = self
+
+
+_links: WeakValueDictionary[str, EditorLink] = WeakValueDictionary()
+
+
+class _Drawn(BaseModel):
+    numbers: list[int]
+    bits: Base64Bytes
+    origin: MaskOrigin
+
+
+class _Message(BaseModel):
+    series: str = ""
+    slices: list[tuple[int, int, int]] = []
+    contours: dict[str, _Drawn] = {}
+    tool: Tool | None = None
+    accept: bool = False
+
+
+def _mask(draft: ContourDraft, message: _Message, series: str) -> Mask:
+    drawn = message.contours[series]
+    return from_bricks(drawn.numbers, drawn.bits, canonical(draft.scans[series]))
+
+
+def _scene(draft: ContourDraft) -> Scene:
+    return Scene({series: (volume, draft.mask(series)) for series, volume in draft.scans.items()}, height=None)
+
+
+def _state(draft: ContourDraft, _: _Message) -> Response:
+    origins = {series: contour.origin for series, contour in draft.contours.items()}
+    return Response(packed({"origins": origins, "edited": draft.is_edited, "accepted": bool(draft.accepted)}))
+
+
+def _scan(draft: ContourDraft, message: _Message) -> Response:
+    as_it_is = {"Content-Encoding": "identity"}  # compressing a CT takes longer than sending it
+    return StreamingResponse(whole_scan(canonical(draft.scans[message.series])), headers=as_it_is)
+
+
+def _use_tool(draft: ContourDraft, message: _Message) -> Response:
+    if message.tool is None:
+        raise ValueError("no tool is named")
+    edited = use_tool(message.tool, draft.scans, message.series, _mask(draft, message, message.series))
+    volume = canonical(draft.scans[message.tool.to if isinstance(message.tool, Carry) else message.series])
+    return Response(packed({"mask": to_bricks(edited.mask, volume), "note": edited.note}))
+
+
+def _keep(draft: ContourDraft, message: _Message) -> Response:
+    drawn = {series: (_mask(draft, message, series), one.origin) for series, one in message.contours.items()}
+    draft.keep(drawn, message.accept)
+    return _state(draft, message)
+
+
+def _lesion(draft: ContourDraft, message: _Message) -> Response:
+    return Response(packed(lesion_facts(Display.upright(draft.scans[message.series], draft.mask(message.series)))))
+
+
+_ACTIONS: dict[str, Callable[[ContourDraft, _Message], Response]] = {
+    "open": lambda draft, _: Response(_scene(draft).opening),
+    "slices": lambda draft, message: Response(_scene(draft).slices(message.slices)),
+    "scan": _scan,
+    "state": _state,
+    "tool": _use_tool,
+    "keep": _keep,
+    "lesion": _lesion,
+}
+
+
+def _answer(draft: ContourDraft, action: str, body: bytes) -> Response:
+    try:
+        draft.check()
+        return _ACTIONS[action](draft, _Message.model_validate_json(body))
+    except Refusal as refusal:
+        return PlainTextResponse(str(refusal), status_code=409)
+    except (ValueError, LookupError):
+        return PlainTextResponse("The server did not understand the editor. Reload the page.", status_code=400)
+
+
+async def _serve(request: Request) -> Response:
+    link = _links.get(request.path_params["token"])
+    if link is None or link.credentials != credentials_in(request.cookies):
+        return PlainTextResponse("This page has expired. Reload it.", status_code=403)
+    if is_too_large(request):
+        return PlainTextResponse("The contour is larger than this server takes.", status_code=413)
+    return await run_in_threadpool(_answer, link.draft, request.path_params["action"], await request.body())
+
+
+CONTOUR_ROUTE = Route("/contour/{token}/{action}", _serve, methods=["POST"])
