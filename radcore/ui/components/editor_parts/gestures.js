@@ -139,6 +139,7 @@ class Threshold extends Gesture {
   }
 
   finish() {
+    this.editor.moveCursor(this.series, this.start);
     this.editor.sphere = { series: this.series, centre: this.start, radius: this.length };
     this.editor.threshold();
   }
