@@ -130,6 +130,20 @@ def test_a_contour_is_built_corrected_undone_and_survives_a_reload(page, show):
     expect(status(page)).to_contain_text("No slice between the drawn ones is empty")
 
 
+def test_one_stroke_outlines_the_ball_and_a_second_refines_it(page, show):
+    show("CT")
+    drag(pane(page), (-12, 0), (12, 0))
+    idle(page)
+    use(page, "Accept")
+    first = said(page)["contours"][""]
+    assert first["origin"] == "assisted" and len(first["values"]) == pytest.approx(BALL_MM3, rel=0.25)
+    assert np.mean(first["values"]) > 850
+    drag(pane(page, "Coronal"), (0, -12), (0, 12))
+    idle(page)
+    assert pane(page).evaluate("pane => pane.getRootNode().viewer.active.strokes.length") == 2
+    assert len(positions(page)) == pytest.approx(BALL_MM3, rel=0.25)
+
+
 def test_keys_alone_draw_and_accept(page, show):
     show("CT")
     for key in ("d", " ", *"llllkkkkjjjj", " "):

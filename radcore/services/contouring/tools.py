@@ -6,10 +6,11 @@ from typing import Annotated, Literal, NamedTuple
 import numpy as np
 from pydantic import BaseModel, ConfigDict, Field
 
+from radcore.contouring import editing
+from radcore.contouring.assistant import outline
 from radcore.domain.findings import Refusal, Severity
 from radcore.domain.geometry import Index, Vector
 from radcore.domain.images import Mask, Volume
-from radcore.imaging import editing
 from radcore.imaging.carrying import carry_mask
 from radcore.imaging.orientation import canonical
 
@@ -22,8 +23,11 @@ class _Tool(BaseModel):
 
 
 class Stroke(_Tool):
+    """``axis`` is the one across the slice of the first stroke."""
+
     name: Literal["stroke"]
     strokes: list[tuple[Vector, Vector]]
+    axis: Literal[0, 1, 2]
 
 
 class Threshold(_Tool):
@@ -69,7 +73,7 @@ def use_tool(tool: Tool, scans: Mapping[str, Volume], series: str, mask: Mask) -
     volume = canonical(scans[series])
     match tool:
         case Stroke():
-            raise NotImplementedError
+            return Edited(outline(volume, volume.geometry.positions(tool.strokes), tool.axis))
         case Threshold():
             return _thresholded(tool, volume, mask)
         case _ if not mask.count:

@@ -128,7 +128,8 @@ class Stroke extends Gesture {
       const [first] = series.strokes;
       const refines = first && first.normal !== own.normal && distance(series, first.middle, middle) < first.length;
       const strokes = refines ? [first, own] : [own];
-      return { tool: { name: "stroke", strokes: strokes.map(({ ends }) => ends) }, origin: "assisted", strokes };
+      const tool = { name: "stroke", strokes: strokes.map(({ ends }) => ends), axis: strokes[0].normal };
+      return { tool, origin: "assisted", strokes };
     }, { ...own.mark, series, plane });
   }
 }

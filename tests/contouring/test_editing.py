@@ -1,11 +1,11 @@
 import numpy as np
 import pytest
 
+from radcore.contouring import editing
 from radcore.domain.findings import Refusal
 from radcore.domain.geometry import Geometry
 from radcore.domain.images import Mask, Volume
 from radcore.figures.bricks import from_bricks, to_bricks
-from radcore.imaging import editing
 
 GRID = Geometry((40, 70, 65), (1.0, 1.0, 1.0))
 THICK = Geometry(GRID.shape, (5.0, 0.8, 0.8))
