@@ -1,8 +1,12 @@
 """The results page."""
 
+import pytest
+
 from radcore.services.models.library import delete_model, list_models, store_run, training_run
+from radcore.services.studies.case_changes import delete_patient
 from radcore.services.studies.cohort import study_dataset
 from radcore.services.training.in_table import train_dataset
+from radcore.tables.read import read_table
 from tests.support.planted import quick
 from tests.support.tables import cohort_table, followed_study, followed_table, trained_study
 
@@ -46,6 +50,7 @@ def test_a_reload_shows_the_same_run_and_no_other_stands_in_for_a_deleted_one(op
     assert page.widget("Threshold").value == 0
 
 
+@pytest.mark.slow
 def test_a_time_to_an_event_is_shown_at_the_horizon_chosen(open_app):
     study = followed_study(followed_table(80), competing="death")
     run = train_dataset(study_dataset(study, ["age", "stage"]), quick("standard"), jobs=1)
@@ -59,3 +64,8 @@ def test_a_time_to_an_event_is_shown_at_the_horizon_chosen(open_app):
     assert "Confusion matrix" not in page.enter("Horizon", "12 months").text
     text = page.open_tab("ROC and calibration").reloaded().text
     assert "ROC curves: relapse by 12 months" in text and f"{run.at(12).auc:.3f}" in text
+
+    delete_patient(study, "P00001")
+    page = page.reloaded()
+    assert "ROC curves: relapse by 12 months" in page.text
+    assert len(read_table(page.download("Predictions (CSV)"))) == 79
