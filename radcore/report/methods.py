@@ -55,7 +55,7 @@ def _patients(results: Results) -> Iterator[str]:
         yield f"The model of {predicted} was developed on {counted(origin.patients, 'patient')} ({counts})."
     yield from (finding.message for finding in run.findings if finding.code in ("rows-chosen", "regrouped"))
     if outcome.per_patient:
-        yield f"It belongs to the patient. {rule_in_words(model.predictor.lesions, outcome.classes)}"
+        yield f"The outcome belongs to the patient. {rule_in_words(model.predictor.lesions, outcome.classes)}"
         if model.predictor.lesions.name != "mean":
             yield "The model was fitted on one such lesion of each patient, chosen within the training folds."
     if run.kind is PredictionKind.HELD_OUT:
