@@ -129,7 +129,7 @@ def in_other_unit(model: Model, cases: InputValues, seed: int) -> InputValues:
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("nodule_features", type=Path, help="From: radcore extract --manifest lidc_nodules/labels.csv")
-    parser.add_argument("--seeds", type=int, nargs="+", default=[5, 6], help="A split of each table for each.")
+    parser.add_argument("--seeds", type=int, nargs="+", default=[7, 8, 9], help="A split of each table for each.")
     options, wrong, counts = parser.parse_args(), mistakes(), []
     for name, table in (*real_tables(options.nodule_features), *simulated_tables()):
         for seed, size, training, fresh in splits(table, options.seeds):
