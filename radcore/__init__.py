@@ -8,13 +8,14 @@ from radcore.domain.version import __version__
 if TYPE_CHECKING:
     from radcore.domain.findings import Refusal
     from radcore.services.applying.evaluate import evaluate
+    from radcore.services.applying.in_table import validate
     from radcore.services.contouring.from_strokes import contour
     from radcore.services.extraction.region import extract
     from radcore.services.scoring.loaded import load_model
     from radcore.services.summary.table_one import summarize
     from radcore.services.training.in_table import train
 
-__all__ = ["Refusal", "__version__", "contour", "evaluate", "extract", "load_model", "summarize", "train"]
+__all__ = ["Refusal", "__version__", "contour", "evaluate", "extract", "load_model", "summarize", "train", "validate"]
 
 # Imported on first use, so that a command loads only the libraries it needs.
 _HOMES = {
@@ -25,6 +26,7 @@ _HOMES = {
     "load_model": "services.scoring.loaded",
     "summarize": "services.summary.table_one",
     "train": "services.training.in_table",
+    "validate": "services.applying.in_table",
 }
 
 

@@ -15,6 +15,7 @@ from radcore.domain.names import split_brackets, words
 
 CENSORED, EVENT, COMPETING = 0, 1, 2
 DAYS_IN = {"days": 1.0, "weeks": 7.0, "months": 365.25 / 12, "years": 365.25}
+_CALENDAR_SLACK = 0.001  # between years of 365 and of 365.25 days
 
 
 @dataclass(frozen=True, eq=False)
@@ -68,6 +69,14 @@ class Timing:
     def span(self, time: float) -> str:
         """A time with its unit, such as "36 months"."""
         return f"{time:g} {self.unit.removesuffix('s') if time == 1 else self.unit}".strip()
+
+    def time_from(self, other: "Timing", time: float) -> float:
+        """A time on the ``other`` clock, in this one's unit. One that all but meets a horizon is that horizon."""
+        if (days := DAYS_IN.get(self.unit)) is None or other.unit in ("", self.unit):
+            return time
+        own = round(time * DAYS_IN[other.unit] / days, 10)
+        slack = max(own * _CALENDAR_SLACK, 0.5 / days)
+        return next((horizon for horizon in self.horizons if abs(horizon - own) <= slack), own)
 
     def rounded_span(self, time: float) -> str:
         """An estimated time with its unit, to three digits or to a whole number."""

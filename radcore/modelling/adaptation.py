@@ -4,7 +4,7 @@ A new version drops the validated figures of the old, which no longer describe i
 """
 
 from collections.abc import Sequence
-from typing import Any
+from dataclasses import replace
 
 import numpy as np
 
@@ -12,14 +12,15 @@ from radcore.domain.arrays import Floats, Indices
 from radcore.domain.columns import measures_size
 from radcore.domain.dataset import Dataset
 from radcore.domain.findings import Refusal
+from radcore.domain.horizons import longest_horizon
 from radcore.domain.names import counted
+from radcore.modelling.baselines import MOST_REFIT_STEPS, with_thinned_baselines
 from radcore.modelling.case_mix import case_mix_differences
 from radcore.modelling.checks import LEAST_IN_CLASS
-from radcore.modelling.cohort import classes_by_patient, group_indices
-from radcore.modelling.describe import ONE_COHORT, distribution_of
+from radcore.modelling.cohort import TrainingCohort, classes_by_patient
+from radcore.modelling.describe import ONE_COHORT, distribution_of, with_follow_up
 from radcore.modelling.sketching import sketches_of
-from radcore.modelling.updating import combat_to, for_one_batch, recalibrated, recalibration
-from radcore.predict.lesions import unit_log_odds
+from radcore.modelling.updating import Recalibrated, Recalibrator, combat_to, for_one_batch, on_clock_of
 from radcore.predict.model_file import with_self_check
 from radcore.predict.predictor import InputValues, dataset_values
 from radcore.predict.score import adapted, score
@@ -32,48 +33,61 @@ _ONE_CENTRE = "This version was changed for one centre, and has not been tried a
 _SAME_CASE_MIX = "Its adaptation assumes that the centre's lesions are like the training cohort's, but for the scanner."
 
 
-def recalibrate(model: Model, cohort: Dataset, *, slope: bool = True) -> Model:
-    """A new version of the model with a refitted intercept and, if ``slope``, a refitted slope.
+def recalibrate(model: Model, dataset: Dataset, *, slope: bool = True) -> Model:
+    """A new version of the model with a refitted intercept or baseline hazard and, if ``slope``, a refitted slope.
 
     Rows that the model cannot score are left out, and so is a companion that cannot score all the others.
     """
-    cases, labels, patients = dataset_values(cohort), cohort.labels, cohort.patients
-    scored = np.isfinite(score(model, cases, patients=patients, interval=False).risks)
-    owners, classes = group_indices(patients[scored]), len(model.outcome.classes)
-    counts = classes_by_patient(labels[scored], owners, classes).sum(axis=0)
-    if counts.min() < LEAST_IN_CLASS:
-        rarest = f"The class '{model.outcome.classes[counts.argmin()]}' has {counted(int(counts.min()), 'patient')}"
-        message = f"{rarest} that the model can score, and it needs {LEAST_IN_CLASS}."
-        raise Refusal("too-few-patients", "Recalibration", message, "Add patients with outcomes.")
-    units = owners if model.outcome.per_patient else np.arange(len(owners))
-    first = np.unique(units, return_index=True)[1]
-    truth, seen, random = labels[scored][first], adapted(model, cases.take(scored)), np.random.default_rng(0)
+    scored = np.isfinite(score(model, dataset_values(dataset), patients=dataset.patients, interval=False).risks)
+    outcome = replace(dataset.outcome, per_patient=model.outcome.per_patient)
+    cohort = TrainingCohort.of(replace(dataset.take(scored), outcome=outcome))
+    counts = classes_by_patient(cohort.labels, cohort.patients, len(model.outcome.classes)).sum(axis=0)
+    needed = np.arange(bool(outcome.timing), len(counts))  # nobody need be censored
+    if counts[label := needed[counts[needed].argmin()]] < LEAST_IN_CLASS:
+        which = "The event" if outcome.timing else f"The class '{model.outcome.classes[label]}'"
+        message = f"{which} has {counted(int(counts[label]), 'patient')} that the model can score, and it needs "
+        raise Refusal("too-few-patients", "Recalibration", f"{message}{LEAST_IN_CLASS}.", "Add patients with outcomes.")
+    owners, random = cohort.patients[cohort.first_rows], np.random.default_rng(0)
+    everyone, patients = np.arange(len(owners)), int(owners.max()) + 1
 
-    def line(predictor: Predictor, rows: Indices) -> tuple[Any, Any]:
-        return recalibration(unit_log_odds(predictor, seen, units)[rows], truth[rows], slope)
+    def fit(predictor: Predictor, units: Indices) -> Recalibrated:
+        return Recalibrator.of(model, predictor, cohort).fit(units, slope)
 
     def redrawn() -> Indices:
         """A bootstrap of the new patients, so that the intervals count the recalibration's own uncertainty."""
-        times = np.bincount(random.integers(owners.max() + 1, size=owners.max() + 1), minlength=owners.max() + 1)
-        rows = everyone.repeat(times[owners[first]])
-        return rows if np.bincount(truth[rows], minlength=classes).all() else redrawn()
+        units = everyone.repeat(np.bincount(random.integers(patients, size=patients), minlength=patients)[owners])
+        return units if np.isin(needed, cohort.unit_labels[units]).all() else redrawn()
 
-    everyone = np.arange(len(truth))
-    intercepts, slopes = line(model.predictor, everyone)
+    _, intercepts, slopes = fit(model.predictor, everyone)
     if slopes.trace() <= 0:
         message = "Higher risks do not go with the outcome in these patients, so a new slope would reverse the model."
-        raise Refusal("no-discrimination", "Recalibration", message, "Change the intercept alone, or train anew.")
+        remedy = f"Change the {'baseline' if outcome.timing else 'intercept'} alone, or train anew."
+        raise Refusal("no-discrimination", "Recalibration", message, remedy)
     predictors = {
-        role: recalibrated(predictor, *line(predictor, everyone))
+        role: fit(predictor, everyone).predictor
         for role, predictor in model.predictors.items()
-        if np.isfinite(cases.matrix(predictor.inputs)[scored]).all()
+        if np.isfinite(cohort.cases.matrix(predictor.inputs)).all()
     }
-    refits = tuple(recalibrated(refit, *line(refit, redrawn())) for refit in model.refits)
-    figures = f" (intercept {intercepts[0]:+.2f}, slope {slopes[0, 0]:.2f})" if classes == 2 else ""
-    change = f"Recalibrated on {counted(int(owners.max()) + 1, 'patient')}{figures}."
-    return _next_version(
-        model, change, cohort.take(scored), tuple(counts.tolist()), predictors=predictors, refits=refits
-    )
+    refits = tuple(fit(refit, redrawn()).predictor for refit in model.refits)
+    level = "a new baseline hazard" if outcome.timing else f"intercept {intercepts[0]:+.2f}"
+    figures = f" ({level}, slope {slopes[0, 0]:.2f})" if len(counts) == 2 else ""
+    version = _with_new_follow_up(model.model_copy(update={"predictors": predictors, "refits": refits}), cohort)
+    change = f"Recalibrated on {counted(patients, 'patient')}{figures}."
+    return _next_version(version, change, cohort.dataset, tuple(counts.tolist()))
+
+
+def _with_new_follow_up(model: Model, cohort: TrainingCohort) -> Model:
+    """Its risks now reach no further than either cohort was followed. The cohort's horizons come first."""
+    theirs, own, follow_up = model.outcome.timing, cohort.dataset.outcome.timing, on_clock_of(model, cohort)
+    if theirs is None or own is None or follow_up is None:
+        return model
+    owners, judged = cohort.patients[cohort.first_rows], [theirs.time_from(own, one) for one in own.horizons]
+    reached = (one for one in theirs.horizons if one <= longest_horizon(follow_up, owners))
+    horizons, model = tuple(dict.fromkeys([*judged, *reached])), model.at(judged[0])
+    timing = replace(theirs, horizons=horizons, competing=theirs.competing or own.competing * follow_up.has_competing)
+    refits = tuple(with_thinned_baselines(refit, MOST_REFIT_STEPS, horizons) for refit in model.refits)
+    model = model.model_copy(update={"outcome": replace(model.outcome, timing=timing), "refits": refits})
+    return with_follow_up(model, follow_up, owners, theirs.longest)
 
 
 def adapt_to_centre(model: Model, cohort: Dataset) -> Model:
@@ -136,9 +150,7 @@ def _without_tails(quantiles: Sequence[Floats], rows: int) -> Floats:
     return np.column_stack([np.interp(places, np.arange(QUANTILE_STEPS + 1), column) for column in quantiles])
 
 
-def _next_version(
-    model: Model, change: str, cohort: Dataset, class_counts: tuple[int, ...], *limits: str, **parts: Any
-) -> Model:
+def _next_version(model: Model, change: str, cohort: Dataset, class_counts: tuple[int, ...], *limits: str) -> Model:
     kept = (limit for limit in model.card.limits if limit != ONE_COHORT)  # which was said of the first version
     card = model.card.model_copy(update={"limits": tuple(dict.fromkeys((*kept, _ONE_CENTRE, *limits)))})
     origin = model.origin.model_copy(update={"data": "synthetic"}) if cohort.provenance.synthetic else model.origin
@@ -149,4 +161,4 @@ def _next_version(
         sketches=sketches_of(dataset_values(cohort), cohort.feature_names, model.predictor.inputs),
     )
     update = {"card": card, "origin": origin, "changes": (*model.changes, change), "cohorts": (*model.cohorts, seen)}
-    return with_self_check(model.model_copy(update={**update, "performance": {}, **parts}))
+    return with_self_check(model.model_copy(update={**update, "performance": {}}))

@@ -35,8 +35,8 @@ def with_baselines(
         rival = follow_up.of_competing()
         other = regress(replace(sample, follow_up=rival, labels=rival.events.astype(np.intp)))
         regression = regression_of(predictor.regression.terms, other)
-        competing = CompetingCause(regression=regression, baseline=_baseline(_linear_predictor(sample, other), rival))
-    fitted = {"baseline": _baseline(linear, follow_up), "competing": competing, "group_cut": _cut(linear)}
+        competing = CompetingCause(regression=regression, baseline=baseline_of(_linear_predictor(sample, other), rival))
+    fitted = {"baseline": baseline_of(linear, follow_up), "competing": competing, "group_cut": _cut(linear)}
     return predictor.model_copy(update=fitted)
 
 
@@ -44,7 +44,7 @@ def _linear_predictor(sample: Sample, solution: Solution) -> Floats:
     return solution.intercepts[0] + sample.x @ solution.weights[0]
 
 
-def _baseline(linear: Floats, follow_up: FollowUp) -> Steps:
+def baseline_of(linear: Floats, follow_up: FollowUp) -> Steps:
     hazard = baseline_hazard(linear, follow_up.times, follow_up.events, ties_of(follow_up))
     return Steps(times=hazard.times, values=hazard.cumulative)
 

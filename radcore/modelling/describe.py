@@ -1,11 +1,13 @@
 """Turns fitted predictors into a model that describes its inputs, its cohort and its limits, in aggregate."""
 
+import math
 from collections.abc import Mapping, Sequence
 from dataclasses import replace
 
 import numpy as np
 
-from radcore.domain.arrays import Floats
+from radcore.domain.arrays import Floats, Indices
+from radcore.domain.follow_up import FollowUp
 from radcore.domain.horizons import longest_horizon
 from radcore.domain.variables import Variable
 from radcore.domain.version import __version__
@@ -86,16 +88,16 @@ def describe(
         refits=tuple(refits),
     )
     model = model.model_copy(update={"feature_reach": feature_reach(model, cohort.cases)})
-    return with_self_check(with_possible_ranges(_with_follow_up(model, cohort)))
+    model = with_follow_up(model, cohort.unit_follow_up, cohort.patients[cohort.first_rows])
+    return with_self_check(with_possible_ranges(model))
 
 
-def _with_follow_up(model: Model, cohort: TrainingCohort) -> Model:
-    """With how far its risks reach, and the cohort's own curve. No curve keeps a patient's own time."""
-    timing, follow_up = model.outcome.timing, cohort.unit_follow_up
-    if timing is None or follow_up is None:
+def with_follow_up(model: Model, follow_up: FollowUp | None, patients: Indices, reach: float = math.inf) -> Model:
+    """With how far its risks reach, which is ``reach`` at most, and the cohort's own curve."""
+    if (timing := model.outcome.timing) is None or follow_up is None:
         return model
     timing, curve = (
-        replace(timing, longest=longest_horizon(follow_up, cohort.patients[cohort.first_rows])),
+        replace(timing, longest=min(longest_horizon(follow_up, patients), reach)),
         incidence(follow_up),
     )
     observed = Steps(times=curve.times[curve.events > 0], values=curve.risk[curve.events > 0])

@@ -10,12 +10,15 @@ import numpy as np
 
 from radcore.domain.arrays import Floats, Indices, Texts
 from radcore.domain.follow_up import FollowUp
+from radcore.domain.horizons import longest_horizon
 from radcore.modelling.cohort import TrainingCohort
 from radcore.stats.auc_intervals import Auc, Fold, class_auc, mean_auc
 from radcore.stats.bootstrap import Patients
 from radcore.stats.concordance import harrell_c, validated_c_index, validated_timed_auc
 from radcore.stats.incidence import HorizonOutcomes
 from radcore.stats.roc import evaluated_classes, macro_auc, stepped_roc
+
+_TIMES, _JUDGED_SHARE = 12, 0.9
 
 
 @dataclass(frozen=True, eq=False)
@@ -71,6 +74,15 @@ class KnownOutcomes:
         """The concordance of each fold that has one."""
         found = np.array([fold_concordance(self.labels, self.follow_up, fold) for fold in folds])
         return found[np.isfinite(found)]
+
+
+def times_along(cohort: TrainingCohort, reach: float = math.inf) -> tuple[float, ...]:
+    """A time to an event's horizons, and then times evenly along the follow-up, up to ``reach``."""
+    timing, follow_up = cohort.dataset.outcome.timing, cohort.dataset.follow_up
+    if timing is None or follow_up is None:
+        return ()
+    last = min(float(np.quantile(follow_up.times, _JUDGED_SHARE)), longest_horizon(follow_up, cohort.patients), reach)
+    return tuple(dict.fromkeys([*timing.horizons, *filter(None, np.linspace(0, last, _TIMES + 1).tolist())]))
 
 
 def fold_concordance(labels: Indices, follow_up: FollowUp | None, fold: Fold) -> float:

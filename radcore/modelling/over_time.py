@@ -1,7 +1,8 @@
 """A time to an event's AUC and Brier score along the follow-up, and the check of proportional hazards."""
 
 import math
-from collections.abc import Sequence
+from collections.abc import Callable, Mapping, Sequence
+from dataclasses import replace
 
 import numpy as np
 
@@ -12,6 +13,7 @@ from radcore.modelling.predictors import FittedPredictor
 from radcore.modelling.sample import Notes
 from radcore.modelling.validation import Experiment, Trial, pooled_folds
 from radcore.schemas.run import OverTime, ProportionalHazards
+from radcore.stats.auc_intervals import Fold
 from radcore.stats.cox import proportional_hazards
 from radcore.stats.estimates import SIGNIFICANCE, p_phrase
 from radcore.stats.incidence import HorizonOutcomes
@@ -20,25 +22,41 @@ _FEWEST_EVENTS = 5
 
 
 def over_time(experiment: Experiment, trials: Sequence[Trial], longest: float) -> OverTime:
-    """Each model's figures at the times up to ``longest`` that can be judged. Brier's is of the pooled risks."""
-    times, unmodelled = list[float](), list[float]()
-    aucs, briers = ({role: list[float]() for role in experiment.roles} for _ in range(2))
-    rows, follow_up = np.unique(np.concatenate([trial.units for trial in trials])), experiment.cohort.unit_follow_up
-    assert follow_up is not None
-    for index in np.argsort(experiment.times).tolist():
-        time = experiment.times[index]
-        known, tested = KnownOutcomes.of(experiment.cohort, time), HorizonOutcomes(follow_up.take(rows), time)
-        folds = {role: [trial.fold(role, index) for trial in trials] for role in experiment.roles}
-        areas = {role: known.auc(own, 1).value for role, own in folds.items()}
+    """Each model's held-out figures, at the times up to ``longest``."""
+
+    def folds_at(index: int) -> Mapping[str, Sequence[Fold]]:
+        return {role: [trial.fold(role, index) for trial in trials] for role in experiment.roles}
+
+    return figures_over_time(KnownOutcomes.of(experiment.cohort), experiment.times, folds_at, longest)
+
+
+def figures_over_time(
+    known: KnownOutcomes,
+    times: Sequence[float],
+    folds_at: Callable[[int], Mapping[str, Sequence[Fold]]],
+    longest: float = math.inf,
+) -> OverTime:
+    """At those ``times`` that can be judged. ``folds_at`` gives each model's risks by the time of an index.
+
+    Brier's score is of the pooled risks.
+    """
+    judged, unmodelled, first = list[float](), list[float](), folds_at(0)
+    aucs, briers = ({role: list[float]() for role in first} for _ in range(2))
+    rows = np.unique(np.concatenate([fold.rows for fold in next(iter(first.values()))]))
+    assert known.follow_up is not None
+    for index in np.argsort(times).tolist():
+        time, folds = times[index], folds_at(index)
+        by_then, tested = replace(known, horizon=time), HorizonOutcomes(known.follow_up.take(rows), time)
+        areas = {role: by_then.auc(own, 1).value for role, own in folds.items()}
         if time > longest or tested.events.sum() < _FEWEST_EVENTS or any(map(math.isnan, areas.values())):
             continue
-        times.append(time)
+        judged.append(time)
         unmodelled.append(tested.risk * (1 - tested.risk))
         for role, own in folds.items():
             aucs[role].append(areas[role])
             errors = (pooled_folds(own).probabilities[:, 1] - tested.events) ** 2
             briers[role].append(float(np.mean(tested.weights * errors)))
-    return OverTime(times=tuple(times), auc=aucs, brier=briers, brier_without_model=tuple(unmodelled))
+    return OverTime(times=tuple(judged), auc=aucs, brier=briers, brier_without_model=tuple(unmodelled))
 
 
 def check_proportional_hazards(fitted: FittedPredictor, dataset: Dataset, notes: Notes) -> ProportionalHazards | None:

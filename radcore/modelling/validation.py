@@ -9,10 +9,9 @@ import numpy as np
 from pydantic import Field
 
 from radcore.domain.arrays import Indices
-from radcore.domain.horizons import longest_horizon
 from radcore.modelling.baselines import MOST_REFIT_STEPS, with_thinned_baselines
 from radcore.modelling.cohort import Split, TrainingCohort
-from radcore.modelling.outcomes import KnownOutcomes, fold_concordance
+from radcore.modelling.outcomes import KnownOutcomes, fold_concordance, times_along
 from radcore.modelling.predictors import Learner
 from radcore.predict.predictor import pool
 from radcore.predict.risks import as_probabilities, risk_groups, unit_risks
@@ -22,8 +21,6 @@ from radcore.schemas.recipe import Recipe
 from radcore.schemas.steps import lighter
 from radcore.stats.auc_intervals import Fold
 from radcore.stats.roc import STEPS, evaluated_classes
-
-_TIMES, _JUDGED_SHARE = 12, 0.9
 
 
 class Stream(IntEnum):
@@ -79,11 +76,7 @@ class Experiment:
     @cached_property
     def times(self) -> tuple[float, ...]:
         """When risks of a time to an event are judged: its horizons first, and then evenly along the follow-up."""
-        timing, follow_up = self.cohort.dataset.outcome.timing, self.cohort.dataset.follow_up
-        if timing is None or follow_up is None:
-            return ()
-        last = min(float(np.quantile(follow_up.times, _JUDGED_SHARE)), longest_horizon(follow_up, self.cohort.patients))
-        return tuple(dict.fromkeys([*timing.horizons, *np.linspace(0, last, _TIMES + 1)[1:].tolist()]))
+        return times_along(self.cohort)
 
     def learner(self, split: Split, number: int) -> Learner:
         return Learner(self.recipe, self.cohort.take(split.train), (self.seed, Stream.FOLD, number))

@@ -26,10 +26,15 @@ def as_probabilities(risks: Floats) -> Floats:
 
 def unit_risks(predictor: Predictor, cases: InputValues, units: Indices, times: Floats | Sequence[float]) -> Floats:
     """A Cox model's risk of the event, as units by ``times``."""
+    return risks_from(predictor, [cause[:, 0] for cause in unit_causes(predictor, cases, units)], times)
+
+
+def unit_causes(predictor: Predictor, cases: InputValues, units: Indices) -> list[Floats]:
+    """Each unit's log-odds or linear predictor, and then that of any competing event."""
     own = log_odds(predictor, cases)
     deciding = deciding_lesions(predictor.lesions, own, cases, units)
     causes = [own, *([log_odds(predictor, cases, predictor.competing.regression)] if predictor.competing else [])]
-    return risks_from(predictor, [combine_lesions(cause, deciding, units)[:, 0] for cause in causes], times)
+    return [combine_lesions(cause, deciding, units) for cause in causes]
 
 
 def risks_from(predictor: Predictor, linear: Sequence[Floats], times: Floats | Sequence[float]) -> Floats:

@@ -50,7 +50,7 @@ def score(
     A refit may read inputs that the model itself does not; where those are absent it takes the typical value.
     """
     predictor = model.predictors[role or model.main]
-    _require_known_batches(predictor, cases)
+    require_known_batches(predictor, cases)
     cases, units = adapted(model, cases), units_of(model, cases, patients)
     lacking = ~np.isfinite(cases.matrix(predictor.inputs))
     withheld = (pool(lacking.astype(np.float64), units).sum(axis=1) > 0)[units] & (not fill_missing)
@@ -98,7 +98,7 @@ def units_of(model: Model, cases: InputValues, patients: NDArray[Any] | None) ->
     return np.unique(patients, return_inverse=True)[1]
 
 
-def _require_known_batches(predictor: Predictor, cases: InputValues) -> None:
+def require_known_batches(predictor: Predictor, cases: InputValues) -> None:
     if (combat := predictor.harmonisation) is None:
         return
     given = cases.context.get(combat.context, np.full(cases.count, ""))

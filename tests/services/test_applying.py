@@ -17,7 +17,8 @@ from radcore.report.external import AS_IT_IS
 from radcore.schemas.settings_files import load_settings
 from radcore.services.access import Role, Study, User
 from radcore.services.applying import in_study, in_table
-from radcore.services.applying.cohort import outcome_labels, risk_table
+from radcore.services.applying.cohort import risk_table
+from radcore.services.applying.observed import observed_classes
 from radcore.services.applying.validation import Change, validate
 from radcore.services.extraction.in_study import start_extraction
 from radcore.services.jobs.queue import wait_for_job
@@ -64,7 +65,7 @@ def on_table(run, table, change=Change.NONE, **options):
 
 def risks_in(study, model):
     case = study_case(study, model, "", {})
-    return risk_table(model, case, outcome_labels(model.outcome, case, None), Consent(far_outside=True))[0]["risk"]
+    return risk_table(model, case, observed_classes(model.outcome, case, None), Consent(far_outside=True))[0]["risk"]
 
 
 def messages(validation):
@@ -174,12 +175,12 @@ def test_an_event_in_other_words_is_asked_for(run):
     worded = table.assign(relapse=table.relapse.map({0: "cured", 1: "back"}))
     with pytest.raises(Refusal, match="Which value"):
         in_table.table_cohort(model, worded, "relapse")
-    assert in_table.table_cohort(model, worded, "relapse", ["Back"])[1].tolist() == table.relapse.tolist()
+    assert in_table.table_cohort(model, worded, "relapse", ["Back"])[1].labels.tolist() == table.relapse.tolist()
 
 
 def test_a_class_that_the_model_was_not_made_for_is_no_outcome(run):
     table = centres_table(6, seed=3).assign(relapse=["no", "yes", "died"] * 2)
-    assert in_table.table_cohort(read_model(run), table, "relapse")[1].tolist() == [0, 1, -1] * 2
+    assert in_table.table_cohort(read_model(run), table, "relapse")[1].labels.tolist() == [0, 1, -1] * 2
 
 
 def test_a_formula_reads_a_study_in_its_own_units_and_levels():

@@ -2,6 +2,7 @@
 
 import json
 import shutil
+from dataclasses import replace
 
 import numpy as np
 import pandas as pd
@@ -18,6 +19,7 @@ from radcore.services.applying.validation import Change, validate
 from radcore.services.models import library
 from radcore.services.review.open_case import open_patient
 from radcore.services.scoring.loaded import LoadedModel, load_model
+from radcore.services.scoring.training_list import lists_beside
 from radcore.services.studies.cohort import study_dataset
 from radcore.services.training.in_table import train, train_dataset
 from tests.support.command import radcore
@@ -49,7 +51,7 @@ def judged(source, table, folder=True, change=Change.NONE, **options):
     """The kind of the predictions, and how many patients they are of."""
     model = read_model(source)
     case, labels = in_table.table_cohort(model, table, "relapse")
-    case = in_table.with_training_lists(case, model, source) if folder else case
+    case = replace(case, training_lists=lists_beside(model, source)) if folder else case
     predictions = validate("", model, case, labels, change, **options)[0].predictions[model.main]
     return predictions.kind, len(predictions.patients)
 

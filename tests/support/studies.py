@@ -10,8 +10,8 @@ from radcore.domain.geometry import Geometry
 from radcore.domain.images import Acquisition, Mask, Volume
 from radcore.domain.regions import RoiKey
 from radcore.services.access import LOCAL_USER
-from radcore.services.applying.cohort import outcome_labels
 from radcore.services.applying.in_study import open_validation
+from radcore.services.applying.observed import observed_classes
 from radcore.services.board import meetings
 from radcore.services.models import library
 from radcore.services.scoring.sources import study_case
@@ -98,4 +98,4 @@ def judged_by(study, key, outcome="relapse"):
     """The study's patients as a case for one of its models, and their outcomes."""
     model = library.model_of(study, key)
     case = study_case(study, model, key, {})
-    return case, outcome_labels(model.outcome, case, study.info.variable(outcome))
+    return case, observed_classes(model.outcome, case, study.info.variable(outcome))

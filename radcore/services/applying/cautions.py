@@ -8,6 +8,7 @@ import numpy as np
 from radcore.domain.arrays import Indices
 from radcore.domain.dataset import Dataset
 from radcore.domain.findings import Finding, Severity
+from radcore.domain.follow_up import FollowUp, Timing
 from radcore.domain.names import counted, listed
 from radcore.domain.predictions import PredictionKind
 from radcore.predict.assess import Recognition
@@ -15,12 +16,15 @@ from radcore.predict.predictor import dataset_values
 from radcore.predict.trust import FAR_OUTSIDE, unusual_cases
 from radcore.schemas.model import Model
 from radcore.services.applying.cohort import centres_of, size_of
+from radcore.stats.bootstrap import Patients
 from radcore.stats.confounding import confounded_sites
 from radcore.stats.contingency import association_test
-from radcore.stats.estimates import SIGNIFICANCE
+from radcore.stats.estimates import SIGNIFICANCE, Z95
+from radcore.stats.incidence import first_events, incidence
 
-OF_THE_OLD_VERSION = "other-outcomes", "far-outside-counted", "unknown-batch", "adapted-to-these"
+OF_THE_OLD_VERSION = "other-outcomes", "far-outside-counted", "unknown-batch", "adapted-to-these", "competing-ignored"
 _ENOUGH_EVENTS = 100
+_CHECK = "Check the calibration, and recalibrate the model if its risks are too high or too low here."
 _NOT_EXTERNAL = "Not an external validation"
 _ADAPTED_TO_THESE = Finding(
     "adapted-to-these",
@@ -66,7 +70,14 @@ def cautions(model: Model, judged: Dataset) -> Iterator[Finding]:
     """About the rows whose risks are set against their outcomes."""
     outcomes = np.unique(np.column_stack([judged.patients, judged.labels]), axis=0, return_index=True)[1]
     counts = np.bincount(judged.labels[outcomes], minlength=len(model.outcome.classes))
-    yield from _other_outcomes(model, counts, bool(centres_of(judged)))
+    rarest, fewest = "The rarest class has", int(counts.min())
+    if (timing := judged.outcome.timing) and judged.follow_up is not None:
+        ends = first_events(judged.follow_up, Patients.named(judged.patients).of_row)
+        rarest = f"By {timing.span(min(timing.horizons))}, the event was seen in"
+        fewest = int(ends.until(min(timing.horizons)).events.sum())
+        yield from _other_risk(model, ends, timing)
+    else:
+        yield from _other_outcomes(model, counts, bool(centres_of(judged)))
     remedy = "Figures for all of them together partly measure that difference, so also judge each alone."
     yield from (replace(site.finding, remedy=remedy) for site in confounded_sites(judged, model.reads_images))
     found = unusual_cases(model, dataset_values(judged)).values()
@@ -77,9 +88,9 @@ def cautions(model: Model, judged: Dataset) -> Iterator[Finding]:
             "would withhold. Leaving hard cases out would flatter the model."
         )
         yield Finding("far-outside-counted", Severity.NOTE, "", message)
-    if counts.min() < _ENOUGH_EVENTS:
+    if fewest < _ENOUGH_EVENTS:
         message = (
-            f"The rarest class has {counted(int(counts.min()), 'patient')}. Under about {_ENOUGH_EVENTS}, "
+            f"{rarest} {counted(fewest, 'patient')}. Under about {_ENOUGH_EVENTS}, "
             "a validation is imprecise: read the intervals."
         )
         yield Finding("few-events", Severity.NOTE, "", message)
@@ -96,5 +107,19 @@ def _other_outcomes(model: Model, counts: np.ndarray, by_centre: bool) -> Iterat
         for label, name in classes[len(classes) == 2 :]
     )
     claim = "The centre is confounded with the outcome" if by_centre else "The outcome's rate differs"
-    remedy = "Check the calibration, and recalibrate the model if its risks are too high or too low here."
-    yield Finding("other-outcomes", Severity.WARNING, "", f"{claim}: {model.outcome.name} is {shares}.", remedy)
+    yield Finding("other-outcomes", Severity.WARNING, "", f"{claim}: {model.outcome.name} is {shares}.", _CHECK)
+
+
+def _other_risk(model: Model, ends: FollowUp, own: Timing) -> Iterator[Finding]:
+    """Shares of events would differ by the length of follow-up alone, so risks by the first horizon are compared."""
+    theirs, horizon = model.outcome.timing, own.horizons[0]
+    if not (theirs and model.incidence):
+        return
+    learnt = [cohort.patients for cohort in model.cohorts if cohort.with_outcomes]
+    before, here = model.incidence.hazard.at([theirs.time_from(own, horizon)])[0], incidence(ends).at(horizon)
+    # The model keeps no interval of its cohort's risk, so a binomial one stands in.
+    margin = np.hypot((here.high - here.low) / 2, Z95 * np.sqrt(before * (1 - before) / max(learnt[-1], 1)))
+    if abs(here.value - before) > margin:
+        when = "at recalibration" if learnt[1:] else "in training"
+        message = f"The observed risk by {own.span(horizon)} is {here.value:.0%} here against {before:.0%} {when}."
+        yield Finding("other-outcomes", Severity.WARNING, "", message, _CHECK)

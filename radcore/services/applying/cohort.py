@@ -1,22 +1,20 @@
-"""A cohort that a model is applied to: its outcomes in the model's classes, its centres and its risks."""
+"""A cohort that a model is applied to: its centres and its risks."""
 
-from collections.abc import Collection, Mapping, Sequence
+from collections.abc import Collection, Sequence
 from typing import Any
 
 import numpy as np
 
-from radcore.domain.arrays import Indices, Texts
-from radcore.domain.dataset import Dataset, Outcome
-from radcore.domain.findings import ChoiceNeeded, Finding, Refusal, raise_first_error
-from radcore.domain.levels import level_key
+from radcore.domain.arrays import Texts
+from radcore.domain.dataset import Dataset
+from radcore.domain.findings import Finding, Refusal, raise_first_error
 from radcore.domain.names import counted, listed, name_key
-from radcore.domain.variables import Variable
 from radcore.predict.assess import Consent, assess
 from radcore.predict.columns import risk_columns
 from radcore.schemas.model import Model
+from radcore.services.applying.observed import Observed
 from radcore.services.scoring.case import Case
 from radcore.services.scoring.inputs import cohort_inputs
-from radcore.tables.numeric import parse_column
 from radcore.tables.outcomes import NO_OUTCOME
 from radcore.tables.roles import Role
 
@@ -29,19 +27,19 @@ def size_of(rows: Case | Dataset) -> str:
     return counted(len(np.unique(rows.patients)), "patient")
 
 
-def of_centres(case: Case, labels: Indices, names: Collection[str]) -> tuple[Case, Indices]:
+def of_centres(case: Case, observed: Observed, names: Collection[str]) -> tuple[Case, Observed]:
     """No names mean everyone."""
     known = {name_key(centre): centre for centre in centres_of(case)}
     for name in names:
         if name_key(name) not in known:
             message = f"The centres are {listed(known.values(), 30)}." if known else "No patient has a centre."
             raise Refusal("unknown-centre", name, message, "Name one of the cohort's centres, or none.")
-    rows = np.flatnonzero(np.isin(_centre_by_row(case), [known[name_key(name)] for name in names])).tolist()
-    return (case.take(rows), labels[rows]) if names else (case, labels)
+    rows = np.flatnonzero(np.isin(_centre_by_row(case), [known[name_key(name)] for name in names]))
+    return (case.take(rows.tolist()), observed.take(rows)) if names else (case, observed)
 
 
 def risk_table(
-    model: Model, case: Case, labels: Indices, consent: Consent
+    model: Model, case: Case, observed: Observed, consent: Consent
 ) -> tuple[dict[str, Sequence[Any]], Sequence[Finding]]:
     """Everyone's risk by column, or why it is withheld, and the findings about the whole cohort."""
     assessment = assess(model, cohort_inputs(model, case), consent)
@@ -51,41 +49,16 @@ def risk_table(
         columns["lesion"] = case.lesions.tolist()
     if centres_of(case):
         columns["centre"] = case.context[Role.CENTRE].tolist()
+    labels, names, timing = observed.labels, model.outcome.classes, observed.outcome.timing
+    if timing and (follow_up := observed.follow_up) is not None:
+        labels, names = (
+            np.where(labels == NO_OUTCOME, labels, follow_up.status),
+            ("censored", "event", timing.competing),
+        )
+        columns["follow_up" + f"_{timing.unit}" * bool(timing.unit)] = follow_up.times.tolist()
     if (labels != NO_OUTCOME).any():
-        columns["outcome"] = np.array([*model.outcome.classes, ""])[labels].tolist()
+        columns["outcome"] = np.array([*names, ""])[labels].tolist()
     return columns | risk_columns(assessment), assessment.inputs.findings
-
-
-def events_among(outcome: Outcome, levels: Sequence[str]) -> list[str]:
-    """The values of a column that spell a two-class model's event."""
-    return [level for level in levels if level_key(level) == level_key(outcome.classes[1])]
-
-
-def outcome_labels(outcome: Outcome, case: Case, category: Variable | None, events: Sequence[str] = ()) -> Indices:
-    """Each row's ``category`` as one of a model's classes.
-
-    Of two classes, ``events`` are set against the rest; of more, the names must match.
-    """
-    if category is None:
-        return np.full(len(case.patients), NO_OUTCOME)
-    column, levels = category.name, category.levels
-    codes = np.nan_to_num(parse_column(case.table, column, category)[0], nan=NO_OUTCOME).astype(np.intp)
-    keys = [level_key(level) for level in levels]
-    holds = f"The column holds {listed(levels, 20)}."
-    if len(outcome.classes) > 2:
-        labels: Mapping[str, int] = {level_key(name): label for label, name in enumerate(outcome.classes)}
-        if not set(keys) <= labels.keys():
-            message = f"The model's classes are {listed(outcome.classes, 20)}. {holds}"
-            raise Refusal("other-classes", column, message, "Spell the outcomes as the model does.")
-    else:
-        chosen = {level_key(event) for event in events or events_among(outcome, levels)}
-        if not chosen or not chosen <= set(keys):
-            message = f"Which value is the model's event, “{outcome.classes[1]}”? {holds}"
-            raise ChoiceNeeded("event-needed", column, message, "Name it.", levels)
-        # Where the column spells the model's other class, a third value is a diagnosis that it was not made for.
-        others = ({level_key(outcome.classes[0])} & set(keys)) - chosen or set(keys)
-        labels = {key: 1 if key in chosen else 0 if key in others else NO_OUTCOME for key in keys}
-    return np.array([*(labels[key] for key in keys), NO_OUTCOME], np.intp)[codes]
 
 
 def _centre_by_row(rows: Case | Dataset) -> Texts:

@@ -4,7 +4,6 @@ from collections.abc import Mapping
 from dataclasses import asdict, replace
 from pathlib import Path
 
-from radcore.domain.arrays import Indices
 from radcore.domain.findings import Finding, Severity
 from radcore.predict.trust import check_modalities
 from radcore.report.external import ExternalValidation, external_document
@@ -12,6 +11,7 @@ from radcore.schemas.model import Model
 from radcore.schemas.plan import MeasurementPlan
 from radcore.services.access import Role, Study
 from radcore.services.applying.cautions import OF_THE_OLD_VERSION
+from radcore.services.applying.observed import Observed
 from radcore.services.applying.validation import Change, NewVersion, validate
 from radcore.services.extraction.in_study import extraction_status
 from radcore.services.models import library
@@ -37,7 +37,7 @@ def validate_in_study(
     study: Study,
     key: int | str,
     case: Case,
-    labels: Indices,
+    observed: Observed,
     change: Change = Change.NONE,
     fill_missing: bool = False,
     stated_new: bool = False,
@@ -45,7 +45,7 @@ def validate_in_study(
     """Stores the validation and any new version. Returns the ids of the model and of the validation."""
     study.require(Role.EDIT)
     model = library.model_of(study, key)
-    validation, version = validate(model.card.title, model, case, labels, change, fill_missing, stated_new)
+    validation, version = validate(model.card.title, model, case, observed, change, fill_missing, stated_new)
     number = key if isinstance(key, int) else library.keep_model(study, model)
     revision = validation.revision
     if version and revision:
@@ -82,9 +82,9 @@ def open_validation(study: Study, model: int, validation: int) -> ExternalValida
         details.synthetic,
         content.findings,
         details.drift,
-        predictions,
+        [predictions] * bool(predictions),
         details.revision,
-        revised,
+        [revised] if revised else [],
     )
 
 

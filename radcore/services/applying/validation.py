@@ -6,33 +6,39 @@ from enum import StrEnum
 
 import numpy as np
 
-from radcore.domain.arrays import Flags, Floats, Indices
+from radcore.domain.arrays import Flags
 from radcore.domain.dataset import Dataset, Provenance
 from radcore.domain.findings import Finding, Refusal, Severity
 from radcore.domain.names import listed
 from radcore.domain.predictions import PredictionKind, Predictions, Revision
 from radcore.features.catalogue import with_plain_names
-from radcore.modelling.adaptation import adapt_to_centre, moved_to, recalibrate
-from radcore.modelling.cohort import group_indices, patient_folds
+from radcore.modelling.adaptation import adapt_to_centre, recalibrate
+from radcore.modelling.cohort import TrainingCohort
 from radcore.modelling.performance import performance
-from radcore.modelling.updating import recalibration
 from radcore.predict.assess import ModelInputs
-from radcore.predict.lesions import unit_log_odds
-from radcore.predict.predictor import dataset_values, to_probabilities
-from radcore.predict.score import adapted, score
+from radcore.predict.predictor import dataset_values
+from radcore.predict.score import adapted
 from radcore.predict.trust import can_fill
 from radcore.report.external import ExternalValidation
 from radcore.schemas.model import Model
 from radcore.services.applying.cautions import cautions, kind_of, left_out
+from radcore.services.applying.clocks import at_first_horizon, with_horizons
 from radcore.services.applying.cohort import centres_of, size_of
+from radcore.services.applying.judging import (
+    along_follow_up,
+    cross_adapted,
+    cross_recalibrated,
+    groups_of,
+    judged_cohort,
+    predictions_by_role,
+)
+from radcore.services.applying.observed import Observed
 from radcore.services.scoring.case import Case
 from radcore.services.scoring.inputs import cohort_inputs
 from radcore.services.scoring.training_list import TrainingList, list_of
 from radcore.stats.drift import Drift, drift_of
+from radcore.stats.estimates import Estimate
 from radcore.tables.outcomes import NO_OUTCOME
-
-_FOLDS = 10
-_MOST_ADAPTED_TO = 5000  # rows in a fold. More would not move its means and spreads.
 
 
 class Change(StrEnum):
@@ -55,7 +61,7 @@ def validate(
     title: str,
     model: Model,
     case: Case,
-    labels: Indices,
+    observed: Observed,
     change: Change = Change.NONE,
     fill_missing: bool = False,
     stated_new: bool = False,
@@ -65,7 +71,7 @@ def validate(
     ``stated_new`` is the user's word that the model learnt from none of the patients whom it cannot recognise.
     """
     inputs = cohort_inputs(model, case)
-    rows, seen = _as_dataset(model, inputs, labels), inputs.in_training
+    rows, seen = _as_dataset(model, inputs, observed), inputs.in_training
     if change is not Change.NONE or seen.all():  # the outcomes of those whom it was only adapted to are still new to it
         seen = inputs.recognition.learnt_from
     new = rows.take(~seen)
@@ -74,45 +80,45 @@ def validate(
         raise Refusal("no-external-patients", title, message, "Hold some centres out when you train, or add patients.")
     kept, findings = _judged(model, new, inputs.failed[~seen], fill_missing and can_fill(model))
     findings += left_out(rows.take(seen), "training-patients", "whom the model learnt from")
-    if change is not Change.ADAPT or len(np.unique(new.labels[kept])) > 1:
+    if change is not Change.ADAPT or _is_judgeable(new.take(kept)):
         _require_outcomes(new.take(kept))
     else:
         kept, findings = np.zeros_like(kept), [one for one in findings if one.code == "training-patients"]
-    judged, predictions = new.take(kept), {}
+    judged, clock = with_horizons(model, new.take(kept)) if kept.any() else (new.take(kept), [])
     kind, doubts = kind_of(model, inputs.recognition, np.flatnonzero(~seen)[kept], stated_new)
-    if len(judged):
-        findings = [*doubts, *cautions(model, judged), *findings]
+    described, synthetic = _description(judged if len(judged) else new), rows.provenance.synthetic
+    validation = ExternalValidation(title, model, described, synthetic, (), _drift(model, new))
+    if cohort := judged_cohort(judged) if len(judged) else None:
+        findings = [*doubts, *clock, *observed.findings, *cautions(model, judged), *findings]
         try:
-            predictions = {role: _predictions(model, judged, kind, role) for role in _roles(model, judged)}
+            validation = _as_it_is(validation, cohort, kind)
         except Refusal as refusal:  # a scanner that the model does not know, which adaptation mends
             if change is not Change.ADAPT:
                 raise
             findings.append(replace(refusal.finding, severity=Severity.NOTE, remedy="Only the new version is judged."))
-    cohort, synthetic = _description(judged if len(judged) else new), case.synthetic or model.synthetic
-    findings = [*inputs.findings, *findings]
-    validation = ExternalValidation(title, model, cohort, synthetic, findings, _drift(model, new), predictions)
+    validation = replace(validation, findings=[*inputs.findings, *findings])
     if change is Change.NONE:
         return validation, None
     learnt: tuple[TrainingList, ...] = ()
-    if change is Change.ADAPT:
-        version, revised = adapt_to_centre(model, new), _cross_adapted(model, new, kept)
-        validation = replace(validation, findings=[*findings, *_several_centres(new)])
+    if change is Change.ADAPT or cohort is None:
+        version, revised = adapt_to_centre(model, new), cross_adapted(model, new, kept, cohort) if cohort else []
+        validation = replace(validation, findings=[*validation.findings, *_several_centres(new)])
     else:
         version = recalibrate(model, judged, slope=change is Change.RECALIBRATE)
-        revised = _cross_recalibrated(model, judged, predictions[model.main], slope=change is Change.RECALIBRATE)
+        revised = cross_recalibrated(model, cohort, slope=change is Change.RECALIBRATE)
         learnt = (list_of(version, judged.patients, dataset_values(judged)),)
     validation, version = _with_figures(validation, version, revised, change, kind)
     return validation, NewVersion(version, learnt, _drift(version, new))
 
 
-def _as_dataset(model: Model, inputs: ModelInputs, labels: Indices) -> Dataset:
+def _as_dataset(model: Model, inputs: ModelInputs, observed: Observed) -> Dataset:
     read = inputs.values.values
     variables = tuple(entry.variable for entry in model.inputs if entry.kind == "clinical" and entry.name in read)
     clinical = [variable.name for variable in variables]
     names = tuple(name for name in read if name not in clinical)
-    columns = inputs.values.matrix(names), names, inputs.values.matrix(clinical), variables, labels
-    source = Provenance(inputs.synthetic)
-    return Dataset(inputs.patients, inputs.lesions, *columns, model.outcome, inputs.values.context, provenance=source)
+    columns = inputs.values.matrix(names), names, inputs.values.matrix(clinical), variables, observed.labels
+    rows = Dataset(inputs.patients, inputs.lesions, *columns, observed.outcome, inputs.values.context)
+    return replace(rows, provenance=Provenance(inputs.synthetic or model.synthetic), follow_up=observed.follow_up)
 
 
 def _description(rows: Dataset) -> str:
@@ -131,7 +137,8 @@ def _judged(model: Model, rows: Dataset, failed: Flags, fill: bool) -> tuple[Fla
     lacking = with_patient(gaps.any(axis=1))
     labels = {entry.name: entry.variable.label for entry in model.inputs}
     names = listed((labels[model.predictor.inputs[column]] for column in np.flatnonzero(gaps.any(axis=0))), 3)
-    findings = left_out(rows.take(unlabelled), "no-outcome", "without an outcome of the model's classes")
+    outcome = "a status and a follow-up" if model.outcome.timing else "an outcome of the model's classes"
+    findings = left_out(rows.take(unlabelled), "no-outcome", f"without {outcome}")
     findings += left_out(rows.take(failed), "failed-rows", "whose values could not be read or measured")
     if not fill:
         findings += left_out(rows.take(lacking), "missing-value", f"for lack of {names}")
@@ -141,50 +148,29 @@ def _judged(model: Model, rows: Dataset, failed: Flags, fill: bool) -> tuple[Fla
     return ~unlabelled & ~failed & (fill | ~lacking), findings
 
 
+def _is_judgeable(rows: Dataset) -> bool:
+    return bool(rows.labels.any()) if rows.outcome.timing else len(np.unique(rows.labels)) > 1
+
+
 def _require_outcomes(judged: Dataset) -> None:
-    if len(np.unique(judged.labels)) < 2:
+    if not _is_judgeable(judged):
+        needed, found = (
+            ("with", "none with the event") if judged.outcome.timing else ("with and without", "all of one class")
+        )
         message = (
-            f"It needs patients with and without the event. The model never saw and can score {size_of(judged)} "
-            "with an outcome, all of one class."
+            f"It needs patients {needed} the event. The model never saw and can score {size_of(judged)} "
+            f"with an outcome, {found}."
             if len(judged)
             else "No patient whom the model never saw has both an outcome and every value that it needs."
         )
         raise Refusal("too-few-outcomes", "The validation", message, "Name the outcome, or choose more patients.")
 
 
-def _roles(model: Model, judged: Dataset) -> list[str]:
-    """The main predictor, and the companions that can score the same rows."""
-    whole = (
-        role for role, one in model.predictors.items() if np.isfinite(dataset_values(judged).matrix(one.inputs)).all()
-    )
-    return list(dict.fromkeys([model.main, *whole]))
-
-
-def _units(model: Model, judged: Dataset) -> Indices:
-    """The rows that share one risk and outcome have one number."""
-    if not model.outcome.per_patient:
-        return np.arange(len(judged))
-    units = group_indices(judged.patients)
-    if len(np.unique(np.column_stack([units, judged.labels]), axis=0)) > units.max() + 1:
-        message = "The model gives one risk for each patient, and some patients' lesions differ in their outcome."
-        raise Refusal("lesions-disagree", model.outcome.name, message, "Give each patient one outcome.")
-    return units
-
-
-def _predictions(model: Model, judged: Dataset, kind: PredictionKind, role: str) -> Predictions:
-    return _by_unit(model, judged, kind, _probabilities(model, judged, role))
-
-
-def _probabilities(model: Model, rows: Dataset, role: str | None = None) -> Floats:
-    cases = dataset_values(rows)
-    return score(model, cases, role=role, patients=rows.patients, fill_missing=True, interval=False).probabilities
-
-
-def _by_unit(model: Model, judged: Dataset, kind: PredictionKind, probabilities: Floats) -> Predictions:
-    first = np.unique(_units(model, judged), return_index=True)[1]
-    lesions = np.full(len(first), "") if model.outcome.per_patient else judged.lesions[first]
-    rows = judged.patients[first], lesions, judged.labels[first], probabilities[first]
-    return Predictions(kind, model.outcome, *rows, judged.provenance.synthetic or model.synthetic)
+def _as_it_is(validation: ExternalValidation, cohort: TrainingCohort, kind: PredictionKind) -> ExternalValidation:
+    model = validation.model
+    found = predictions_by_role(model, cohort, kind)
+    over_time = along_follow_up(model, cohort, found[0])
+    return replace(validation, as_it_is=found, groups=groups_of(model, cohort), over_time=over_time)
 
 
 def _drift(model: Model, rows: Dataset) -> list[Drift]:
@@ -200,32 +186,8 @@ def _several_centres(rows: Dataset) -> list[Finding]:
     return [finding] if centres[1:] else []
 
 
-def _cross_adapted(model: Model, new: Dataset, judged: Flags) -> Predictions | None:
-    """The ``judged`` rows' risks, each from an adaptation to the other patients."""
-    if not judged.any():
-        return None
-    model = model.model_copy(update={"predictors": {model.main: model.predictor}, "refits": ()})
-    owners, rows = group_indices(new.patients), new.take(judged)
-    probabilities = np.zeros((len(new), len(model.outcome.classes)))
-    for split in patient_folds(np.zeros_like(owners), owners, _FOLDS, np.random.default_rng(0)):
-        if len(tested := split.test[judged[split.test]]):
-            moved = moved_to(model, dataset_values(new.take(split.train[:: 1 + len(split.train) // _MOST_ADAPTED_TO])))
-            probabilities[tested] = _probabilities(moved, new.take(tested))
-    return _by_unit(model, rows, PredictionKind.OUT_OF_FOLD, probabilities[judged])
-
-
-def _cross_recalibrated(model: Model, judged: Dataset, before: Predictions, slope: bool) -> Predictions:
-    """Each patient's risk from a recalibration on the other patients."""
-    odds = unit_log_odds(model.predictor, adapted(model, dataset_values(judged)), _units(model, judged))
-    moved = odds.copy()
-    for split in patient_folds(before.labels, group_indices(before.patients), _FOLDS, np.random.default_rng(0)):
-        intercepts, slopes = recalibration(odds[split.train], before.labels[split.train], slope)
-        moved[split.test] = intercepts + odds[split.test] @ slopes.T
-    return replace(before, kind=PredictionKind.OUT_OF_FOLD, probabilities=to_probabilities(moved))
-
-
 def _with_figures(
-    validation: ExternalValidation, version: Model, revised: Predictions | None, change: Change, kind: PredictionKind
+    validation: ExternalValidation, version: Model, revised: Sequence[Predictions], change: Change, kind: PredictionKind
 ) -> tuple[ExternalValidation, Model]:
     """Both with the new version's cross-validated figures, where there are outcomes. ``kind`` is the old version's."""
     name, step = ("Adapted", "adaptation") if change is Change.ADAPT else ("Recalibrated", "recalibration")
@@ -234,12 +196,19 @@ def _with_figures(
         "Only other patients can validate it further."
     )
     revision = Revision(name, version.changes[-1], judged_by if revised else "")
-    validation = replace(validation, revision=revision, revised=revised)
-    if revised is None:
+    validation = replace(validation, revision=revision, as_revised=revised)
+    if not revised:
         return validation, version
     scheme = f"cross-validation of the {step} in the {validation.cohort}"
     if kind is PredictionKind.UNVERIFIED:
         scheme += ", who may include patients that an earlier version learnt from"
-    auc = validation.versions[name].auc.estimate
-    figures = performance(revised, scheme, auc.value, (np.fmax(auc.low, 0), np.fmin(auc.high, 1)))
+    judged, version = validation.versions[name], at_first_horizon(version, validation.timing)
+    figures = performance(revised[0], scheme, judged.auc.value, _within_bounds(judged.auc.estimate))
+    if c_index := judged.c_index:
+        timed = {"c_index": c_index.value, "c_index_ci": _within_bounds(c_index.estimate)}
+        figures = figures.model_copy(update=timed | {"horizon": version.outcome.horizon})
     return validation, version.model_copy(update={"performance": {version.main: figures}})
+
+
+def _within_bounds(estimate: Estimate) -> tuple[float, float]:
+    return float(np.fmax(estimate.low, 0)), float(np.fmin(estimate.high, 1))

@@ -5,7 +5,6 @@ from functools import partial
 import numpy as np
 import streamlit as st
 
-from radcore.domain.arrays import Indices
 from radcore.domain.findings import Refusal
 from radcore.domain.names import listed
 from radcore.domain.variables import Variable
@@ -14,7 +13,8 @@ from radcore.predict.entries import variable_meant
 from radcore.predict.trust import can_fill
 from radcore.schemas.plan import MeasurementPlan
 from radcore.services.applying import in_study
-from radcore.services.applying.cohort import centres_of, events_among, of_centres, outcome_labels, risk_table
+from radcore.services.applying.cohort import centres_of, of_centres, risk_table
+from radcore.services.applying.observed import Observed, events_among, observed_classes
 from radcore.services.applying.validation import Change
 from radcore.services.extraction.in_study import start_extraction
 from radcore.services.scoring.case import Case
@@ -57,16 +57,16 @@ def show_applying(chosen: Chosen) -> None:
     left, right = st.columns([2, 3], gap="large")
     with left:
         names, (category, events) = _ask_centres(everyone, seen, draft), _ask_outcome(chosen, draft)
-    case, labels = of_centres(everyone, outcome_labels(model.outcome, everyone, category, events), names)
+    case, observed = of_centres(everyone, observed_classes(model.outcome, everyone, category, events), names)
     with right:
         consent = _ask_consent(chosen, draft)
         with refusals_shown():
             inputs = everyone, names, category, events, consent
-            risks, findings = session_cached("risks", inputs, lambda: risk_table(model, case, labels, consent))
+            risks, findings = session_cached("risks", inputs, lambda: risk_table(model, case, observed, consent))
             show_risks(chosen, case, risks)
             show_findings(findings)
     with left:
-        _offer_validation(chosen, case, labels, consent, seen)
+        _offer_validation(chosen, case, observed, consent, seen)
 
 
 def _offer_extraction(chosen: Chosen, plan: MeasurementPlan) -> None:
@@ -115,7 +115,7 @@ def _ask_consent(chosen: Chosen, draft: Draft) -> Consent:
     return Consent(fill, far)
 
 
-def _offer_validation(chosen: Chosen, case: Case, labels: Indices, consent: Consent, seen: Recognition) -> None:
+def _offer_validation(chosen: Chosen, case: Case, observed: Observed, consent: Consent, seen: Recognition) -> None:
     name = f"validating {chosen.key}"
     draft = open_draft(chosen.study, name)
     changes = [change for change in _CHANGES if change is not Change.ADAPT or chosen.model.predictor.features]
@@ -137,7 +137,14 @@ def _offer_validation(chosen: Chosen, case: Case, labels: Indices, consent: Cons
     key = draft.button_key("validate")
     if st.button("Validate the model", type="primary", icon=":material/fact_check:", disabled=chosen.locked, key=key):
         validate = partial(
-            in_study.validate_in_study, chosen.study, chosen.key, case, labels, change, consent.fill_missing, stated_new
+            in_study.validate_in_study,
+            chosen.study,
+            chosen.key,
+            case,
+            observed,
+            change,
+            consent.fill_missing,
+            stated_new,
         )
         with refusals_shown():
             with st.spinner("Validating"):
