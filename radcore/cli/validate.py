@@ -8,6 +8,7 @@ import typer
 from radcore.cli.arguments import (
     Competing,
     Horizons,
+    IgnoreCensoring,
     JoinOption,
     LastSeen,
     ModelArgument,
@@ -33,6 +34,7 @@ def validate(
     competing: Competing = None,
     start: Start = None,
     last_seen: LastSeen = None,
+    ignore_censoring: IgnoreCensoring = False,
     threshold: Annotated[str | None, typer.Option(metavar="P", help="Judge acting from this risk: 20% or 0.2.")] = None,
     patient: Annotated[str | None, typer.Option(metavar="COL", help="The column of patients' ids.")] = None,
     join: JoinOption = None,

@@ -87,7 +87,10 @@ def _with_new_follow_up(model: Model, cohort: TrainingCohort) -> Model:
     timing = replace(theirs, horizons=horizons, competing=theirs.competing or own.competing * follow_up.has_competing)
     refits = tuple(with_thinned_baselines(refit, MOST_REFIT_STEPS, horizons) for refit in model.refits)
     model = model.model_copy(update={"outcome": replace(model.outcome, timing=timing), "refits": refits})
-    return with_follow_up(model, follow_up, owners, theirs.longest)
+    model = with_follow_up(model, follow_up, owners, theirs.longest or max(horizons))
+    if theirs.longest:
+        return model
+    return model.model_copy(update={"outcome": replace(model.outcome, timing=timing)})  # a formula's horizons alone
 
 
 def adapt_to_centre(model: Model, cohort: Dataset) -> Model:

@@ -4,7 +4,6 @@ from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, replace
 from functools import cached_property
 
-from radcore.domain.arrays import Indices
 from radcore.domain.findings import Finding, Severity
 from radcore.domain.follow_up import Timing
 from radcore.domain.predictions import Predictions, Revision
@@ -33,7 +32,7 @@ class ExternalValidation:
     """A model's predictions on a new cohort, with an entry for each horizon, or only one for classes.
 
     ``as_it_is`` has the unchanged model's, by role with the main one first, and ``as_revised`` the new version's.
-    A cohort without outcomes has neither. ``groups`` index the risk groups. ``asked_threshold`` replaces the model's.
+    A cohort without outcomes has neither. ``asked_threshold`` replaces the model's.
     """
 
     title: str
@@ -45,7 +44,6 @@ class ExternalValidation:
     as_it_is: Sequence[Mapping[str, Predictions]] = ()
     revision: Revision | None = None
     as_revised: Sequence[Predictions] = ()
-    groups: Indices | None = None
     over_time: OverTime | None = None
     asked_threshold: float | None = None
 
@@ -189,11 +187,11 @@ def _measures(evaluation: Evaluation, threshold: float | None) -> dict[str, str]
 
 def group_blocks(validation: ExternalValidation) -> list[Block]:
     judged = validation.judged
-    if validation.groups is None or judged is None or judged.follow_up is None:
+    if judged is None or judged.groups is None or judged.follow_up is None:
         return []
     cut = "The cut is the model's own: the median of its training patients, not of these."
     parts = judged.patients, judged.outcome, judged.kind, validation.synthetic, cut
-    return risk_group_blocks(judged.follow_up, validation.groups, *parts)
+    return risk_group_blocks(judged.follow_up, judged.groups, *parts)
 
 
 def revision_blocks(revision: Revision) -> list[Block]:

@@ -47,15 +47,13 @@ class FollowUpForm:
     def choose_time(self, time: str) -> None:
         self.draft.values[self._scope, "Follow-up", self._other_times] = time
 
-    def ask_time(self) -> str | None:
+    def ask_time(self, empty: str = "None: predict classes") -> str | None:
         """The column of follow-up. None leaves the outcome as classes."""
         if not self._other_times:
             return None
         usual = self._own.time if self._own else propose_time(self.table, self.outcome)
         hint = "The time to the event or to the last visit, or its date. With it, risks are given by a time."
-        return self._ask(
-            "Follow-up", self._other_times, usual.time if usual else None, "None: predict classes", help=hint
-        )
+        return self._ask("Follow-up", self._other_times, usual.time if usual else None, empty, help=hint)
 
     def ask_rest(self, time: str, event_place: DeltaGenerator) -> Target:
         """Shows every field before it says which one is unanswered."""

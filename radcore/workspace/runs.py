@@ -1,7 +1,7 @@
 """Training runs and validations. Their predictions are rows, so that they follow a patient's renaming or deletion."""
 
 import json
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field, replace
 from datetime import datetime
 from enum import StrEnum
@@ -15,7 +15,7 @@ from radcore.domain.follow_up import FollowUp
 from radcore.domain.predictions import PredictionKind, Predictions, Revision
 from radcore.schemas.base import parse
 from radcore.schemas.model import Model
-from radcore.schemas.run import HeldOut, TrainingRun
+from radcore.schemas.run import HeldOut, OverTime, TrainingRun
 from radcore.stats.drift import Drift
 from radcore.workspace.codec import decode, decode_findings, encode, encode_findings, now
 from radcore.workspace.database import Db
@@ -60,6 +60,22 @@ class ValidationDetails:
     synthetic: bool
     drift: tuple[Drift, ...]
     revision: Revision | None
+    over_time: OverTime | None = None
+
+
+def validation_content(
+    details: ValidationDetails, by_horizon: Sequence[Mapping[str, Predictions]], findings: Sequence[Finding]
+) -> RunContent:
+    sets = {set_name(role, one.outcome): one for by_role in by_horizon for role, one in by_role.items()}
+    return RunContent(sets, json.loads(encode(details)), tuple(findings))
+
+
+def validation_predictions(content: RunContent) -> list[dict[str, Predictions]]:
+    """By role, for each horizon in its turn."""
+    by_horizon: dict[float | None, dict[str, Predictions]] = {}
+    for name, one in content.predictions.items():
+        by_horizon.setdefault(one.horizon, {})[name.removesuffix(one.outcome.by_when)] = one
+    return list(by_horizon.values())
 
 
 def validation_details(content: RunContent) -> ValidationDetails:
@@ -67,7 +83,7 @@ def validation_details(content: RunContent) -> ValidationDetails:
 
 
 def set_name(role: str, outcome: Outcome) -> str:
-    """A training run has a set of predictions for each role, and for each horizon if there are any."""
+    """A run has a set of predictions for each role, and for each horizon if there are any."""
     return role + outcome.by_when
 
 

@@ -27,6 +27,7 @@ from radcore.services.scoring.case import Case
 from radcore.services.scoring.loaded import LoadedModel, load_model
 from radcore.services.scoring.sources import table_case
 from radcore.services.scoring.training_list import VERSION_LIST, lists_to_json
+from radcore.tables.censoring import check_censoring
 from radcore.tables.conditions import Where, choose_rows, read_conditions
 from radcore.tables.follow_up import time_request
 from radcore.tables.outcomes import read_groups
@@ -94,6 +95,7 @@ def validate(
     competing: str | int | None = None,
     start: str | None = None,
     last_seen: str | None = None,
+    ignore_censoring: bool = False,
     threshold: str | float | None = None,
     patient: str | None = None,
     join: Joined = None,
@@ -122,6 +124,7 @@ def validate(
         competing: The status that rules the event out.
         start: The date from which dates of follow-up count.
         last_seen: The last visit, where only events have a time.
+        ignore_censoring: Judge a model of classes on a status, though some follow-up ended early.
         threshold: A risk from which to judge acting, such as "20%". By default, the model's.
         patient: The column of patients' ids.
         join: Tables to join by patient.
@@ -146,7 +149,7 @@ def validate(
     if output is not None:
         _check_output(Path(output), own, model, table, *joined_sources(join))
     timed = time_request(time, time_unit, horizons, competing, start, last_seen)
-    case, observed = table_cohort(own, table, outcome, _texts(positive), patient, join, where, timed)
+    case, observed = table_cohort(own, table, outcome, _texts(positive), patient, join, where, timed, ignore_censoring)
     rows = of_centres(replace(case, training_lists=loaded.training_lists), observed, _texts(centre))
     found, version = validation.validate(own.card.title, own, *rows, change, fill_missing, new_patients)
     scoring = at_first_horizon(own if found.predictions or version is None else version.model, found.timing)
@@ -169,6 +172,7 @@ def table_cohort(
     join: Joined = None,
     where: Where = None,
     time: TimeRequest | None = None,
+    ignore_censoring: bool = False,
 ) -> tuple[Case, Observed]:
     """The table's lesions, and what happened to them."""
     table = read_joined(source, join, patient)
@@ -184,9 +188,14 @@ def table_cohort(
         if not column or events[1:]:
             message = "A time to an event needs one column of status, and one value of it as the event."
             raise Refusal("bad-argument", "", message, "Give --outcome, and --positive once at most.")
-        return case, observed_times(model.outcome, case, column, time, events[0] if events else None)
+        return case, observed_times(
+            model.outcome, case.table, case.patients, column, time, events[0] if events else None
+        )
     category = Variable(column, column, levels=read_groups(case.table, column)[0]) if column else None
-    return case, observed_classes(model.outcome, case, category, events)
+    observed = observed_classes(model.outcome, case, category, events)
+    patients = case.patients.tolist()
+    censoring = check_censoring(case.table, column, ignore_censoring, patients, takes_time=False) if column else []
+    return case, replace(observed, findings=tuple(censoring))
 
 
 def _texts(given: str | int | Sequence[str | int] | None) -> list[str]:

@@ -42,18 +42,11 @@ def judged_cohort(judged: Dataset) -> TrainingCohort:
 def predictions_by_role(model: Model, cohort: TrainingCohort, kind: PredictionKind) -> list[dict[str, Predictions]]:
     """Of the main predictor, and of the companions that can score the same rows."""
     whole = (role for role, one in model.predictors.items() if np.isfinite(cohort.cases.matrix(one.inputs)).all())
-    found = {
-        role: _by_unit(cohort, kind, _probabilities(model, model.predictors[role], cohort.dataset))
-        for role in dict.fromkeys([model.main, *whole])
-    }
+    found = {}
+    for role in dict.fromkeys([model.main, *whole]):
+        one = model.predictors[role]
+        found[role] = _by_unit(cohort, kind, _probabilities(model, one, cohort.dataset), _groups(model, one, cohort))
     return [dict(zip(found, at_horizon, strict=True)) for at_horizon in zip(*found.values(), strict=True)]
-
-
-def groups_of(model: Model, cohort: TrainingCohort) -> Indices | None:
-    """Each unit's risk group, by the model's own cut. A published formula has none."""
-    if model.predictor.group_cut is None:
-        return None
-    return risk_groups(model.predictor, adapted(model, cohort.cases), cohort.units)
 
 
 def along_follow_up(model: Model, cohort: TrainingCohort, roles: Iterable[str]) -> OverTime | None:
@@ -108,12 +101,23 @@ def _probabilities(model: Model, predictor: Predictor, rows: Dataset) -> Floats:
     return np.array([unit_probabilities(predictor, cases, units, time)[units] for time in times])
 
 
-def _by_unit(cohort: TrainingCohort, kind: PredictionKind, probabilities: Floats) -> list[Predictions]:
-    judged, first = cohort.dataset, cohort.first_rows
+def _by_unit(
+    cohort: TrainingCohort, kind: PredictionKind, probabilities: Floats, groups: Indices | None = None
+) -> list[Predictions]:
+    judged, first, found = cohort.dataset, cohort.first_rows, []
     lesions = np.full(len(first), "") if judged.outcome.per_patient else judged.lesions[first]
-    rows = judged.patients[first], lesions, judged.labels[first]
-    shared = Predictions(
-        kind, judged.outcome, *rows, probabilities[0], judged.provenance.synthetic, cohort.unit_follow_up
-    )
-    pairs = zip(probabilities, _horizons(judged), strict=True)
-    return [replace(shared, probabilities=found[first], horizon=horizon) for found, horizon in pairs]
+    for own, horizon in zip(probabilities, _horizons(judged), strict=True):
+        outcome = judged.outcome
+        if (timing := outcome.timing) and horizon:
+            outcome = replace(
+                outcome, timing=replace(timing, horizons=tuple(dict.fromkeys([horizon, *timing.horizons])))
+            )
+        rows = judged.patients[first], lesions, judged.labels[first], own[first]
+        timed = cohort.unit_follow_up, horizon, groups
+        found.append(Predictions(kind, outcome, *rows, judged.provenance.synthetic, *timed))
+    return found
+
+
+def _groups(model: Model, predictor: Predictor, cohort: TrainingCohort) -> Indices | None:
+    """Each unit's risk group, by the model's own cut. A published formula has none."""
+    return None if predictor.group_cut is None else risk_groups(predictor, adapted(model, cohort.cases), cohort.units)

@@ -7,7 +7,7 @@ from typing import Any, Self
 import numpy as np
 from numpy.typing import NDArray
 
-from radcore.domain.arrays import Indices
+from radcore.domain.arrays import Indices, Texts
 from radcore.domain.dataset import Outcome
 from radcore.domain.findings import ChoiceNeeded, Finding, Refusal, Severity
 from radcore.domain.follow_up import FollowUp
@@ -76,16 +76,18 @@ def observed_classes(outcome: Outcome, case: Case, category: Variable | None, ev
     return Observed(outcome, np.array([*(labels[key] for key in keys), NO_OUTCOME], np.intp)[codes])
 
 
-def observed_times(outcome: Outcome, case: Case, column: str, request: TimeRequest, event: str | None) -> Observed:
+def observed_times(
+    outcome: Outcome, table: Table, patients: Texts, column: str, request: TimeRequest, event: str | None
+) -> Observed:
     """Each row's follow-up. The event and a competing one are the model's own where the column spells them."""
     if (timing := outcome.timing) is None:
         message = "The model is of classes, and does not say by when its risks hold."
         remedy = "Leave out --time. Or, if they hold by a known time, judge them with `radcore evaluate --time`."
         raise Refusal("no-horizon", request.time, message, remedy)
-    event = event or _spelt(case.table, column, outcome, outcome.classes[1])
-    competing = request.competing or _spelt(case.table, column, outcome, timing.competing)
+    event = event or _spelt(table, column, outcome, outcome.classes[1])
+    competing = request.competing or _spelt(table, column, outcome, timing.competing)
     asked = replace(request, horizons=(), competing=competing)
-    read = read_timed_outcome(case.table, column, asked, event, case.patients.tolist())
+    read = read_timed_outcome(table, column, asked, event, patients.tolist())
     own = read.outcome.timing
     assert own is not None
     how = f'The event is "{column}" = {read.outcome.classes[1]}, and the follow-up is "{own.name}".'

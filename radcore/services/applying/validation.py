@@ -28,7 +28,6 @@ from radcore.services.applying.judging import (
     along_follow_up,
     cross_adapted,
     cross_recalibrated,
-    groups_of,
     judged_cohort,
     predictions_by_role,
 )
@@ -170,7 +169,7 @@ def _as_it_is(validation: ExternalValidation, cohort: TrainingCohort, kind: Pred
     model = validation.model
     found = predictions_by_role(model, cohort, kind)
     over_time = along_follow_up(model, cohort, found[0])
-    return replace(validation, as_it_is=found, groups=groups_of(model, cohort), over_time=over_time)
+    return replace(validation, as_it_is=found, over_time=over_time)
 
 
 def _drift(model: Model, rows: Dataset) -> list[Drift]:

@@ -1,5 +1,6 @@
 """A model on this study's patients: their risks, a validation, and a new version."""
 
+from dataclasses import replace
 from functools import partial
 
 import numpy as np
@@ -7,26 +8,23 @@ import streamlit as st
 
 from radcore.domain.findings import Refusal
 from radcore.domain.names import listed
-from radcore.domain.variables import Variable
 from radcore.predict.assess import Consent, Recognition
-from radcore.predict.entries import variable_meant
 from radcore.predict.trust import can_fill
 from radcore.schemas.plan import MeasurementPlan
 from radcore.services.applying import in_study
 from radcore.services.applying.cohort import centres_of, of_centres, risk_table
-from radcore.services.applying.observed import Observed, events_among, observed_classes
 from radcore.services.applying.validation import Change
 from radcore.services.extraction.in_study import start_extraction
 from radcore.services.scoring.case import Case
 from radcore.services.scoring.inputs import model_inputs
 from radcore.services.scoring.sources import study_case, study_series
-from radcore.services.training.plan import possible_outcomes
 from radcore.ui.cache import session_cached
 from radcore.ui.drafts import Draft, discard_draft, open_draft
 from radcore.ui.jobs import follow_latest
 from radcore.ui.models.model_picker import VALIDATIONS, Chosen, turn_to
+from radcore.ui.models.outcome import AskedOutcome, ask_outcome
 from radcore.ui.models.risks import show_risks
-from radcore.ui.problems import refusals_shown, show_findings, show_note
+from radcore.ui.problems import refusals_shown, show_findings
 from radcore.ui.review.choice import ask_series
 from radcore.ui.text import plain
 
@@ -38,6 +36,13 @@ _CHANGES = {
     ),
     Change.RECALIBRATE: ("Recalibrate it too", "Refits the intercept and slope on these patients' outcomes."),
     Change.INTERCEPT: ("Recalibrate the intercept alone", "For few patients, or when only the event's rate differs."),
+}
+_OF_A_TIME = {
+    Change.RECALIBRATE: (
+        "Recalibrate it too",
+        "Refits the baseline hazard and the slope on these patients' follow-up.",
+    ),
+    Change.INTERCEPT: ("Recalibrate the baseline alone", _CHANGES[Change.INTERCEPT][1]),
 }
 
 
@@ -56,17 +61,18 @@ def show_applying(chosen: Chosen) -> None:
     seen = session_cached("recognition", state, lambda: model_inputs(model, everyone).recognition)
     left, right = st.columns([2, 3], gap="large")
     with left:
-        names, (category, events) = _ask_centres(everyone, seen, draft), _ask_outcome(chosen, draft)
-    case, observed = of_centres(everyone, observed_classes(model.outcome, everyone, category, events), names)
+        names, asked = _ask_centres(everyone, seen, draft), ask_outcome(chosen, everyone)
+    case, observed = of_centres(everyone, asked.observed, names)
     with right:
         consent = _ask_consent(chosen, draft)
         with refusals_shown():
-            inputs = everyone, names, category, events, consent
-            risks, findings = session_cached("risks", inputs, lambda: risk_table(model, case, observed, consent))
-            show_risks(chosen, case, risks)
+            inputs = everyone, names, asked.choices, consent
+            shown = asked.model_for_risks(model)
+            risks, findings = session_cached("risks", inputs, lambda: risk_table(shown, case, observed, consent))
+            show_risks(replace(chosen, model=shown), case, risks)
             show_findings(findings)
     with left:
-        _offer_validation(chosen, case, observed, consent, seen)
+        _offer_validation(chosen, case, replace(asked, observed=observed), consent, seen)
 
 
 def _offer_extraction(chosen: Chosen, plan: MeasurementPlan) -> None:
@@ -91,23 +97,6 @@ def _ask_centres(everyone: Case, seen: Recognition, draft: Draft) -> list[str]:
     )
 
 
-def _ask_outcome(chosen: Chosen, draft: Draft) -> tuple[Variable | None, list[str]]:
-    """Only an outcome of the model's own name is taken unasked."""
-    outcomes, own = possible_outcomes(chosen.study.info), chosen.model.outcome
-    same, names = variable_meant(own.name, outcomes.values()), ["", *outcomes]
-    with st.container(horizontal=True):
-        tie = draft.bind_choice("outcome", names, same.name if same else "")
-        category = outcomes.get(st.selectbox("Outcome", names, 0, lambda name: name or "None: risks only", **tie))
-        if category is None or len(own.classes) > 2:
-            return category, []
-        levels, hint = category.levels, plain(f"The values that mean: {chosen.model.card.event}.")
-        tie = draft.bind_choices(("events", category.name), levels, events_among(own, levels))
-        events = st.multiselect("Event", levels, help=hint, **tie)
-    if not events:
-        show_note(plain(f"To validate, choose the values that mean: {chosen.model.card.event}."))
-    return category if events else None, events
-
-
 def _ask_consent(chosen: Chosen, draft: Draft) -> Consent:
     with st.container(horizontal=True, gap="medium"):
         far = st.checkbox("Also list risks far outside the training data", **draft.bind("far", False))
@@ -115,15 +104,16 @@ def _ask_consent(chosen: Chosen, draft: Draft) -> Consent:
     return Consent(fill, far)
 
 
-def _offer_validation(chosen: Chosen, case: Case, observed: Observed, consent: Consent, seen: Recognition) -> None:
+def _offer_validation(chosen: Chosen, case: Case, asked: AskedOutcome, consent: Consent, seen: Recognition) -> None:
     name = f"validating {chosen.key}"
     draft = open_draft(chosen.study, name)
     changes = [change for change in _CHANGES if change is not Change.ADAPT or chosen.model.predictor.features]
+    words = _CHANGES | (_OF_A_TIME if chosen.model.outcome.timing else {})
     change = st.radio(
         "Validation",
         changes,
-        format_func=lambda change: _CHANGES[change][0],
-        captions=[_CHANGES[change][1] for change in changes],
+        format_func=lambda change: words[change][0],
+        captions=[words[change][1] for change in changes],
         disabled=chosen.locked,
         help="A change is saved as a new version, and reported apart from the model as it is.",
         **draft.bind("change", Change.NONE),
@@ -136,16 +126,8 @@ def _offer_validation(chosen: Chosen, case: Case, observed: Observed, consent: C
     )
     key = draft.button_key("validate")
     if st.button("Validate the model", type="primary", icon=":material/fact_check:", disabled=chosen.locked, key=key):
-        validate = partial(
-            in_study.validate_in_study,
-            chosen.study,
-            chosen.key,
-            case,
-            observed,
-            change,
-            consent.fill_missing,
-            stated_new,
-        )
+        options = change, consent.fill_missing, stated_new, asked.model_unit
+        validate = partial(in_study.validate_in_study, chosen.study, chosen.key, case, asked.observed, *options)
         with refusals_shown():
             with st.spinner("Validating"):
                 model, validation = draft.once(tuple(chosen.draft.values.items()), validate)

@@ -12,7 +12,7 @@ from radcore.ui.models.model_picker import Chosen
 from radcore.ui.tables import show_table
 
 _TITLES = {"risk_low": "95% from", "risk_high": "95% to", "rad_score": "Rad-score", "error": "Why there is no risk"}
-_IN_EXPORTS_ONLY = "risk_of", "made_for", "demonstration"  # the heading says these once
+_IN_EXPORTS_ONLY = "risk_of", "horizon", "horizon_unit", "made_for", "demonstration"  # the heading says these once
 
 
 def show_risks(chosen: Chosen, case: Case, risks: Mapping[str, Sequence[Any]]) -> None:
@@ -21,7 +21,7 @@ def show_risks(chosen: Chosen, case: Case, risks: Mapping[str, Sequence[Any]]) -
     notes += ["Made from synthetic data."] * model.synthetic
     notes += [f"{withheld:,} withheld; the last column says why."] * bool(withheld)
     notes += ["It fits the patients in its training set better than it will fit others."] * ("in_training" in risks)
-    show_heading(f"Risk of {model.card.event}, for {size_of(case)}", " ".join(notes))
+    show_heading(f"Risk of {model.risk_of}, for {size_of(case)}", " ".join(notes))
     empty = [name for name, cells in risks.items() if all(cell in ("", None) for cell in cells)]
     columns = {name: _column(name) for name in risks} | dict.fromkeys([*_IN_EXPORTS_ONLY, *empty])
     show_table(risks, "risks", chosen.study, column_config=columns)
@@ -29,6 +29,6 @@ def show_risks(chosen: Chosen, case: Case, risks: Mapping[str, Sequence[Any]]) -
 
 def _column(name: str) -> Any:
     title = _TITLES.get(name, name.replace("_", " ").capitalize())
-    if name.startswith("risk"):
+    if name.startswith("risk") and name != "risk_group":
         return st.column_config.NumberColumn(title, format="percent", step=0.001)
     return st.column_config.NumberColumn(title, format="%.2f") if name == "rad_score" else title

@@ -54,10 +54,12 @@ class AskedOutcome:
 
 def outcome_options(study: Study) -> list[str]:
     own = study.info.timed
-    return list(dict.fromkeys([*possible_outcomes(study.info), *_columns(study)[2], *([own.outcome] if own else [])]))
+    return list(
+        dict.fromkeys([*possible_outcomes(study.info), *follow_up_columns(study)[2], *([own.outcome] if own else [])])
+    )
 
 
-def _columns(study: Study) -> tuple[Table, list[str], list[str]]:
+def follow_up_columns(study: Study) -> tuple[Table, list[str], list[str]]:
     """The study as a table, with its columns of times and those that could end them."""
 
     def find() -> tuple[Table, list[str], list[str]]:
@@ -74,13 +76,13 @@ def ask_outcome(study: Study) -> AskedOutcome:
     name, event_place = next(places).selectbox("Outcome", outcomes, disabled=locked, **tie), next(places)
     if name is None:
         return AskedOutcome()
-    form = FollowUpForm(draft, "time", *_columns(study)[:2], name, places, own, locked)
+    form = FollowUpForm(draft, "time", *follow_up_columns(study)[:2], name, places, own, locked)
     time = form.ask_time()
     try:
         target = form.ask_rest(time, event_place) if time else _ask_event(study, draft, name, event_place)
         if target.time:
             with next(places):
-                target = replace(target, time=_ask_horizons(draft, target.time, locked))
+                target = replace(target, time=ask_horizons(draft, target.time, locked))
     except Unanswered as question:
         return AskedOutcome(None, form, bool(time), str(question))
     kept, stand_in = event_name_of(info, target)
@@ -121,16 +123,16 @@ def _ask_event(study: Study, draft: Draft, name: str, place: DeltaGenerator) -> 
     return Target(name, None if event == _EACH_CLASS else event)
 
 
-def _ask_horizons(draft: Draft, time: TimeRequest, locked: bool) -> TimeRequest:
+def ask_horizons(draft: Draft, time: TimeRequest, locked: bool, empty: str = "A usual time") -> TimeRequest:
     name, held = ("horizons", time.time, time.unit), [f"{horizon:g}" for horizon in time.horizons]
     usual = (f"{horizon:g}" for horizon in reversed(round_horizons(time.unit or "")))
     typed = st.multiselect(
         f"Risk by ({time.unit})",
         list(dict.fromkeys([*usual, *held, *draft.values.get(name, ())])),
-        placeholder="A usual time",
+        placeholder=empty,
         accept_new_options=True,
         disabled=locked,
-        help="Choose or type the times by which risks are wanted. The first is the model's own.",
+        help="Choose or type the times by which risks are wanted. The first is the main one.",
         **draft.bind(name, held),
     )
     try:
