@@ -174,7 +174,7 @@ def _measures(evaluation: Evaluation, threshold: float | None) -> dict[str, str]
         "Harrell's C (95% CI)": with_interval(evaluation.reported_c_index, 3),
         "Uno's C": decimal(evaluation.c_uno, 3),
         "AUC (95% CI)": with_interval(evaluation.auc.estimate, 3),
-        "Brier score; scaled": f"{decimal(found.brier, 3)}; {decimal(found.scaled_brier, 3)}",
+        "Brier score; scaled": f"{decimal(found.brier, 4)}; {decimal(found.scaled_brier, 4)}",
         "Observed risk; expected": f"{found.observed:.1%}; {predictions.risks.mean():.1%}",
         "Observed over expected": decimal(found.observed_to_expected, 3),
         "Calibration slope (95% CI)": with_interval(found.line.slope),
