@@ -1,5 +1,6 @@
 """A cohort's risks as a table."""
 
+import re
 from collections.abc import Mapping, Sequence
 from typing import Any
 
@@ -28,7 +29,7 @@ def show_risks(chosen: Chosen, case: Case, risks: Mapping[str, Sequence[Any]]) -
 
 
 def _column(name: str) -> Any:
-    title = _TITLES.get(name, name.replace("_", " ").capitalize())
+    title = _TITLES.get(name, re.sub("Follow up (.+)", r"Follow-up (\1)", name.replace("_", " ").capitalize()))
     if name.startswith("risk") and name != "risk_group":
         return st.column_config.NumberColumn(title, format="percent", step=0.001)
     return st.column_config.NumberColumn(title, format="%.2f") if name == "rad_score" else title
