@@ -25,6 +25,7 @@ from radcore.stats.evaluation import Evaluation, evaluate_predictions
 AS_IT_IS = "As it is"
 _PERFORMANCE = "Performance in this cohort"
 _MOST_DRIFTS = 40
+_MOST_COLUMNS = 4
 
 
 @dataclass(frozen=True, eq=False)
@@ -130,7 +131,11 @@ def overview_blocks(validation: ExternalValidation) -> list[Block]:
 def performance_tables(validation: ExternalValidation) -> list[TextTable]:
     if not validation.judged:
         return []
-    return [_horizons_table(validation, validation.timing) if validation.timing else _versions_table(validation)]
+    if (timing := validation.timing) is None:
+        return [_versions_table(validation)]
+    names = list(reversed(validation.versions))
+    tables = [[name] for name in names] if len(names) * len(timing.horizons) > _MOST_COLUMNS else [names]
+    return [_horizons_table(validation, timing, versions) for versions in tables]
 
 
 def _versions_table(validation: ExternalValidation) -> TextTable:
@@ -149,10 +154,10 @@ def _versions_table(validation: ExternalValidation) -> TextTable:
     )
 
 
-def _horizons_table(validation: ExternalValidation, timing: Timing) -> TextTable:
+def _horizons_table(validation: ExternalValidation, timing: Timing, versions: Sequence[str]) -> TextTable:
     """A column for each version and horizon, since the measures are too many to stand side by side."""
     views, columns = {horizon or 0: view for horizon, view in validation.by_horizon.items()}, {}
-    for name in reversed(validation.versions):
+    for name in versions:
         for horizon, view in sorted(views.items()):
             title = f"{name}, by" if validation.revised else "By"
             columns[f"{title} {timing.span(horizon)}"] = _measures(view.versions[name], view.threshold)

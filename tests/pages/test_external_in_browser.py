@@ -4,7 +4,7 @@ import subprocess
 
 from playwright.sync_api import expect
 
-from tests.support.browser import choose, choose_several, downloaded, open_page, open_tab, settle, tick
+from tests.support.browser import choose, downloaded, open_page, open_tab, settle, tick
 from tests.support.journeys.cohort import confirm, drop, start_study
 from tests.support.journeys.models import apply_model, train, validate_model
 from tests.support.needs import program, shared_data
