@@ -31,6 +31,7 @@ def risk_curve_chart(curve: RiskCurve, synthetic: bool, **options: Any) -> Chart
         marks.append(Line(corners, _held(curve.cohort), "dash", 1.6, name=name, colour=Colour.GREY))
     top = min(1.0, 1.15 * max(*curve.risks, *curve.high, *curve.cohort, 0.08))
     ticks = time_ticks(end, timing.unit) if timing.longest else (0, *curve.times)
+    ticks = ticks[::2] if timing.longest >= 1000 and len(ticks) > 5 else ticks  # long numbers crowd a narrow chart
     return Chart(
         f"Risk of {curve.event} over time",
         Axis(time_title(timing), (0, 1.04 * end), ticks=ticks),

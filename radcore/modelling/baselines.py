@@ -7,7 +7,6 @@ import numpy as np
 
 from radcore.domain.arrays import Floats
 from radcore.domain.follow_up import FollowUp
-from radcore.domain.hazards import Hazard
 from radcore.modelling.regression import Solution, ties_of
 from radcore.modelling.sample import Sample
 from radcore.schemas.fitted import CompetingCause, Predictor, Regression, Steps, Term
@@ -59,12 +58,14 @@ def _cut(linear: Floats) -> float:
 
 
 def thinned(steps: Steps, most: int, horizons: Sequence[float]) -> Steps:
-    """With about ``most`` equal steps at most, and exact at the horizons."""
+    """With about ``most`` steps at most, and exact at the horizons. At other times it is as often high as low."""
     if len(steps.times) <= most:
         return steps
-    evenly = steps.values.searchsorted(np.linspace(0, steps.values[-1], most))
-    times = np.union1d(steps.times[evenly], horizons)
-    return Steps(times=times, values=Hazard(steps.times, steps.values).at(times))
+    # Chance moves a count of events by its square root, so the steps may widen as that does.
+    spaced = (np.linspace(0, 1, most) ** 2 * (len(steps.times) - 1)).round().astype(np.intp)
+    kept = np.union1d(spaced, np.maximum(steps.times.searchsorted(horizons, "right") - 1, 0))
+    halfway = (np.append(0, kept[:-1]) + kept + 1) // 2
+    return Steps(times=steps.times[halfway], values=steps.values[kept])
 
 
 def with_thinned_baselines(predictor: Predictor, most: int, horizons: Sequence[float]) -> Predictor:

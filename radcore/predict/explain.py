@@ -82,9 +82,7 @@ def explain(model: Model, cases: InputValues, label: int) -> Explanation:
     linear = [np.array([base])]
     if predictor.competing:
         linear.append(_base(predictor, predictor.competing.regression, case, np.zeros((1, len(predictor.features)))))
-        rival = (
-            f"These move the event's own hazard; the risk also allows for {timing.competing or 'a competing event'}."
-        )
+        rival = "These move the event's own hazard; the risk also allows for the competing event."
         reference = replace(reference, statement=f"{reference.statement} {rival}")
     return Explanation(base, largest_first, reference, risks_from(predictor, linear, timing.horizons[:1]).item())
 

@@ -108,3 +108,19 @@ def test_python_takes_one_number_and_is_warned_of_a_horizon_in_another_unit(run)
 def test_a_model_of_classes_has_no_horizon():
     with pytest.raises(Refusal, match="with no time to it"):
         radcore.load_model("steyerberg-residual-mass").predict(horizon=12)
+
+
+def test_the_stability_range_between_horizons_is_that_of_a_model_trained_for_them():
+    """Refits keep a hundred steps of their baselines, and here there are about 900 events."""
+    random, times = np.random.default_rng(0), [91, 365, 730, 3652]
+    age = random.integers(25, 85, 1500)
+    ends = random.exponential(np.column_stack([np.full(1500, 6000), 3000 * np.exp((55 - age) / 30)]))
+    table = pd.DataFrame({"age": age, "days": np.ceil(ends.min(axis=1)), "relapse": ends.argmin(axis=1)})
+    recipe = load_recipe("cox").validated_by(folds=2, repeats=1, refits=40)
+    between, exact = (
+        radcore.train(table, "relapse", time="days", horizons=horizons, clinical=["age"], recipe=recipe, jobs=1)
+        for horizons in ([1825], [1825, *times])
+    )
+    for time in times:
+        found, expected = (one.assess(values={"age": 50}, horizon=time)[0].risk.interval for one in (between, exact))
+        assert found == pytest.approx(expected, abs=0.1 * np.ptp(expected))
