@@ -20,7 +20,9 @@ def contour(
             help="The ends of the lesion's long axis on one slice, in LPS millimetres. Repeat it across the slices.",
         ),
     ],
-    output: Annotated[Path, typer.Option("-o", "--output", dir_okay=False, help="A .nii, .nii.gz or .nrrd file.")],
+    output: Annotated[
+        Path, typer.Option("-o", "--output", dir_okay=False, help="A .nii, .nii.gz, .nrrd or .seg.nrrd file.")
+    ],
     series: SeriesOption = None,
     pixel_size: PixelSizeOption = None,
 ) -> None:

@@ -1,0 +1,33 @@
+"""A lesion's contours as files for other programs."""
+
+import re
+from collections.abc import Mapping
+from functools import partial
+
+import streamlit as st
+
+from radcore.domain.contours import Contours
+from radcore.domain.images import Volume
+from radcore.imaging.mask_files import NIFTI, SLICER, mask_bytes
+from radcore.ui.files import download
+from radcore.ui.text import plain
+
+_FORMATS = {NIFTI: "NIfTI", SLICER: "3D Slicer"}
+
+
+def mask_downloads(scans: Mapping[str, Volume], contours: Contours, name: str, lesion: str = "") -> None:
+    """One button that offers each series' contour in each format, or nothing if there is no contour.
+
+    ``name`` starts the files' names and is not written inside them. ``lesion`` names the segment.
+    """
+    if not contours:
+        return
+    with st.popover("Download mask", icon=":material/download:", key=f"mask_downloads_{name}"):
+        for series, contour in contours.items():
+            if len(scans) > 1:
+                st.caption(plain(series))
+            stem = "_".join([*re.findall(r"[\w-]+", f"{name} {series}"), "mask"])
+            with st.container(horizontal=True):
+                for extension, label in _FORMATS.items():
+                    content = partial(mask_bytes, contour.mask, extension, lesion)
+                    download(label, stem + extension, content, repr((name, series)))
