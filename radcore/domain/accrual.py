@@ -9,6 +9,7 @@ from typing import NamedTuple
 class Absence(StrEnum):
     EXCLUDED = "excluded"
     NO_IMAGE = "no image"
+    NO_CONTOUR = "no contour yet"
     IMPORT_FAILED = "import failed"
     NOT_EXTRACTED = "not extracted yet"
     EXTRACTION_FAILED = "extraction failed"

@@ -14,7 +14,7 @@ from radcore.workspace.codec import decode, encode
 from radcore.workspace.database import Db
 from radcore.workspace.folder import StudyFolder, remove
 from radcore.workspace.info import StudyInfo, change_info, read_info
-from radcore.workspace.regions import blobs_in_use
+from radcore.workspace.regions import blobs_in_use, forget_unused_images
 
 _STAND_IN = "[deleted patient]"
 _SHORTEST_TELLING_NUMBER = 5  # "12" in a note is far more often a size than a patient
@@ -80,7 +80,7 @@ def erase_added(db: Db, folder: StudyFolder, added: Collection[str]) -> None:
 
 
 def _forget_unused(db: Db) -> None:
-    db.execute("DELETE FROM images WHERE digest NOT IN (SELECT image FROM mask_versions)")
+    forget_unused_images(db)
     features.forget_unused(db)
 
 

@@ -68,12 +68,12 @@ def _check_images(db: Db, folder: StudyFolder) -> None:
         image, mask = region.image, region.mask
         if image is None and mask is None:
             continue
-        if image is None or mask is None or not is_intact(folder, image) or not is_intact(folder, mask):
+        if image is None or not is_intact(folder, image) or (not is_intact(folder, mask) if mask else region.content):
             raise Unsound("an image or mask is missing")
         check_size("An image", image.geometry.shape)
         if not np.isfinite(image.geometry.affine).all() or min(image.geometry.spacing) <= 0:
             raise Unsound("an image has an impossible geometry")
-        if (
+        if mask and (
             min(mask.corner) < 0
             or min(mask.shape) < 1
             or (np.add(mask.corner, mask.shape) > image.geometry.shape).any()

@@ -29,7 +29,7 @@ def glances(db: Db) -> dict[RoiKey, Glance]:
     rows = db.execute(
         """SELECT id, lesion, series, min(reader), json_extract(stored, '$.geometry.spacing'),
             json_extract(stored, '$.acquisition'), json_extract(mask, '$.count'), json_extract(mask, '$.mean')
-        FROM patients JOIN regions ON number = patient JOIN images ON digest = image
+        FROM patients JOIN regions ON number = patient JOIN images ON digest = image WHERE mask IS NOT NULL
         GROUP BY id, lesion, series ORDER BY id, lesion, series"""
     )
     spacing_of = cache(lambda text: tuple(json.loads(text)))
@@ -54,8 +54,8 @@ def image_units(db: Db, patient: str | None = None) -> ImageUnits:
     return {RoiKey(*key): unit or stated.get(key[2], "") for *key, unit in rows}
 
 
-def bare_regions(db: Db, patient: str | None = None) -> list[Region]:
-    """Every region with its findings, but without its image and mask."""
+def light_regions(db: Db, patient: str | None = None) -> list[Region]:
+    """Every region with its findings, but without its image and mask, so that a bare scan looks like a failure."""
     rows = db.execute(
         "SELECT id, lesion, series, reader, content, findings FROM patients JOIN regions ON number = patient"
         f" WHERE {only(patient)} ORDER BY id, lesion, series, reader",

@@ -1,4 +1,4 @@
-"""The rows of a study's regions: one mask on one image each."""
+"""The rows of a study's regions: one mask on one image each, or a scan that awaits its contour."""
 
 from collections import defaultdict
 from collections.abc import Iterable
@@ -20,7 +20,8 @@ from radcore.workspace.voxels import StoredImage, StoredMask
 
 @dataclass(frozen=True)
 class Region:
-    """``content`` is the key of its features. One that could not be imported has none, and ``findings`` say why."""
+    """``content`` is the key of its features. A bare scan has none, and nor has a region that could not be imported,
+    whose ``findings`` say why."""
 
     key: RoiKey
     content: str | None = None
@@ -29,9 +30,25 @@ class Region:
     findings: tuple[Finding, ...] = ()
     version: MaskVersion | None = None  # of a stored mask
 
+    @property
+    def is_bare(self) -> bool:
+        """Whether it is a scan without a contour."""
+        return self.image is not None and self.mask is None
 
-def imaged(key: RoiKey, image: StoredImage, mask: StoredMask, findings: tuple[Finding, ...]) -> Region:
+    @property
+    def failed(self) -> bool:
+        return self.content is None and self.image is None
+
+    @property
+    def identity(self) -> str | None:
+        """What it holds: its content, or its bare scan. None for a failure."""
+        return self.content or (digest_of(encode(self.image)) if self.image else None)
+
+
+def imaged(key: RoiKey, image: StoredImage, mask: StoredMask | None, findings: tuple[Finding, ...]) -> Region:
     """Its ``content`` is of the numbers and not of their JSON, so that every release knows a scan again."""
+    if mask is None:
+        return Region(key, None, image, None, findings)
     grid = image.geometry
     numbers = np.array([grid.shape, grid.spacing, grid.origin, *grid.axes, mask.corner, mask.shape]) + 0.0  # no -0.0
     content = digest_of(image.blob, image.dtype, mask.blob, numbers.astype("<f8").tobytes())
@@ -45,6 +62,10 @@ _SELECT = f"""SELECT patients.id, lesion, series, reader, regions.content, store
 FROM regions LEFT JOIN mask_versions USING ({_KEY}, version)
 JOIN patients ON number = patient LEFT JOIN images ON digest = regions.image"""
 _SIGNATURE = f"SELECT signature FROM regions JOIN images ON digest = image WHERE {_SAME_REGION}"
+_IS_BARE = "regions.image IS NOT NULL AND regions.mask IS NULL"
+_IMAGES_IN_USE = " UNION ".join(
+    f"SELECT image FROM {table} WHERE image IS NOT NULL" for table in ("regions", "mask_versions", "undo_regions")
+)
 _ORDER = "ORDER BY patients.id, lesion, series, reader"
 
 
@@ -53,10 +74,25 @@ def read_regions(db: Db, patient: str | None = None) -> list[Region]:
     return _regions(db.execute(f"{_SELECT} WHERE {only(patient)} {_ORDER}", {"patient": patient}))
 
 
+def bare_scans(db: Db, patient: str | None = None) -> list[Region]:
+    """Those of one patient, or of all."""
+    return _regions(db.execute(f"{_SELECT} WHERE {only(patient)} AND {_IS_BARE} {_ORDER}", {"patient": patient}))
+
+
+def bare_keys(db: Db, patient: str | None = None) -> set[RoiKey]:
+    """Much quicker than ``bare_scans``."""
+    rows = db.execute(
+        "SELECT id, lesion, series, reader FROM patients JOIN regions ON number = patient"
+        f" WHERE {only(patient)} AND {_IS_BARE}",
+        {"patient": patient},
+    )
+    return {RoiKey(*key) for key in rows}
+
+
 def sample_regions(db: Db, count: int) -> list[Region]:
     """The same few of each series each time, from anywhere in the study."""
     ranked = "SELECT rowid AS region, row_number() OVER (PARTITION BY series ORDER BY content) AS rank FROM regions"
-    chosen = f"SELECT region FROM ({ranked} WHERE image IS NOT NULL) WHERE rank <= ?"
+    chosen = f"SELECT region FROM ({ranked} WHERE mask IS NOT NULL) WHERE rank <= ?"
     return _regions(db.execute(f"{_SELECT} WHERE regions.rowid IN ({chosen}) {_ORDER}", (count,)))
 
 
@@ -141,7 +177,7 @@ def scanners(db: Db, patient: str | None) -> dict[Place, str]:
     rows = db.execute(
         "SELECT id, lesion, json_extract(stored, '$.acquisition')"
         f" FROM patients JOIN regions ON number = patient JOIN images ON digest = image WHERE {only(patient)}"
-        " ORDER BY series DESC",
+        " ORDER BY mask IS NOT NULL, series DESC",
         {"patient": patient},
     )
     named = cache(lambda text: decode(Acquisition, text).full_scanner_name)
@@ -198,8 +234,17 @@ def remove_region(db: Db, key: RoiKey) -> None:
         db.execute(f"DELETE FROM {table} WHERE {_SAME_REGION}", place)
 
 
+def remove_bare_scan(db: Db, key: RoiKey) -> None:
+    place = patients.number_of(db, key.patient), key.lesion, key.series, key.reader
+    db.execute(f"DELETE FROM regions WHERE {_SAME_REGION} AND {_IS_BARE}", place)
+
+
 def has_images(db: Db) -> bool:
     return db.execute("SELECT 1 FROM regions WHERE image IS NOT NULL").fetchone() is not None
+
+
+def has_masks(db: Db) -> bool:
+    return db.execute("SELECT 1 FROM regions WHERE mask IS NOT NULL").fetchone() is not None
 
 
 def scan_is_anothers(db: Db, key: RoiKey) -> bool:
@@ -214,10 +259,11 @@ def scan_is_anothers(db: Db, key: RoiKey) -> bool:
 
 
 def sketches(db: Db) -> list[tuple[RoiKey, str, str | None]]:
-    """Each region's key, its scan's signature and its sketch, in the order in which the patients were enrolled."""
+    """Each mask's key, its scan's signature and its sketch, in the order in which the patients were enrolled."""
     rows = db.execute(
         "SELECT id, lesion, series, reader, signature, json_extract(mask, '$.sketch')"
-        " FROM patients JOIN regions ON number = patient JOIN images ON digest = image ORDER BY number"
+        " FROM patients JOIN regions ON number = patient JOIN images ON digest = image"
+        " WHERE mask IS NOT NULL ORDER BY number"
     )
     return [(RoiKey(*key), signature, sketch) for *key, signature, sketch in rows]
 
@@ -240,9 +286,13 @@ def patients_sharing_scans(db: Db, patient: str | None = None) -> dict[str, str]
     return {owner: last if owner == first else first for owner, first, last in rows if first != last}
 
 
+def forget_unused_images(db: Db) -> None:
+    db.execute(f"DELETE FROM images WHERE digest NOT IN ({_IMAGES_IN_USE})")
+
+
 def blobs_in_use(db: Db) -> set[str]:
     rows = db.execute(
-        "SELECT json_extract(stored, '$.blob') FROM images WHERE digest IN (SELECT image FROM mask_versions)"
+        f"SELECT json_extract(stored, '$.blob') FROM images WHERE digest IN ({_IMAGES_IN_USE})"
         " UNION SELECT json_extract(mask, '$.blob') FROM mask_versions"
     )
     return {blob for (blob,) in rows}

@@ -51,13 +51,17 @@ class RowMove:
 
 @dataclass(frozen=True)
 class PatientChanges:
-    """What the import did to one patient, but for their regions. ``ids`` and ``exclusions`` are before and after."""
+    """What the import did to one patient, but for their regions. ``ids`` and ``exclusions`` are before and after.
+
+    ``contoured`` says that someone has since accepted a contour of theirs.
+    """
 
     added: bool = False
     ids: tuple[str, str] | None = None
     moves: tuple[RowMove, ...] = ()
     cells: tuple[CellChange, ...] = ()
     exclusions: tuple[str | None, str | None] | None = None
+    contoured: bool = False
 
 
 def is_empty(db: Db) -> bool:
@@ -130,7 +134,7 @@ def note_region(db: Db, key: RoiKey) -> None:
     """Call it before the import changes the region. Only the first call for a region counts."""
     db.execute(
         f"""INSERT OR IGNORE INTO undo_regions SELECT :patient, :lesion, :series, :reader, content, version, findings,
-            (SELECT ifnull(max(version), 0) FROM mask_versions WHERE {_SAME_REGION})
+            (SELECT ifnull(max(version), 0) FROM mask_versions WHERE {_SAME_REGION}), iif(mask IS NULL, image, NULL)
         FROM (SELECT 1) LEFT JOIN regions ON {_SAME_REGION}""",
         _place(db, key),
     )
@@ -141,14 +145,25 @@ def forget_region(db: Db, key: RoiKey) -> None:
     db.execute(f"DELETE FROM undo_regions WHERE {_SAME_REGION}", _place(db, key))
 
 
+def note_contour(db: Db, key: RoiKey) -> None:
+    """Call it when a user accepts a contour, so that undoing the import cannot take it away."""
+    forget_region(db, key)
+    number = patients.number_of(db, key.patient)
+    db.execute(
+        "UPDATE undo_patients SET changes = json_set(changes, '$.contoured', json('true')) WHERE patient = ?", (number,)
+    )
+
+
 def restore_regions(db: Db) -> None:
     """A version that the import added goes, unless a board has decided on its patient since and so may name it."""
     columns = "patient, lesion, series, reader"
     db.execute("UPDATE patients SET version = version + 1 WHERE number IN (SELECT patient FROM undo_regions)")
     db.execute(f"DELETE FROM regions WHERE ({columns}) IN (SELECT {columns} FROM undo_regions)")
     db.execute(
-        f"""INSERT INTO regions SELECT {columns}, was.content, image, mask, was.findings, version
-        FROM undo_regions AS was LEFT JOIN mask_versions USING ({columns}, version) WHERE was.findings IS NOT NULL"""
+        f"""INSERT INTO regions SELECT {columns}, was.content, ifnull(kept.image, was.image), mask, was.findings,
+            version
+        FROM undo_regions AS was LEFT JOIN mask_versions AS kept USING ({columns}, version)
+        WHERE was.findings IS NOT NULL"""
     )
     db.execute(
         f"""DELETE FROM mask_versions WHERE rowid IN (

@@ -71,7 +71,9 @@ def export_features(study: Study, path: Path) -> None:
 
 def _table(db: Db) -> FeatureTable:
     method, excluded = read_info(db).plan.method, patients.excluded(db)
-    held = [region for region in overview.bare_regions(db) if region.key.patient not in excluded]
+    held = [region for region in overview.light_regions(db) if region.key.patient not in excluded]
+    bare = regions.bare_keys(db)
+    held = [region for region in held if region.key not in bare]
     contents = {region.key: region.content for region in held}
     names, values = features.read_matrix(db, method, contents)
     tried, findings = features.outcomes(db, method, contents), features.read_findings(db, method, contents)

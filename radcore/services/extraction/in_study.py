@@ -98,7 +98,7 @@ def extract_missing(
 ) -> ExtractionStatus:
     """With the study's plan, or with another such as a model's, which leaves the study's own as it is."""
     with study.reading(Role.EDIT) as db:
-        if not regions.has_images(db):
+        if not regions.has_masks(db):
             return extraction_status(study)
     if not (plan or study.info.plan.series):
         set_settings(study, None)

@@ -14,6 +14,7 @@ from radcore.domain.progress import Progress
 from radcore.domain.regions import MaskOrigin, RoiKey
 from radcore.imaging.pairs import Pair
 from radcore.imaging.sources import subject_of
+from radcore.services.ingest.bare_scans import gives_contour
 from radcore.services.ingest.reading import RegionSource, by_scan, read_regions
 from radcore.services.ingest.regions import SAME_SCAN, of_modality
 from radcore.services.ingest.sources import Answer, ImportSources
@@ -32,7 +33,7 @@ Readings = dict[RegionSource, Region]  # the files that have been read, so that 
 
 @dataclass(frozen=True)
 class RegionStep:
-    """Stores a region under ``key``, in the place of the content ``over``.
+    """Stores a region under ``key``, in the place of the one whose identity is ``over``.
 
     ``region`` is what the plan saw, if it has read the files. A step without a ``source`` has its voxels staged.
     """
@@ -42,12 +43,16 @@ class RegionStep:
     region: Region | None
     over: str | None = None
 
+    @property
+    def is_bare(self) -> bool:
+        return not self.source.pair.mask if self.source else bool(self.region and self.region.is_bare)
+
 
 @dataclass(frozen=True)
 class Replacement:
     """A scan or mask that is ``offered`` under one key and would take the place of the one ``held`` under another.
 
-    The volumes are the masks', in mL. Without an ``answer``, the import waits.
+    The volumes are the masks', in mL, and 0 for a bare scan. Without an ``answer``, the import waits.
     """
 
     offered: RoiKey
@@ -56,6 +61,12 @@ class Replacement:
     is_scan: bool
     volumes: tuple[float, float]
     answer: Answer | None
+
+    @property
+    def answers(self) -> tuple[Answer, ...]:
+        """A bare scan never displaces a contour."""
+        held, offered = self.volumes
+        return tuple(one for one in Answer if one is not Answer.REPLACE or offered or not held)
 
 
 @dataclass
@@ -147,23 +158,23 @@ def compare_regions(
             plan.left_out.append(_fits_no_scan(sources, pair, [readings[_unnamed(source)] for source in own]))
     current = defaultdict[str, dict[RoiKey, Region]](dict)
     for patient, own_regions in held.items():
-        current[patient] = {one.key: one for one in own_regions if one.content}
+        current[patient] = {one.key: one for one in own_regions}
     modalities = dict(sources.modalities)
     contents = {(patients[step.key.patient], step.region.content) for step in steps if step.region}
-    for step in sorted(steps, key=lambda step: _drawing_order(step.key)):
+    for step in sorted(steps, key=lambda step: (step.is_bare, _drawing_order(step.key))):
         key = replace(step.key, patient=patients[step.key.patient])
         step = replace(step, region=step.region and of_modality(replace(step.region, key=key), modalities))
         known, region = current[key.patient], step.region
-        if region is None or (region.content is None and key not in known):
+        if region is None or (region.failed and key not in known):
             plan.steps.append(replace(step, key=key))
-        elif region.content is None:
+        elif region.failed:
             cause = region.findings[-1]
             plan.left_out.append(replace(cause, message=f"{cause.message} The study keeps what it has for {key}."))
-        elif any(one.content == region.content and one.key.reader == key.reader for one in known.values()):
+        elif any(_has_already(one, region) for one in known.values()):
             plan.unchanged += 1
         elif (rival := _rival(key, region, known, bool(step.source and step.source.scan))) is None:
             plan.steps.append(replace(step, key=key))
-            known[key] = replace(region, key=key)
+            _enter(known, region)
         elif (key.patient, region.content) in earlier and (key.patient, rival.content) in contents:
             plan.unchanged += 1  # the folder holds an earlier version beside the one in use
         else:
@@ -200,12 +211,13 @@ def _offer(
     if step.source:
         pair = step.source.pair
         label, file = pair.label, _shown(sources, subject_of(pair.image, "image") if is_scan else pair.mask)
-    plan.replacements.append(
-        Replacement(key, rival.key, f"{file} ({label})" if label and not is_scan else file, is_scan, volumes, answer)
-    )
+    asked = Replacement(key, rival.key, f"{file} ({label})" if label and not is_scan else file, is_scan, volumes, None)
+    answer = answer if answer is None or answer in asked.answers else Answer.KEEP
+    plan.replacements.append(replace(asked, answer=answer))
     if answer is Answer.REPLACE:
-        key = rival.key
-        plan.steps.append(replace(step, key=key, over=rival.content))
+        key = key if rival.is_bare and not new.is_bare else rival.key
+        plan.steps.append(replace(step, key=key, over=rival.identity))
+        del known[rival.key]
     elif answer is Answer.ADD_LESION:
         names = (key.lesion, label or "", *(str(number) for number in range(2, len(known) + 3)))
         key = next(free for name in names if name and (free := replace(key, lesion=name)) not in known)
@@ -214,17 +226,42 @@ def _offer(
         message = f"The study keeps what it has for {rival.key}."
         plan.left_out += [Finding("left-out", Severity.NOTE, file, message)] if answer else []
         return
-    known[key] = replace(new, key=key)
+    _enter(known, replace(new, key=key))
+
+
+def holds_the_same(first: Region, second: Region) -> bool:
+    return first.content == second.content and (first.content is not None or _on_one_scan(first, second))
+
+
+def _has_already(held: Region, offered: Region) -> bool:
+    if offered.is_bare:
+        return holds_the_same(held, offered) or gives_contour(held, offered)
+    return held.content == offered.content and held.key.reader == offered.key.reader
+
+
+def _enter(known: dict[RoiKey, Region], region: Region) -> None:
+    for key in [key for key, one in known.items() if gives_contour(region, one)]:
+        del known[key]
+    known[region.key] = region
 
 
 def _rival(key: RoiKey, region: Region, known: Mapping[RoiKey, Region], is_lone_mask: bool) -> Region | None:
-    """The region that this one would replace: that of its key, or another drawing of its lesion on its scan."""
+    """The region that this one would replace: that of its key, or another drawing of its lesion on its scan.
+
+    A bare scan without a lesion's name is the rival of any other scan of its series.
+    """
+    known = {at: one for at, one in known.items() if not gives_contour(region, one)}
+    others = [one for one in known.values() if one.key.series == key.series and not is_lone_mask]
+    if key not in known and not any(_on_one_scan(one, region) for one in others):
+        for one in others:
+            if (one.is_bare and not one.key.lesion) or (region.is_bare and not key.lesion):
+                return one
     if key in known and not (is_lone_mask and not _on_one_scan(known[key], region)):
         return known[key]
     beside = [
         one
         for one in known.values()
-        if (one.key.series, one.key.reader) == (key.series, key.reader) and _on_one_scan(one, region)
+        if (one.key.series, one.key.reader) == (key.series, key.reader) and one.mask and _on_one_scan(one, region)
     ]
     stem = folded(_REDRAWN.sub("", key.lesion))
     if named := [one for one in beside if folded(_REDRAWN.sub("", one.key.lesion)) == stem]:

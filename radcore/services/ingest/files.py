@@ -10,7 +10,7 @@ from typing import Any
 from radcore.domain.findings import Refusal
 from radcore.domain.progress import Progress
 from radcore.services.access import Role, Study
-from radcore.services.ingest.comparison import RegionStep
+from radcore.services.ingest.comparison import RegionStep, holds_the_same
 from radcore.services.ingest.reading import RegionSource, by_scan, failed, read_regions
 from radcore.services.ingest.regions import Ingested, exclude_altered_copies, store_regions
 from radcore.services.jobs.running import RunningJob, in_batches
@@ -76,7 +76,7 @@ def store_files(
 
 def _as_planned(step: RegionStep, region: Region, patient: str) -> Region:
     key = replace(step.key, patient=patient)
-    if step.region and step.region.content and region.content not in (None, step.region.content):
+    if step.region and not (step.region.failed or region.failed or holds_the_same(region, step.region)):
         changed = Refusal("files-changed", str(key), "Its files changed after the import was planned.", "Import again.")
         return Region(key, findings=(changed.finding,))
     return replace(region, key=key)

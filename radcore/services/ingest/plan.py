@@ -70,7 +70,7 @@ class ImportPlan:
     @property
     def failures(self) -> list[Finding]:
         """Why each new region that is known to be unreadable will be recorded as failed."""
-        return [step.region.findings[-1] for step in self.steps if step.region and not step.region.content]
+        return [step.region.findings[-1] for step in self.steps if step.region and step.region.failed]
 
     @property
     def replaced_scans(self) -> list[RoiKey]:
@@ -308,7 +308,7 @@ def _plan_regions(db: Db, sources: ImportSources, readings: Readings) -> tuple[R
 def _by_patient(held: Sequence[Region]) -> dict[str, list[Region]]:
     grouped = defaultdict(list)
     for region in held:
-        if region.content:
+        if not region.failed:
             grouped[region.key.patient].append(region)
     return dict(grouped)
 

@@ -10,6 +10,7 @@ from radcore.domain.regions import MaskOrigin, RoiKey
 from radcore.imaging.copies import Lesion, find_copies, sketch_of
 from radcore.imaging.misregistration import OFF_LESION
 from radcore.services.access import Role, Study
+from radcore.services.ingest.bare_scans import NOT_REPLACED, gives_contour, settle_bare_scans, take_place
 from radcore.workspace import audit, patients, regions, undo, voxels
 from radcore.workspace.database import Db
 from radcore.workspace.folder import StudyFolder
@@ -59,25 +60,31 @@ def store_regions(
     added = undo.added_among(db, {region.key.patient for region, _ in offered})
     for region, over in offered:
         region = _checked(folder, region, modalities)
-        before = regions.content_of(db, region.key)
-        if region.content and before not in (None, over):
+        scans = regions.bare_scans(db, region.key.patient) if region.image else []
+        gone = [one for one in scans if one.identity == over or gives_contour(region, one)]
+        in_the_way = (one.identity for one in scans if one.key == region.key and one not in gone)
+        before = regions.content_of(db, region.key) or next(in_the_way, None)
+        if not region.failed and before not in (None, over):
             message = "Someone changed it after the import was planned."
             region = Region(region.key, findings=(Finding("changed", Severity.ERROR, str(region.key), message),))
         if region.key.patient not in added:
             undo.note_region(db, region.key)
-        if region.content:
-            counts.update(_store_one(db, author, region, before is not None))
-        else:
+        if region.failed:
             counts.update(_store_failure(db, author, region))
+            continue
+        replaces = before is not None or any(one.identity == over for one in gone)
+        counts.update(_store_one(db, author, region, replaces, gone))
+        if scans or region.is_bare:
+            settle_bare_scans(db, region.key.patient)
     change_info(db, modalities=modalities)
     return counts
 
 
 def _checked(folder: StudyFolder, region: Region, modalities: dict[str, str]) -> Region:
-    if not region.image or not region.mask:
+    if not region.image:
         return region
     try:
-        voxels.check_intact(folder, region.image, region.mask)
+        voxels.check_intact(folder, region.image, *filter(None, [region.mask]))
     except Refusal as refusal:
         return Region(region.key, findings=(refusal.finding,))
     return of_modality(region, modalities)
@@ -93,9 +100,11 @@ def of_modality(region: Region, modalities: dict[str, str]) -> Region:
     return Region(region.key, findings=(Finding("other-modality", Severity.ERROR, str(region.key), message, remedy),))
 
 
-def _store_one(db: Db, author: str, region: Region, replaces: bool) -> list[str]:
+def _store_one(db: Db, author: str, region: Region, replaces: bool, gone: Sequence[Region]) -> list[str]:
+    """``gone`` are the bare scans whose place it takes."""
     patient, codes = region.key.patient, [finding.code for finding in region.findings]
     twin = regions.patients_sharing_scans(db, patient).get(patient) if replaces and region.image else None
+    region = take_place(db, region, gone)
     regions.put_region(db, region, author, MaskOrigin.CARRIED if "carried-mask" in codes else MaskOrigin.IMPORTED)
     outcome = ["replaced" if replaces else "added", *(["flagged"] if OFF_LESION in codes else [])]
     if replaces:
@@ -159,11 +168,11 @@ def _set_exclusion(db: Db, patient: str, reason: str | None) -> None:
 def _store_failure(db: Db, author: str, region: Region) -> list[str]:
     """A faulty file never displaces a sound region."""
     held = next((held for held in regions.read_regions(db, region.key.patient) if held.key == region.key), None)
-    if held is None or held.content is None:
+    if held is None or held.failed:
         regions.put_region(db, region, author, MaskOrigin.IMPORTED)
         return ["failed"]
     cause = region.findings[-1]
     message = f"A later upload of it was refused, so the earlier one stays. {cause.message}"
-    warning = Finding("not-replaced", Severity.WARNING, cause.subject, message, cause.remedy)
+    warning = Finding(NOT_REPLACED, Severity.WARNING, cause.subject, message, cause.remedy)
     regions.set_findings(db, held.key, (*(old for old in held.findings if old.code != warning.code), warning))
     return ["failed"]

@@ -80,12 +80,16 @@ def staged_regions(
     items: Iterable[tuple[RoiKey, Volume, Mask]],
     findings: Mapping[RoiKey, Sequence[Finding]] | None = None,
 ) -> list[Region]:
-    """Writes the voxels of scans and masks from memory, one scan at a time, for an import to name."""
+    """Writes the voxels of scans and masks from memory, one scan at a time, for an import to name.
+
+    An empty mask makes a bare scan.
+    """
     study.require(Role.EDIT)
     staged = []
     for volume, group in groupby(items, key=lambda item: item[1]):
         image = voxels.put_image(study.folder, volume)
         for key, _, mask in group:
             found = tuple((findings or {}).get(key, ()))
-            staged.append(regions.imaged(key, image, voxels.put_mask(study.folder, mask, volume), found))
+            stored = voxels.put_mask(study.folder, mask, volume) if mask.count else None
+            staged.append(regions.imaged(key, image, stored, found))
     return staged

@@ -38,6 +38,10 @@ def undo_import(study: Study, seen: LastImport) -> None:
                 message = f"A model or a tumour board has since used patients whom it added: {listed(used)}."
                 remedy = "Delete those models or patients first, or import the corrected files over these."
                 raise Refusal("import-in-use", "The import", message, remedy)
+            if drawn := sorted(patient for patient in added if changes[patient].contoured):
+                message = f"Contours have since been drawn for patients whom it added: {listed(drawn)}."
+                remedy = "Delete those patients first, or import the corrected files over these."
+                raise Refusal("import-contoured", "The import", message, remedy)
             jobs.abandon(db, "ingest")
             undo.restore_regions(db)
             for patient in changes.keys() - added:

@@ -45,7 +45,7 @@ class Survey:
 def survey_study(study: Study) -> Survey:
     with study.reading() as db:
         exclusions = {patient.id: patient.exclusion for patient in patients.all_patients(db)}
-        held = with_findings(db, overview.bare_regions(db), regions.patients_sharing_scans(db))
+        held = with_findings(db, overview.light_regions(db), regions.patients_sharing_scans(db))
         glances, modalities = overview.glances(db), read_info(db).modalities
     findings = defaultdict(list, {region.key: list(region.findings) for region in held if region.findings})
     included = {key: glance for key, glance in glances.items() if exclusions[key.patient] is None}

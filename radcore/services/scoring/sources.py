@@ -118,7 +118,7 @@ def study_case(
     plan = plan if study.info.from_table else usable_plan(study, plan, patient)
     with study.reading() as db:
         info, cohort = read_info(db), read_cohort(db, plan.changed(enhancement=None), patient)
-        held = with_findings(db, overview.bare_regions(db, patient), {}, plan)
+        held = with_findings(db, overview.light_regions(db, patient), {}, plan)
         undefined = features.undefined_features(db, plan.method, {region.key: region.content for region in held})
         means, units = regions.mean_intensities(db, patient), overview.image_units(db, patient)
         trained = models.training_patients(db, key) if isinstance(key, int) else ()

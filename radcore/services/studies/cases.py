@@ -1,6 +1,6 @@
 """A study's patients and their regions, to look at."""
 
-from collections.abc import Mapping
+from collections.abc import Iterable, Mapping
 from dataclasses import dataclass, replace
 
 from radcore.domain.findings import Finding, Refusal, Severity
@@ -34,9 +34,17 @@ class PatientRecord:
 
     def regions_of(self, lesion: str) -> dict[str, Region]:
         """By series, the lesion's imported regions that models use."""
+        return self._first_of_each_series(lesion, (one for one in self.regions if one.content))
+
+    def scans_of(self, lesion: str) -> dict[str, Region]:
+        """By series, the lesion's regions that have an image, with a mask or bare."""
+        return self._first_of_each_series(lesion, (one for one in self.regions if one.image))
+
+    @staticmethod
+    def _first_of_each_series(lesion: str, among: Iterable[Region]) -> dict[str, Region]:
         found: dict[str, Region] = {}
-        for region in self.regions:  # in order, so where every mask names its reader the first reader's is taken
-            if region.key.lesion == lesion and region.content:
+        for region in among:  # in order, so where every mask names its reader the first reader's is taken
+            if region.key.lesion == lesion:
                 found.setdefault(region.key.series, region)
         return found
 
@@ -77,11 +85,17 @@ def record_opening(study: Study, patient: str) -> None:
 
 
 def load_voxels(study: Study, region: Region) -> tuple[Volume, Mask]:
-    """The whole scan and the mask, at once: voxels are read from disk only as they are used."""
+    """The whole scan and the mask, at once: voxels are read from disk only as they are used.
+
+    A bare scan comes with an empty mask.
+    """
     modality = study.info.modalities.get(region.key.series)
-    if region.image is None or region.mask is None:
+    if region.image is None:
         raise Refusal("no-image", str(region.key), "The study holds no image of it.", "Upload its image and mask.")
-    volume, mask = voxels.read_both(study.folder, region.image, region.mask, region.key.lesion)
+    if region.mask:
+        volume, mask = voxels.read_both(study.folder, region.image, region.mask, region.key.lesion)
+    else:
+        volume, mask = voxels.read_image(study.folder, region.image), Mask.empty(region.image.geometry)
     acquisition = replace(volume.acquisition, modality=volume.acquisition.modality or modality)
     return replace(volume, acquisition=acquisition), mask
 

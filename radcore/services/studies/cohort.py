@@ -222,7 +222,7 @@ def _sort_out(
         with_lesions = {owner for owner, lesion in stored if lesion}
         contents = {RoiKey(*place): "-" for place in sorted(stored) if place[1] or place[0] not in with_lesions}
         tried = dict.fromkeys(contents, True)
-    usable, absent = {}, {}
+    usable, absent, bare = {}, {}, regions.bare_keys(db, patient)
     for key, content in contents.items():
         if key.patient in excluded:
             absent[key.place] = Absence.EXCLUDED
@@ -230,6 +230,8 @@ def _sort_out(
             usable[key] = content
         elif content:
             absent[key.place] = Absence.EXTRACTION_FAILED if key in tried else Absence.NOT_EXTRACTED
+        elif key in bare:
+            absent.setdefault(key.place, Absence.NO_CONTOUR)
         else:
             absent[key.place] = Absence.IMPORT_FAILED
     for owner in {one.id for one in everyone} - {key.patient for key in contents}:

@@ -17,6 +17,7 @@ _STEPS = {
     ("Not chosen", "Chosen"): (Absence.NOT_CHOSEN,),
     ("Not measured", "With features"): (
         Absence.NO_IMAGE,
+        Absence.NO_CONTOUR,
         Absence.IMPORT_FAILED,
         Absence.NOT_EXTRACTED,
         Absence.EXTRACTION_FAILED,

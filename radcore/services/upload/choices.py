@@ -114,7 +114,7 @@ def inspect_pairs(study: Study, pairs: Sequence[Pair], progress: Progress = no_p
     """Reads a sample, the patients for whom an earlier import lacked a choice, and as many more as a moment allows."""
     codes = {f"choose-{kind}" for kind in KINDS}
     with study.reading() as db:
-        held = overview.bare_regions(db)
+        held = overview.light_regions(db)
     suspects = {region.key.patient for region in held if any(one.code in codes for one in region.findings)}
     sample = [*pairs[:: max(1, len(pairs) // _SAMPLE)], *(pair for pair in pairs if pair.key.patient in suspects)]
     contents, deadline = FileContents(), time.monotonic() + _MOMENT_SECONDS

@@ -45,7 +45,7 @@ def show_outcome(study: Study) -> None:
         st.warning(_troubles(images), icon=":material/warning:")
         if images.failed:
             held_regions = session_cached("imported regions", study.revision, lambda: list_regions(study))
-            causes = (one for region in held_regions if not region.content for one in region.findings)
+            causes = (one for region in held_regions if region.failed for one in region.findings)
             show_findings(one for one in causes if one.severity is Severity.ERROR)
         link_to("cases", "See the cases, with the causes and remedies", view="Findings")
     show_table_findings(last.findings if last else ())

@@ -156,7 +156,7 @@ def _ask_declined(draft: Draft, values: Sequence[ValueChange]) -> frozenset[Valu
 def _show_changes(plan: ImportPlan) -> None:
     lines = [f"Adds {counted(len(plan.added), 'patient')}: {listed(plan.added, _NAMED)}."] if plan.added else []
     added, scans, part = set(plan.added), set(plan.replaced_scans), "mask" if plan.sources.pairs else "features"
-    readable = [step for step in plan.steps if step.region is None or step.region.content]
+    readable = [step for step in plan.steps if step.region is None or not step.region.failed]
     if more := [step.key for step in readable if not step.over and step.key.patient not in added]:
         lines.append(f"Adds to patients whom the study has: {listed(more, 30)}.")
     if scans:

@@ -108,7 +108,7 @@ CREATE TABLE undo_patients (
     changes TEXT NOT NULL
 ) STRICT;
 
--- A region as it was before the import. findings is NULL if there was none.
+-- A region as it was before the import. findings is NULL if there was none, and image is that of a bare scan.
 CREATE TABLE undo_regions (
     patient INTEGER NOT NULL REFERENCES patients ON DELETE CASCADE,
     lesion TEXT NOT NULL,
@@ -118,6 +118,7 @@ CREATE TABLE undo_regions (
     version INTEGER,
     findings TEXT,
     latest_version INTEGER NOT NULL,
+    image TEXT REFERENCES images,
     PRIMARY KEY (patient, lesion, series, reader)
 ) STRICT;
 

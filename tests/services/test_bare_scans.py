@@ -1,0 +1,77 @@
+"""A study holds a scan without a contour, and is the same whether the mask came with it or later."""
+
+import numpy as np
+import pytest
+
+from radcore.domain.accrual import Absence
+from radcore.domain.images import Mask
+from radcore.domain.regions import RoiKey
+from radcore.services.extraction.in_study import ExtractionStatus, extract_missing
+from radcore.services.ingest.undoing import last_import, undo_import
+from radcore.services.pools.workers import Workers
+from radcore.services.studies import case_changes, cases
+from radcore.services.studies.archive import export_study, import_study
+from radcore.services.studies.cohort import study_cohort, study_dataset
+from radcore.services.summary.accrual import accrual_of
+from tests.support.imports import add_regions, import_clinical
+from tests.support.studies import clinical_table, patient_id, small_scan, small_study
+
+BARE = patient_id(6)
+
+
+def bare(key, seed):
+    volume, _ = small_scan(seed)
+    return key, volume, Mask.empty(volume.geometry)
+
+
+def blobs(study):
+    return {path.name for path in study.folder.blobs.iterdir()}
+
+
+@pytest.fixture
+def study():
+    """Six patients with masks, and a seventh without."""
+    made = small_study()
+    add_regions(made, [bare(RoiKey(BARE), 6)])
+    return made
+
+
+def test_a_bare_scan_opens_with_an_empty_mask_also_from_an_archive(study, tmp_path):
+    export_study(study, tmp_path / "study.zip")
+    with (tmp_path / "study.zip").open("rb") as file:
+        copy = import_study(file, "study.zip")
+    for one in (study, copy):
+        record = cases.open_case(one, BARE)
+        (region,) = record.scans_of("").values()
+        volume, mask = cases.load_voxels(one, region)
+        assert (region.is_bare, record.regions_of(""), mask.count) == (True, {}, 0)
+        np.testing.assert_array_equal(volume.voxels, small_scan(6)[0].voxels)
+
+
+def test_it_is_left_out_of_extraction_and_training_and_counted_in_the_flow_chart(study):
+    import_clinical(study, clinical_table(7))
+    assert extract_missing(study, Workers(1)) == ExtractionStatus(6, 0, 0)
+    cohort = study_cohort(study)
+    assert [(one.patient, one.absence) for one in cohort.left_out] == [(BARE, Absence.NO_CONTOUR)]
+    assert len(study_dataset(study).labels) == 6
+    first, last = accrual_of(cohort).stages
+    assert (first.remaining, last.remaining, last.reasons) == ((7, 7), (6, 6), (("No contour yet", (1, 1)),))
+
+
+def test_a_mask_fills_it_and_undo_makes_it_bare_again(study):
+    before = cases.list_regions(study), blobs(study)
+    assert add_regions(study, [bare(RoiKey(BARE), 6)]).unchanged == 1
+    assert add_regions(study, [(RoiKey(BARE, "left"), *small_scan(6))]).added == 1
+    assert [(one.key.lesion, one.is_bare) for one in cases.open_case(study, BARE).regions] == [("left", False)]
+    assert add_regions(study, [bare(RoiKey(BARE), 6)]).unchanged == 1
+    undo_import(study, last_import(study))
+    assert (cases.list_regions(study), blobs(study)) == before
+
+
+@pytest.mark.parametrize("remove", ["undo", "delete"])
+def test_no_voxel_of_it_outlasts_its_patient(study, remove):
+    blob = cases.open_case(study, BARE).regions[0].image.blob
+    case_changes.delete_patient(study, patient_id(0))
+    assert blob in blobs(study)
+    undo_import(study, last_import(study)) if remove == "undo" else case_changes.delete_patient(study, BARE)
+    assert blob not in blobs(study)
