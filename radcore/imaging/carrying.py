@@ -43,11 +43,15 @@ def resample_mask(mask: Mask, grid: Geometry, subject: str, scan_name: str, like
     return result
 
 
-def carried_findings(drawn: Mask, carried: Mask, subject: str, origin: str | None) -> list[Finding]:
-    """Says that a mask was carried, and warns if the new voxels changed its volume much."""
+def carried_note(subject: str, origin: str | None) -> Finding:
     source = f'the series "{origin}"' if origin else "another series"
     message = f"The mask was drawn on {source} and carried to this one by its position in the patient."
-    findings = [Finding("carried-mask", Severity.NOTE, subject, message)]
+    return Finding("carried-mask", Severity.NOTE, subject, message)
+
+
+def carried_findings(drawn: Mask, carried: Mask, subject: str, origin: str | None) -> list[Finding]:
+    """Says that a mask was carried, and warns if the new voxels changed its volume much."""
+    findings = [carried_note(subject, origin)]
     before, after = (one.count * one.geometry.voxel_volume / 1000 for one in (drawn, carried))
     if abs(after / before - 1) > _MAX_VOLUME_CHANGE:
         message = f"This series' voxels are coarse for the lesion: the mask of {before:.3g} mL covers {after:.3g} mL."

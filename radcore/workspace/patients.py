@@ -51,7 +51,10 @@ def number_of(db: Db, patient: str) -> int:
 
 
 def id_of(db: Db, number: int) -> str:
-    return db.execute("SELECT id FROM patients WHERE number = ?", (number,)).fetchone()[0]
+    row = db.execute("SELECT id FROM patients WHERE number = ?", (number,)).fetchone()
+    if row is None:
+        raise Refusal("no-such-patient", "The patient", "They are no longer in the study.", "Choose another.")
+    return row[0]
 
 
 def enrol(db: Db, patient: str) -> int:

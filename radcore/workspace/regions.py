@@ -89,6 +89,15 @@ def bare_keys(db: Db, patient: str | None = None) -> set[RoiKey]:
     return {RoiKey(*key) for key in rows}
 
 
+def scans_masked(db: Db) -> dict[RoiKey, bool]:
+    """For each region that has a scan, whether it has a mask."""
+    rows = db.execute(
+        "SELECT id, lesion, series, reader, mask IS NOT NULL FROM patients JOIN regions ON number = patient"
+        f" WHERE image IS NOT NULL {_ORDER}"
+    )
+    return {RoiKey(*key): bool(has_mask) for *key, has_mask in rows}
+
+
 def sample_regions(db: Db, count: int) -> list[Region]:
     """The same few of each series each time, from anywhere in the study."""
     ranked = "SELECT rowid AS region, row_number() OVER (PARTITION BY series ORDER BY content) AS rank FROM regions"

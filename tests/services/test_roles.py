@@ -25,6 +25,7 @@ from tests.support.studies import patient_id, small_study
 
 OWNER, GUEST = User("owner@example.org"), User("guest@example.org")
 FOR_READERS = [
+    "awaiting_contours",
     "basis_of",
     "case_pdf",
     "check_settings",
@@ -42,6 +43,7 @@ FOR_READERS = [
     "inspect_pairs",
     "last_import",
     "lesion_pictures",
+    "lesions_to_contour",
     "list_decisions",
     "list_jobs",
     "list_keys",
@@ -49,6 +51,7 @@ FOR_READERS = [
     "list_members",
     "list_models",
     "list_patients",
+    "list_readers",
     "list_regions",
     "list_validations",
     "load_voxels",

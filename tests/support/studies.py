@@ -50,6 +50,14 @@ def small_study(patients=6, user=LOCAL_USER):
     return study
 
 
+def bare_study(patients=6, user=LOCAL_USER):
+    """Scans without masks."""
+    study = create_study("Bare study", user, synthetic=True, population="made-up adults")
+    scans = {RoiKey(patient_id(number)): small_scan(number)[0] for number in range(patients)}
+    add_regions(study, ((key, scan, Mask.empty(scan.geometry)) for key, scan in scans.items()))
+    return study
+
+
 def write_cohort(folder, patients, side=12):
     """A folder a patient, with NIfTI files, beside a clinical table."""
     for number in range(patients):

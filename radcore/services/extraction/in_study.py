@@ -79,8 +79,17 @@ def start_extraction(study: Study, plan: MeasurementPlan | None = None) -> int:
     return submit_job(study, "measure" if plan else "extract", {"plan": plan.model_dump(mode="json")} if plan else {})
 
 
+def extract_new_masks(study: Study, count: int) -> None:
+    """Has the ``count`` masks just stored measured in a job, unless others still wait for settings to be chosen."""
+    study.require(Role.EDIT)
+    waiting = extraction_status(study).waiting
+    if waiting and (study.info.plan.series or waiting <= count):
+        # A job that is running has listed its regions already, and would be taken for the same work.
+        submit_job(study, "extract", {"revision": study.revision})
+
+
 def run_extraction(job: RunningJob) -> Mapping[str, Any]:
-    plan = MeasurementPlan.model_validate(job.parameters["plan"]) if job.parameters else None
+    plan = MeasurementPlan.model_validate(job.parameters["plan"]) if "plan" in job.parameters else None
     with job.workers(isolated=True) as workers:
         return vars(extract_missing(job.study, workers, job.progress, plan))
 

@@ -54,13 +54,13 @@ def read_regions(folder: StudyFolder, root: str, stores: bool, sources: Sequence
 
 def _regions(folder: StudyFolder, stores: bool, sources: Sequence[RegionSource]) -> list[Region]:
     held, target, found = sources[0].scan, folder if stores else None, []
-    whole = _stored_scan(folder, held) if held else scan_of(sources[0].pair)
+    whole = stored_scan(folder, held) if held else scan_of(sources[0].pair)
     parts = whole.parts or (whole,)
     volumes = [voxels.read_image(folder, held) if held else read_box(part, part.geometry.box) for part in parts]
     image_of = cache(lambda at: held or voxels.put_image(target, volumes[at], parts[at].slicing))
     for source in sources:
         pair = source.pair
-        others = [Series(name, partial(_stored_scan, folder, other)) for name, other in source.others]
+        others = [Series(name, partial(stored_scan, folder, other)) for name, other in source.others]
         try:
             segment = choose_segment(pair.mask, pair.label)
             scan = part_holding(segment, pair.mask, whole, others or siblings_of(pair))
@@ -77,7 +77,7 @@ def _regions(folder: StudyFolder, stores: bool, sources: Sequence[RegionSource])
     return found
 
 
-def _stored_scan(folder: StudyFolder, image: StoredImage) -> Scan:
+def stored_scan(folder: StudyFolder, image: StoredImage) -> Scan:
     scan = list_series(voxels.read_image(folder, image))[0].open()
     return replace(scan, subject="the study's scan", slicing=image.slicing)
 
