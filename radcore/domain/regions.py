@@ -31,6 +31,7 @@ class MaskOrigin(StrEnum):
     IMPORTED = "imported"
     DRAWN = "drawn"
     ASSISTED = "assisted"
+    CORRECTED = "assisted and corrected"
     CARRIED = "carried"  # from another series
 
 

@@ -5,6 +5,7 @@ from typing import NamedTuple
 from radcore.domain.columns import split_series
 from radcore.domain.names import counted
 from radcore.domain.predictions import PredictionKind
+from radcore.domain.regions import MaskOrigin
 from radcore.report.cards import threshold_in_words
 from radcore.report.incidence import by_horizons
 from radcore.report.results import Results
@@ -40,6 +41,7 @@ class Evidence:
         self.results, self.run = results, results.run
         run, recipe = results.run, results.run.recipe
         self.extracted = results.uses_radiomics and bool(run.model.plan.settings)
+        self.contoured_here = self.extracted and bool(run.contours and MaskOrigin.IMPORTED not in run.contours.origins)
         self.reliability = results.uses_radiomics and recipe.find(steps.Reliability) is not None
         self.reliability &= not results.noted("no-repeat-masks")
         self.harmonised = run.model.predictor.harmonisation is not None
@@ -80,7 +82,7 @@ def metrics_items(facts: Evidence) -> list[ChecklistItem]:
         ChecklistItem("The imaging is of a kind that clinics acquire in a standard way"),
         ChecklistItem("The acquisition protocol is reported"),
         ChecklistItem("The time from imaging to the reference standard is reported"),
-        ChecklistItem("The way regions were drawn is described"),
+        _shown("The way regions were drawn is described", facts.contoured_here, "See Methods."),
         ChecklistItem("Automatic segmentation, if used, was evaluated"),
         ChecklistItem("Test masks come from one reader or one tool"),
         _shown("Image processing is fitting and described", facts.extracted, "See Methods."),

@@ -4,6 +4,7 @@ from collections.abc import Iterator
 
 from radcore.domain.names import counted, listed
 from radcore.domain.predictions import PredictionKind
+from radcore.domain.regions import MaskOrigin
 from radcore.domain.version import __version__
 from radcore.predict.lesions import rule_in_words
 from radcore.predict.wording import scans_in_words
@@ -13,6 +14,7 @@ from radcore.report.incidence import by_horizons
 from radcore.report.method_steps import extraction_sentences, step_sentence
 from radcore.report.results import Results
 from radcore.schemas.model import CLINICAL, SIZE, role_title
+from radcore.schemas.run import ContourRecord
 from radcore.schemas.steps import ClinicalStep, Combine, Harmonise, Impute, Reliability, Transform, runs_for
 from radcore.stats import bootstrap
 from radcore.stats.auc_intervals import IntervalMethod
@@ -20,6 +22,13 @@ from radcore.stats.estimates import p_phrase
 
 _SKIPPED_WHEN = {Reliability: "no-repeat-masks", Harmonise: "no-batches"}
 _DEPARTURES = ("scheme-replaced", "optimism-missed", "no-features-kept", "too-many-terms", "separation", "small-batch")
+_MADE = {
+    MaskOrigin.IMPORTED: "imported from other software",
+    MaskOrigin.ASSISTED: "outlined by radcore's assistant from a reader's strokes and accepted unchanged",
+    MaskOrigin.CORRECTED: "outlined by radcore's assistant and corrected by hand",
+    MaskOrigin.DRAWN: "drawn or edited by hand in radcore",
+    MaskOrigin.CARRIED: "carried from another series",
+}
 
 
 def methods_blocks(results: Results) -> list[Block]:
@@ -76,6 +85,8 @@ def _features(results: Results) -> Iterator[str]:
         return
     if origin.modalities:
         yield f"The images were {scans_in_words(origin.modalities)}."
+    if results.run.contours:
+        yield from _contours(results.run.contours)
     engine = ", with pyradiomics as its engine" if plan.engine == "pyradiomics" else ""
     yield f"radcore extracted {count} from each lesion{engine}."
     for series, settings in plan.settings.items():
@@ -84,6 +95,18 @@ def _features(results: Results) -> Iterator[str]:
         yield from extraction_sentences(settings)
     if plan.enhancement and results.model.enhancement_variable:
         yield f"Enhancement was {plan.enhancement.in_words}."
+
+
+def _contours(record: ContourRecord) -> Iterator[str]:
+    counts = {words: record.origins[origin] for origin, words in _MADE.items() if origin in record.origins}
+    parts = "; ".join(f"{count:,} {'was' if count == 1 else 'were'} {words}" for words, count in counts.items())
+    total = counted(sum(counts.values()), "contour")
+    yield f"Of the {total}, {parts}." if len(counts) > 1 else f"All {total} were {next(iter(counts))}."
+    if record.authors:
+        yield f"Those made in radcore were accepted by {counted(record.authors, 'user')}."
+    if record.repeated:
+        readers = counted(record.repeat_readers, "further reader")
+        yield f"The contours of {counted(record.repeated, 'lesion')} were repeated by {readers}."
 
 
 def _modelling(results: Results) -> Iterator[str]:

@@ -11,6 +11,7 @@ from pydantic import Field
 from radcore.domain.findings import Finding
 from radcore.domain.follow_up import FollowUp
 from radcore.domain.predictions import PredictionKind, Predictions
+from radcore.domain.regions import MaskOrigin
 from radcore.domain.target import Target
 from radcore.schemas.arrays import ArraySchema, IndexVector, Matrix, Vector
 from radcore.schemas.base import Schema
@@ -184,6 +185,18 @@ class TimedResults(ArraySchema):
     proportional_hazards: ProportionalHazards | None
 
 
+class ContourRecord(Schema):
+    """How many of the masks that a run measured had each origin, and how many ``authors`` made those of radcore.
+
+    ``repeated`` counts the lesions that one of the ``repeat_readers`` contoured again.
+    """
+
+    origins: dict[MaskOrigin, int]
+    authors: int
+    repeated: int
+    repeat_readers: int
+
+
 class TrainingRun(ArraySchema):
     """``patients``, ``lesions`` and ``labels`` are the rows of each compared model's probabilities.
 
@@ -196,6 +209,7 @@ class TrainingRun(ArraySchema):
     recipe: Recipe
     seed: int
     target: Target | None = None  # of a run in a study
+    contours: ContourRecord | None = None  # likewise
     libraries: dict[str, str] = Field(default_factory=dict)  # the versions that it was made with
     features: tuple[str, ...]
     variables: tuple[str, ...]

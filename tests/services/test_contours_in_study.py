@@ -12,6 +12,9 @@ from radcore.domain.findings import Finding, Refusal, Severity
 from radcore.domain.images import Mask
 from radcore.domain.regions import MaskOrigin, RoiKey
 from radcore.imaging.misregistration import OFF_LESION
+from radcore.report.document import Paragraph
+from radcore.report.methods import methods_blocks
+from radcore.schemas.steps import Reliability
 from radcore.services.access import Role, Study, User
 from radcore.services.contouring.in_study import add_lesion, awaiting_contours, open_contours, restore_version
 from radcore.services.contouring.storing import ABOUT_THE_MASK, OTHER_LESION
@@ -21,11 +24,15 @@ from radcore.services.ingest.sources import ImportSources, staged_regions
 from radcore.services.ingest.undoing import last_import, undo_import
 from radcore.services.jobs import queue
 from radcore.services.jobs.worker import work_through
+from radcore.services.models.library import model_entry
+from radcore.services.pools.workers import Workers
+from radcore.services.reports.results import study_results
 from radcore.services.studies import case_changes, cases, lifecycle
 from radcore.services.studies.cohort import study_cohort
 from radcore.services.summary.agreement import reader_agreement
+from radcore.services.training.in_study import train_study
 from tests.support.imports import add_regions
-from tests.support.studies import bare_study, patient_id, small_scan, small_study
+from tests.support.studies import bare_study, patient_id, quick_recipe, small_scan, small_study
 
 FIRST, OWNER, COLLEAGUE = patient_id(0), User("owner@example.org"), User("colleague@example.org")
 
@@ -206,3 +213,29 @@ def test_a_second_reader_never_becomes_the_one_that_models_use():
         accept(open_contours(study, "Named", "", "Ann"), 4, series="early")
     accept(open_contours(study, "Named", ""), 4, series="early")
     assert [one.key.reader for one in cases.mask_versions(study, "Named")] == ["Bob", "Bob"]
+
+
+def test_the_methods_say_how_the_contours_were_made_at_training_and_the_second_reader_filters_features():
+    study, origins = small_study(24), list(MaskOrigin)[1:]
+    for number in range(12):
+        mask = small_scan(number)[1]
+        smaller = Mask.trimmed(mask.voxels[1:], mask.geometry, (mask.corner[0] + 1, *mask.corner[1:]))
+        open_contours(study, patient_id(number), "", "Ann").keep({"": (mask, MaskOrigin.DRAWN)}, accept=True)
+        if number < 5:
+            open_contours(study, patient_id(number), "").keep({"": (smaller, origins[number % 4])}, accept=True)
+    recipe = quick_recipe()
+    recipe = recipe.model_copy(update={"steps": (Reliability(), *recipe.steps)})
+    model = train_study(study, Workers(1), recipe=recipe)
+    accept(open_contours(study, patient_id(20), ""), 4)
+    methods = " ".join(
+        block.text
+        for block in methods_blocks(study_results(study, model_entry(study, model)))
+        if isinstance(block, Paragraph)
+    )
+    assert (
+        "Of the 24 contours, 19 were imported from other software; 1 was outlined by radcore's assistant from a "
+        "reader's strokes and accepted unchanged; 1 was outlined by radcore's assistant and corrected by hand; 2 were "
+        "drawn or edited by hand in radcore; 1 was carried from another series. Those made in radcore were accepted "
+        "by 1 user. The contours of 12 lesions were repeated by 1 further reader."
+    ) in methods
+    assert re.search(r"\d+ of \d+ features had an ICC above", methods)

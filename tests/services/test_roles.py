@@ -29,6 +29,7 @@ FOR_READERS = [
     "basis_of",
     "case_pdf",
     "check_settings",
+    "contour_record",
     "export_check",
     "export_features",
     "export_model",

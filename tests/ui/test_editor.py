@@ -142,6 +142,8 @@ def test_one_stroke_outlines_the_ball_and_a_second_refines_it(page, show):
     idle(page)
     assert pane(page).evaluate("pane => pane.getRootNode().viewer.active.strokes.length") == 2
     assert len(positions(page)) == pytest.approx(BALL_MM3, rel=0.25)
+    use(page, "Grow")
+    assert said(page)["contours"][""]["origin"] == "assisted and corrected"
 
 
 def test_keys_alone_draw_and_accept(page, show):

@@ -11,6 +11,7 @@ from radcore.domain.target import Target
 from radcore.schemas.recipe import Recipe, load_recipe
 from radcore.schemas.run import TrainingRun
 from radcore.services.access import Role, Study
+from radcore.services.contouring.provenance import contour_record
 from radcore.services.extraction.in_study import extract_missing
 from radcore.services.jobs.journal import Journal, journal_at
 from radcore.services.jobs.queue import submit_job
@@ -107,9 +108,12 @@ def _train(
     info, cohort = study.info, study_cohort(study)
     cohort = for_target(info, cohort, target) if target else cohort
     dataset = learnable(info, cohort, variables)
+    contours = contour_record(study, set(zip(dataset.patients.tolist(), dataset.lesions.tolist(), strict=True)))
     run = train_dataset(
         dataset, recipe, seed=seed, jobs=workers.count, scheduler=workers.scheduler, progress=progress, journal=journal
     )
     if target and target.time and (timing := dataset.outcome.timing):  # the usual horizon moves with the follow-up
         target = replace(target, time=replace(target.time, horizons=timing.horizons))
-    return run.model_copy(update={"target": target, "findings": (*cohort.findings, *run.findings)})
+    return run.model_copy(
+        update={"target": target, "contours": contours, "findings": (*cohort.findings, *run.findings)}
+    )

@@ -11,6 +11,7 @@ async function post(url, message = {}, signal = null) {
 
 const asked = async (url, message) => unpack(new Uint8Array(await (await post(url, message)).arrayBuffer()));
 const contourOf = ({ mask, origin }) => ({ ...mask.toJSON(), origin: origin ?? "drawn" });
+const onceEdited = (origin) => (origin?.startsWith("assisted") ? "assisted and corrected" : "drawn");
 
 class Editor extends Viewer {
   history = { past: [], future: [] };
@@ -92,7 +93,7 @@ class Editor extends Viewer {
 
   endEdit(series) {
     if (series.mask.revision === this.untouched) return;
-    this.record(this.before, series, { origin: series.origin === "assisted" ? "assisted" : "drawn" });
+    this.record(this.before, series, { origin: onceEdited(series.origin) });
     this.say("");
   }
 
@@ -153,7 +154,7 @@ class Editor extends Viewer {
         if (!this.awaited.includes(mark)) return;
         const mask = new Mask(target.shape, answer.mask);
         mask.takeChanges(sent, target.mask);
-        this.record(this.snapshot, target, { mask, origin: target.origin === "assisted" ? "assisted" : "drawn", ...changes });
+        this.record(this.snapshot, target, { mask, origin: onceEdited(target.origin), ...changes });
         this.say(answer.note);
         if (wasEmpty && tool.name === "stroke") this.enqueue(() => this.gesture || this.goHome());
       } finally {
@@ -176,7 +177,7 @@ class Editor extends Viewer {
   }
 
   nudge(series, voxels) {
-    const origin = () => (series.origin === "imported" ? "drawn" : series.origin);
+    const origin = () => (series.origin === "carried" ? "carried" : onceEdited(series.origin));
     if (voxels.some(Boolean)) this.ask(series, () => ({ tool: { name: "move", voxels }, origin: origin(), strokes: [] }));
   }
 
@@ -201,6 +202,7 @@ class Editor extends Viewer {
     const sent = series.map(({ mask }) => mask.revision);
     const contours = Object.fromEntries(series.map((one) => [one.name, contourOf(one)]));
     this.state = await asked(`${this.url}/keep`, { contours, accept }).catch((error) => {
+      if (accept) this.tellPage(); // which may have a way out to offer
       throw new Error(`${accept ? "Not accepted." : "Not saved yet."} ${error.message}`);
     });
     series.forEach((one, at) => one.mask.revision === sent[at] && this.unsaved.delete(one));
