@@ -21,7 +21,7 @@ def contour(
         ),
     ],
     output: Annotated[
-        Path, typer.Option("-o", "--output", dir_okay=False, help="A .nii, .nii.gz, .nrrd or .seg.nrrd file.")
+        Path, typer.Option("-o", "--output", dir_okay=False, help="A .nii, .nii.gz, .nrrd, .seg.nrrd or .dcm file.")
     ],
     series: SeriesOption = None,
     pixel_size: PixelSizeOption = None,

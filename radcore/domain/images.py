@@ -9,6 +9,7 @@ from numpy.typing import NDArray
 
 from radcore.domain.geometry import Box, Geometry, Index, as_index, box_between
 from radcore.domain.names import words
+from radcore.domain.references import DicomReferences
 
 HU, SUV = "HU", "SUV"  # Hounsfield units; standardised uptake values by body weight
 MODALITIES = ("CT", "MR", "PT", "NM", "US", "MG", "DX")
@@ -55,6 +56,7 @@ class Volume:
     geometry: Geometry
     acquisition: Acquisition = field(default_factory=Acquisition)
     corner: Index = (0, 0, 0)
+    references: DicomReferences | None = field(default=None, repr=False)
 
     @cached_property
     def box(self) -> Box:

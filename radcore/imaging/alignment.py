@@ -7,9 +7,10 @@ import numpy as np
 from radcore.domain.findings import Finding, Refusal, Severity
 from radcore.domain.geometry import AXIAL, Geometry, as_index
 from radcore.domain.images import Mask
-from radcore.imaging.grids import extent_text, geometry_text
+from radcore.imaging.grids import extent_text, geometry_text, is_sheared
 from radcore.imaging.orientation import Turn
 from radcore.imaging.scans import Identity, Scan, corners
+from radcore.imaging.slicing import stacked
 
 # Rounding in a header moves a voxel by a small part of its size; another scan's grid does not stay that close.
 _MAX_DRIFT_VOXELS = 0.25
@@ -21,7 +22,7 @@ _ROUNDED_STEP_MM = 6e-4  # a voxel size written with three decimals
 
 def aligned(mask: Mask, subject: str, scan: Scan, other_form: Geometry | None = None) -> tuple[Mask, list[Finding]]:
     """The mask on the scan's grid. ``other_form`` is the other transform of the mask's file, if its two disagree."""
-    if other_form is None and scan.other_form is None:
+    if scan.other_form is None and (other_form is None or _is_upright_form(other_form, mask.geometry)):
         return _transferred(mask, subject, scan)
     readings = [(mask, scan), (replace(mask, geometry=other_form or mask.geometry), _by_other_form(scan))]
     results, refusals = [], []
@@ -107,6 +108,11 @@ def _is_rounded_copy(grid: Geometry, target: Geometry) -> bool:
     difference = np.abs(grid.affine - target.affine)
     close = difference[:3, :3].max() < _ROUNDED_STEP_MM * max(1, *target.spacing)
     return grid.shape == target.shape and close and difference[:3, 3].max() < _NOTED_DRIFT_VOXELS * min(target.spacing)
+
+
+def _is_upright_form(other_form: Geometry, grid: Geometry) -> bool:
+    """Whether a qform differs only by a slight tilt of the gantry, which it cannot hold."""
+    return not is_sheared(grid) and np.allclose(other_form.affine, stacked(grid).affine, rtol=0, atol=1e-4)
 
 
 def _step_errors(grid: Geometry, target: Geometry) -> np.ndarray:

@@ -221,4 +221,4 @@ def _assembled(scan: Scan, blocks: Iterable[Block], box: Box) -> Volume:
             if not voxels.size:
                 voxels = np.empty([side.stop - side.start for side in box], block.dtype)
             voxels[low - slab.start : high - slab.start] = block[low - start : high - start, rows, columns]
-    return Volume(voxels, scan.geometry, scan.acquisition, (slab.start, rows.start, columns.start))
+    return Volume(voxels, scan.geometry, scan.acquisition, (slab.start, rows.start, columns.start), scan.references)

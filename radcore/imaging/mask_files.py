@@ -1,18 +1,29 @@
 """A mask on its whole grid, as other programs take it."""
 
+import gzip
 from pathlib import Path
 from tempfile import TemporaryDirectory
+from typing import TYPE_CHECKING
 
 import numpy as np
 import SimpleITK as sitk
+from numpy.typing import NDArray
 
+from radcore.domain.contours import Contour
 from radcore.domain.findings import Refusal
+from radcore.domain.geometry import Geometry
 from radcore.domain.images import Mask
+from radcore.domain.references import DicomReferences
+from radcore.imaging.grids import RAS_TO_LPS
 from radcore.imaging.itk import as_itk_image
+from radcore.imaging.slicing import stacked
 
-NIFTI, SLICER = ".nii.gz", ".seg.nrrd"
+if TYPE_CHECKING:
+    from radcore.imaging.dicom.identity import PatientIdentity
 
-_EXTENSIONS = (".nii", NIFTI, SLICER, ".nrrd")
+NIFTI, SLICER, SEG = ".nii.gz", ".seg.nrrd", ".dcm"
+
+_EXTENSIONS = (".nii", NIFTI, SLICER, ".nrrd", SEG)
 _COLOUR = (0.37, 0.89, 0.63)
 
 
@@ -29,16 +40,50 @@ def mask_extension(name: str) -> str:
     raise Refusal("unknown-format", name, "A mask cannot be written in this format.", remedy)
 
 
-def mask_bytes(mask: Mask, name: str, lesion: str = "") -> bytes:
-    """The contents of a file called ``name``, which do not hold that name. ``lesion`` names the segment."""
-    image, extension = mask_image(mask), mask_extension(name)
+def mask_bytes(
+    contour: Contour,
+    name: str,
+    lesion: str = "",
+    references: DicomReferences | None = None,
+    identity: "PatientIdentity | None" = None,
+) -> bytes:
+    """The contents of a file called ``name``, which do not hold that name. ``lesion`` names the segment.
+
+    Only a DICOM SEG holds the scan's ``references`` and the ``identity``.
+    """
+    extension, label = mask_extension(name), _label(lesion)
+    if extension == SEG:
+        if not references:
+            message = "A DICOM SEG refers to DICOM images, and this scan is not DICOM."
+            raise Refusal("no-references", name, message, "Give the DICOM series, or save the mask as NIfTI or NRRD.")
+        from radcore.imaging.dicom.seg_writing import seg_bytes  # highdicom is slow to import
+
+        return seg_bytes(contour, references, label, identity)
+    if extension in (".nii", NIFTI):
+        content = _nifti(contour.mask)
+        return gzip.compress(content, 6, mtime=0) if extension == NIFTI else content
+    image = mask_image(contour.mask)
     if extension == SLICER:
-        for key, value in _slicer_segment(mask, _label(lesion)).items():
+        for key, value in _slicer_segment(contour.mask, label).items():
             image.SetMetaData(key, value)
     with TemporaryDirectory() as scratch:
         path = Path(scratch) / f"mask{extension}"
         sitk.WriteImage(image, path, useCompression=True)
         return path.read_bytes()
+
+
+def _nifti(mask: Mask) -> bytes:
+    """ITK's writer would turn a slightly tilted grid. The sform has the true grid, and the qform the one ITK takes."""
+    import nibabel as nib
+
+    def in_ras(grid: Geometry) -> NDArray[np.float64]:
+        return np.diag([*RAS_TO_LPS, 1]) @ grid.affine[:, [2, 1, 0, 3]]
+
+    image = nib.Nifti1Image(mask.within(mask.geometry.box).view(np.uint8).T, None)
+    image.set_qform(in_ras(stacked(mask.geometry)), "scanner")
+    image.set_sform(in_ras(mask.geometry), "scanner")
+    image.header.set_xyzt_units("mm")
+    return image.to_bytes()
 
 
 def _label(lesion: str) -> str:

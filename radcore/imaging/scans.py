@@ -10,6 +10,7 @@ from numpy.typing import NDArray
 from radcore.domain.findings import Finding
 from radcore.domain.geometry import Geometry
 from radcore.domain.images import Acquisition, Mask
+from radcore.domain.references import DicomReferences
 from radcore.imaging.files import File
 
 Block = tuple[int, NDArray[Any]]  # the index of the first slice, and consecutive whole slices
@@ -58,6 +59,7 @@ class Scan:
     lacks_pixel_size: bool = False  # a 2D file that gives none; ``list_series`` puts the user's into ``geometry``
     slicing: Slicing | None = None
     parts: tuple["Scan", ...] = ()  # the evenly spaced stretches of an uneven series; the scan itself is the longest
+    references: DicomReferences | None = field(default=None, repr=False)
 
 
 @dataclass(frozen=True)

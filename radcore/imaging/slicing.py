@@ -13,6 +13,7 @@ from numpy.typing import NDArray
 from radcore.domain.findings import Finding, Refusal, Severity
 from radcore.domain.geometry import Geometry, as_index, as_vector
 from radcore.domain.images import Mask
+from radcore.domain.references import DicomReferences
 from radcore.imaging import limits
 from radcore.imaging.grids import geometry_text, is_sheared, skew_degrees
 from radcore.imaging.orientation import Turn
@@ -38,6 +39,7 @@ def straightened(scan: Scan) -> Scan:
         geometry=geometry,
         blocks=partial(_shifted_blocks, scan, offsets),
         other_form=None,
+        references=scan.references and _with_corners(scan.references, offsets),
         slicing=scan.slicing or Slicing(tilted, scan.other_form or upright),
         findings=(*scan.findings, Finding("gantry-tilt", Severity.NOTE, scan.subject, message)),
     )
@@ -109,6 +111,11 @@ def _offsets(tilted: Geometry) -> NDArray[np.int_]:
     drift = np.array(tilted.axes[1:]) @ tilted.axes[0] * tilted.spacing[0] / tilted.spacing[1:]
     offsets = np.rint(np.outer(np.arange(tilted.shape[0]), drift)).astype(int)
     return np.asarray(offsets - offsets.min(axis=0))
+
+
+def _with_corners(references: DicomReferences, offsets: NDArray[np.int_]) -> DicomReferences:
+    placed = zip(references.slices, offsets.tolist(), strict=True)
+    return replace(references, slices=tuple(replace(one, corner=(row, column)) for one, (row, column) in placed))
 
 
 def _shifted_blocks(scan: Scan, offsets: NDArray[np.int_], wanted: Wanted) -> Iterator[Block]:

@@ -8,11 +8,11 @@ import streamlit as st
 
 from radcore.domain.contours import Contours
 from radcore.domain.images import Volume
-from radcore.imaging.mask_files import NIFTI, SLICER, mask_bytes
+from radcore.imaging.mask_files import NIFTI, SEG, SLICER, mask_bytes
 from radcore.ui.files import download
 from radcore.ui.text import plain
 
-_FORMATS = {NIFTI: "NIfTI", SLICER: "3D Slicer"}
+_FORMATS = {NIFTI: "NIfTI", SLICER: "3D Slicer", SEG: "DICOM SEG"}
 
 
 def mask_downloads(scans: Mapping[str, Volume], contours: Contours, name: str, lesion: str = "") -> None:
@@ -27,7 +27,11 @@ def mask_downloads(scans: Mapping[str, Volume], contours: Contours, name: str, l
             if len(scans) > 1:
                 st.caption(plain(series))
             stem = "_".join([*re.findall(r"[\w-]+", f"{name} {series}"), "mask"])
+            references = scans[series].references
             with st.container(horizontal=True):
                 for extension, label in _FORMATS.items():
-                    content = partial(mask_bytes, contour.mask, extension, lesion)
-                    download(label, stem + extension, content, repr((name, series)))
+                    if references or extension != SEG:
+                        content = partial(mask_bytes, contour, extension, lesion, references)
+                        download(label, stem + extension, content, repr((name, series)))
+        if any(scans[series].references for series in contours):
+            st.caption("A SEG has no patient name or id, but the scan's UIDs lead to the patient in a PACS.")

@@ -11,7 +11,7 @@ from radcore.predict.model_file import model_from_json
 from radcore.workspace import audit, board, clinical, database, features, info, jobs, models, regions, runs, undo
 from radcore.workspace.database import Db
 from radcore.workspace.folder import StudyFolder
-from radcore.workspace.voxels import is_intact
+from radcore.workspace.voxels import is_intact, read_references
 
 
 class Unsound(Exception):
@@ -73,6 +73,8 @@ def _check_images(db: Db, folder: StudyFolder) -> None:
         check_size("An image", image.geometry.shape)
         if not np.isfinite(image.geometry.affine).all() or min(image.geometry.spacing) <= 0:
             raise Unsound("an image has an impossible geometry")
+        if (references := read_references(folder, image)) and not references.fit(image.geometry.shape):
+            raise Unsound("an image's DICOM references do not fit it")
         if mask and (
             min(mask.corner) < 0
             or min(mask.shape) < 1

@@ -302,6 +302,7 @@ def forget_unused_images(db: Db) -> None:
 def blobs_in_use(db: Db) -> set[str]:
     rows = db.execute(
         f"SELECT json_extract(stored, '$.blob') FROM images WHERE digest IN ({_IMAGES_IN_USE})"
+        f" UNION SELECT json_extract(stored, '$.references') FROM images WHERE digest IN ({_IMAGES_IN_USE})"
         " UNION SELECT json_extract(mask, '$.blob') FROM mask_versions"
     )
-    return {blob for (blob,) in rows}
+    return {blob for (blob,) in rows if blob}

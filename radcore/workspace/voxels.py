@@ -10,11 +10,12 @@ from pydantic import Field
 from radcore.domain.findings import Refusal
 from radcore.domain.geometry import Geometry, Index, as_index
 from radcore.domain.images import Acquisition, Mask, Volume
+from radcore.domain.references import DicomReferences
 from radcore.imaging.copies import sketch_of
 from radcore.imaging.orientation import canonical
 from radcore.imaging.scans import Slicing
 from radcore.workspace.blobs import DIGEST_PATTERN, put_blob
-from radcore.workspace.codec import digest_of
+from radcore.workspace.codec import decode, digest_of, encode
 from radcore.workspace.folder import StudyFolder
 
 _SIGNATURE_VOXELS = 2**20
@@ -32,6 +33,7 @@ class StoredImage:
     acquisition: Acquisition
     signature: str
     slicing: Slicing | None = None  # to place a later mask that was drawn on tilted or uneven slices
+    references: Digest | None = None  # a blob of its own, as lists of patients read this record for every scan
 
     @property
     def size(self) -> int:
@@ -59,7 +61,9 @@ def put_image(folder: StudyFolder | None, volume: Volume, slicing: Slicing | Non
     whole = volume.within(volume.geometry.box)
     voxels = np.ascontiguousarray(whole, whole.dtype.newbyteorder("<"))
     blob = put_blob(folder, voxels.data.cast("B"))
-    return StoredImage(blob, voxels.dtype.str, volume.geometry, volume.acquisition, signature_of(volume), slicing)
+    references = put_blob(folder, encode(volume.references).encode()) if volume.references else None
+    signature = signature_of(volume)
+    return StoredImage(blob, voxels.dtype.str, volume.geometry, volume.acquisition, signature, slicing, references)
 
 
 def put_mask(folder: StudyFolder | None, mask: Mask, volume: Volume) -> StoredMask:
@@ -81,7 +85,13 @@ def read_image(folder: StudyFolder, image: StoredImage) -> Volume:
     check_intact(folder, image)
     # Copy-on-write, because compiled kernels would be compiled again for a read-only array.
     voxels = np.asarray(np.memmap(folder.blobs / image.blob, image.dtype, "c", shape=image.geometry.shape))
-    return Volume(voxels, image.geometry, image.acquisition)
+    return Volume(voxels, image.geometry, image.acquisition, references=read_references(folder, image))
+
+
+def read_references(folder: StudyFolder, image: StoredImage) -> DicomReferences | None:
+    if not image.references:
+        return None
+    return decode(DicomReferences, (folder.blobs / image.references).read_text("utf-8", "replace"))
 
 
 def read_both(folder: StudyFolder, image: StoredImage, mask: StoredMask, name: str = "") -> tuple[Volume, Mask]:
@@ -91,6 +101,8 @@ def read_both(folder: StudyFolder, image: StoredImage, mask: StoredMask, name: s
 
 
 def is_intact(folder: StudyFolder, stored: StoredImage | StoredMask) -> bool:
+    if isinstance(stored, StoredImage) and stored.references and not (folder.blobs / stored.references).is_file():
+        return False
     path = folder.blobs / stored.blob
     return path.is_file() and path.stat().st_size == stored.size
 

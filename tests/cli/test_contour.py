@@ -4,6 +4,7 @@ import nibabel as nib
 import numpy as np
 import pytest
 import SimpleITK as sitk
+from pydicom import dcmread
 from scipy.spatial.transform import Rotation
 
 import radcore as api
@@ -12,6 +13,7 @@ from radcore.imaging.load import load_region
 from tests.support.command import radcore
 from tests.support.scans.dicom import ct_series, set_hu
 from tests.support.scans.pair import Case, itk, nifti
+from tests.support.scans.segs import marked_values
 from tests.support.scans.slices import UNEVEN, series
 
 ENDS = [(9.5, 12.0, 10.0), (28.5, 20.0, 10.0)], [(19.0, 16.0, 5.5), (19.0, 16.0, 14.5)]  # column, row and slice
@@ -42,6 +44,18 @@ def test_the_command_writes_the_mask_on_an_oblique_image_s_grid(tmp_path, name):
     assert dice(voxels > 0, case.mask > 0) > 0.85
     assert np.array_equal(voxels, sitk.GetArrayFromImage(api.contour(image, strokes)))
     assert (result.stdout, result.stderr.split()[:2]) == ("", ["Outlined", f"{voxels.sum():,}"])
+
+
+@pytest.mark.slow
+def test_the_command_s_seg_joins_the_patient_and_holds_the_same_mask(tmp_path):
+    case = Case(tmp_path)
+    folder, strokes = case.save_series(slices := ct_series(case)), strokes_on(itk(case.image))
+    radcore("contour", folder, *options(strokes), "-o", path := tmp_path / "mask.dcm")
+    inside = sitk.GetArrayFromImage(api.contour(folder, strokes)) > 0
+    assert marked_values(path, folder.iterdir()) == sorted(case.image[inside] + 1024)
+    seg = dcmread(path)
+    assert all(seg[key] == slices[0][key] for key in ("PatientID", "PatientName", "StudyInstanceUID", "StudyDate"))
+    assert seg.SegmentSequence[0].SegmentAlgorithmType == "SEMIAUTOMATIC"
 
 
 def test_every_kind_of_image_gives_one_mask_that_can_be_measured(tmp_path):
@@ -83,6 +97,7 @@ def test_a_mask_of_tilted_or_uneven_slices_reads_back_on_its_lesion(tmp_path, he
         ("--stroke nan,32,-78:-37,39,-78 -o mask.nii", "not a finite number"),
         ("--stroke 50,-32,-78:37,-39,-78 -o mask.nii", "outside the scan"),
         ("--stroke -50,32,-78:-37,39,-78 -o mask.png", "cannot be written in this format"),
+        ("--stroke -50,32,-78:-37,39,-78 -o mask.dcm", "is not DICOM"),
         ("--stroke -50,32,-78:-37,39,-78 -o image.nii.gz", "would replace this input"),
         ("--stroke -50,32,-78:-37,39,-78 -o absent/mask.nii", "folder does not exist"),
         ("-o mask.nii", "--stroke"),

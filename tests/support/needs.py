@@ -25,6 +25,13 @@ def program(*names):
     return path
 
 
+def dicom_errors(path):
+    """What dciodvfy, of dicom3tools, finds wrong with a DICOM file."""
+    result = subprocess.run([program("dciodvfy"), path], capture_output=True, text=True, errors="replace")
+    errors = [line for line in result.stderr.splitlines() if "Error" in line]
+    return errors or ([result.stderr] if result.returncode else [])
+
+
 def network_namespace(*programs):
     """The start of a command that runs the rest with no network but a loopback of its own."""
     prefix = [program("unshare"), "--map-root-user", "--net"]

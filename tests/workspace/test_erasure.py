@@ -44,7 +44,7 @@ def found_in(folder, traces):
 
 
 def upload_dicom(study, folder):
-    """Returns what identifies the patient in the files' headers."""
+    """Returns the patient's id and name in the files' headers, and the UIDs."""
     files = Case(folder / MISTYPED)
     files.save_series(slices := ct_series(files))
     files.complete()
@@ -52,7 +52,10 @@ def upload_dicom(study, folder):
     draft = propose_import(study, stage_upload(study, dropped))
     pairs = [replace(pair, key=RoiKey(MISTYPED)) for pair in draft.pairs()]
     assert wait_for_job(study, start_ingest(study, draft.folder, pairs))["added"] == 1
-    return [str(slices[0][tag].value) for tag in ("PatientID", "PatientName", "StudyInstanceUID", "SeriesInstanceUID")]
+    uids = [
+        slices[0][f"{kind}UID"].value for kind in ("StudyInstance", "SeriesInstance", "FrameOfReference", "SOPInstance")
+    ]
+    return [slices[0].PatientID, str(slices[0].PatientName)], uids
 
 
 def test_a_patient_is_erased_after_upload_validation_board_and_export(tmp_path, private_workspace, monkeypatch):
@@ -61,7 +64,8 @@ def test_a_patient_is_erased_after_upload_validation_board_and_export(tmp_path, 
     monkeypatch.setattr(tempfile, "tempdir", str(temporary))
     study = small_study(24)
     model = train_study(study, Workers(1), recipe=quick_recipe())
-    assert not found_in(private_workspace, [*upload_dicom(study, tmp_path / "drop"), DATE])
+    names, uids = upload_dicom(study, tmp_path / "drop")
+    assert not found_in(private_workspace, [*names, DATE])
     add_regions(study, ((RoiKey(patient_id(number)), *small_scan(number)) for number in range(24, 48)))
     import_clinical(study, clinical_table(48))
     import_clinical(study, pd.DataFrame({"patient": [MISTYPED], "age": [61.8125], "relapse": [1]}))
@@ -74,7 +78,7 @@ def test_a_patient_is_erased_after_upload_validation_board_and_export(tmp_path, 
     export_study(study, tmp_path / "before.zip")
     (region,) = cases.open_case(study, CORRECT).regions
     risks = open_validation(study, model, validation).revised
-    traces = [MISTYPED, CORRECT, "61.8125", region.image.blob, region.mask.blob, region.content]
+    traces = [MISTYPED, CORRECT, "61.8125", *uids, region.image.blob, region.mask.blob, region.content]
     traces += [risks.probabilities[risks.patients == CORRECT].tobytes()]
     traces += [(table := feature_table(study)).values[table.keys.index(region.key)].tobytes()]
     assert found_in(private_workspace, traces) == traces

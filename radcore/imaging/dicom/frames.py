@@ -146,6 +146,8 @@ def pixels(frames: Sequence[Frame]) -> Iterator[NDArray[Any]]:
                 yield from _decompressed(instance, instance.compression, stream.read(), indices)
             elif instance.pixel_span and instance.tags.integer("BitsAllocated") in (8, 16, 32):
                 yield from _plain(instance, instance.pixel_span[0], stream, indices)
+            elif instance.pixel_span and instance.tags.integer("BitsAllocated") == 1:
+                yield from _bits(instance, instance.pixel_span[0], stream, indices)
             else:
                 yield from iter_pixels(dcmread(stream, force=True), indices=indices, raw=True)
 
@@ -159,6 +161,16 @@ def _plain(instance: Instance, offset: int, stream: IO[bytes], indices: list[int
         stream.seek(offset + index * length)
         stored = np.frombuffer(stream.read(length), dtype).reshape(instance.size)
         yield stored << unused >> unused if unused else stored  # old scanners kept overlays in the spare bits
+
+
+def _bits(instance: Instance, offset: int, stream: IO[bytes], indices: list[int]) -> Iterator[NDArray[Any]]:
+    """A frame may start and end within a byte, where pydicom reads one byte too few."""
+    count = instance.size[0] * instance.size[1]
+    for index in indices:
+        start, skipped = divmod(index * count, 8)
+        stream.seek(offset + start)
+        packed = np.frombuffer(stream.read((skipped + count + 7) // 8), np.uint8)
+        yield np.unpackbits(packed, bitorder="little")[skipped : skipped + count].reshape(instance.size)
 
 
 def _decompressed(instance: Instance, syntax: UID, data: bytes, indices: list[int]) -> Iterator[NDArray[Any]]:

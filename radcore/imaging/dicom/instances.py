@@ -31,7 +31,8 @@ _KEYWORDS = """
     AcquisitionDateTime TimezoneOffsetFromUTC FrameReferenceTime ActualFrameDuration RealWorldValueMappingSequence
     DiffusionGradientOrientation InversionTime FlipAngle
     DetectorInformationSequence SliceVector
-    SOPInstanceUID ImagerPixelSpacing PixelSpacingCalibrationType EstimatedRadiographicMagnificationFactor
+    StudyInstanceUID SOPClassUID SOPInstanceUID
+    ImagerPixelSpacing PixelSpacingCalibrationType EstimatedRadiographicMagnificationFactor
     SequenceOfUltrasoundRegions PresentationIntentType ImageLaterality ViewPosition
     SegmentationType SegmentationFractionalType MaximumFractionalValue SegmentSequence ReferencedSeriesSequence
     ReferencedFrameOfReferenceSequence StructureSetROISequence ROIContourSequence

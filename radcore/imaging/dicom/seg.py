@@ -64,12 +64,16 @@ def _place(
     if is_2d:
         return joined(parts), findings
     axis = int(np.argmax(np.abs(np.array(scan.geometry.axes) @ frames[0].normal)))
-    findings += _check_stripes([part.corner[axis] for part in parts], axis, identity, subject, scan)
+    framed = np.rint(scan.geometry.indices([frame.position for frame in frames])[:, axis])
+    has_every_slice = len(np.unique(framed)) > np.ptp(framed)
+    findings += _check_stripes([part.corner[axis] for part in parts], has_every_slice, axis, identity, subject, scan)
     return joined(parts), list({finding.code: finding for finding in findings}.values())
 
 
-def _check_stripes(slices: Sequence[int], axis: int, mask: Identity, subject: str, scan: Scan) -> list[Finding]:
-    """Refuses frames that skip slices, all or most of them, as those of a thicker series would."""
+def _check_stripes(
+    slices: Sequence[int], has_every_slice: bool, axis: int, mask: Identity, subject: str, scan: Scan
+) -> list[Finding]:
+    """Refuses frames that skip all or most slices, as those of a thicker series would. An empty frame skips none."""
     gaps = np.diff(np.unique(slices))
     skips = gaps[(gaps > 1) & (gaps <= 3)]
     if not len(gaps) or (gaps.min() == 1 and len(skips) <= max(2, len(gaps) / 2)):
@@ -79,7 +83,7 @@ def _check_stripes(slices: Sequence[int], axis: int, mask: Identity, subject: st
         f"It is drawn every {gaps[gaps > 1].min() * step:.3g} mm, "
         f"but the slices of {scan.subject} are {step:.3g} mm apart."
     )
-    if mask.series & scan.identity.series and len(gaps) == 1:
+    if mask.series & scan.identity.series and (len(gaps) == 1 or has_every_slice):
         return [Finding("skipped-slices", Severity.WARNING, subject, message, "Check the overlay.")]
     raise Refusal("skipped-slices", subject, message, "Give the series that it was drawn on, or fill between slices.")
 

@@ -7,7 +7,9 @@ from functools import partial
 import numpy as np
 
 from radcore.domain.findings import Finding, Refusal, Severity
+from radcore.domain.geometry import as_vector
 from radcore.domain.images import Acquisition, modality_named
+from radcore.domain.references import DicomReferences, SourceSlice, valid_uid
 from radcore.imaging import limits
 from radcore.imaging.dicom.frames import Frame, check_pixels, frames_of, pixels
 from radcore.imaging.dicom.instances import Instance, decoding
@@ -82,9 +84,8 @@ def _planar(frame: Frame, subject: str) -> Series:
     def opened() -> Scan:
         with decoding(subject):
             scan, acquisition = planar_scan(frame, subject), replace(_acquisition(frame, None), is_2d=True)
-            return replace(
-                scan, acquisition=acquisition, identity=identity, findings=(*scan.findings, *_lossy([frame], subject))
-            )
+            findings, references = (*scan.findings, *_lossy([frame], subject)), _references([frame])
+            return replace(scan, acquisition=acquisition, identity=identity, findings=findings, references=references)
 
     name = view or tags.text("SeriesDescription") or "image"
     aliases = (file.name, file.name.removesuffix(".dcm"), tags.text("SeriesDescription"), frame.instance.modality)
@@ -106,10 +107,10 @@ def _opened(stack: Stack, subject: str, identity: Identity, notes: tuple[Finding
 
         def scan_of(run: Run) -> Scan:
             blocks = partial(_blocks, stack, run, rescale)
-            scan = Scan(
-                subject, run.geometry, blocks, _acquisition(stack[run.first], rescale.unit), None, identity, findings
-            )
-            return straightened(scan if run.geometry.shape[0] == len(stack) else _as_part(scan, stack, run, runs))
+            own = stack[run.first : run.first + run.geometry.shape[0]]
+            acquisition, references = _acquisition(own[0], rescale.unit), _references(own)
+            scan = Scan(subject, run.geometry, blocks, acquisition, None, identity, findings, references=references)
+            return straightened(scan if len(own) == len(stack) else _as_part(scan, stack, run, runs))
 
         parts = tuple(map(scan_of, runs))
     longest = max(parts, key=lambda part: part.geometry.shape[0])
@@ -141,8 +142,12 @@ def _check_alike(stack: Stack, subject: str) -> None:
             raise Refusal("uneven-slices", subject, f"Its slices differ in size: {both}.", EXPORT_AGAIN)
 
 
+def _is_lossy(stack: Stack) -> bool:
+    return any(frame.tags.text("LossyImageCompression") == "01" for frame in stack)
+
+
 def _lossy(stack: Stack, subject: str) -> list[Finding]:
-    if all(frame.tags.text("LossyImageCompression") != "01" for frame in stack):
+    if not _is_lossy(stack):
         return []
     message = f"It was compressed with loss ({tag_name('LossyImageCompression')}), which alters texture."
     return [Finding("lossy", Severity.WARNING, subject, message, "Use the original series if you can.")]
@@ -161,6 +166,31 @@ def _acquisition(frame: Frame, unit: str | None) -> Acquisition:
         field_strength=tags.number("MagneticFieldStrength"),
         repetition_time=tags.number("RepetitionTime"),
         echo_time=tags.number("EchoTime") or tags.number("EffectiveEchoTime"),
+    )
+
+
+def _references(stack: Stack) -> DicomReferences:
+    def uid(frame: Frame, keyword: str) -> str:
+        return valid_uid(frame.instance.tags.text(keyword))
+
+    first = stack[0]
+    slices = tuple(
+        SourceSlice(
+            uid(frame, "SOPClassUID"),
+            uid(frame, "SOPInstanceUID"),
+            frame.index + 1 if frame.instance.frame_count > 1 else None,
+            as_vector(frame.position) if first.is_placed else None,
+        )
+        for frame in stack
+    )
+    return DicomReferences(
+        uid(first, "StudyInstanceUID"),
+        uid(first, "SeriesInstanceUID"),
+        uid(first, "FrameOfReferenceUID"),
+        first.instance.size,
+        (as_vector(first.orientation[:3]), as_vector(first.orientation[3:])) if first.is_placed else None,
+        slices,
+        _is_lossy(stack),
     )
 
 

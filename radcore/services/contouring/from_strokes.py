@@ -8,13 +8,15 @@ import SimpleITK as sitk
 
 from radcore.contouring.assistant import box_needed, outline
 from radcore.contouring.strokes import Strokes
+from radcore.domain.contours import Contour
 from radcore.domain.findings import Finding, Refusal, warn_of
 from radcore.domain.images import Mask
+from radcore.domain.regions import MaskOrigin
 from radcore.imaging.choices import choose
 from radcore.imaging.load import Choice, read_box
-from radcore.imaging.mask_files import mask_bytes, mask_extension, mask_image
+from radcore.imaging.mask_files import SEG, mask_bytes, mask_extension, mask_image
 from radcore.imaging.pixel_size import read_pixel_size
-from radcore.imaging.scans import Scan
+from radcore.imaging.scans import Scan, Series
 from radcore.imaging.slicing import check_clear_of_changes
 from radcore.imaging.sources import Source, list_series, subject_of
 from radcore.tables.outputs import refuse_overwriting, replacing
@@ -29,30 +31,37 @@ def contour(image: Source, strokes: Strokes, *, series: Choice = None, pixel_siz
     (x, y, z) in LPS millimetres. A second stroke runs across the slices, from one end of the lesion to the other.
     ``series`` and ``pixel_size`` are as in ``extract``. Strokes that do not fit the image raise ``Refusal``.
     """
-    mask, findings = _outlined(image, strokes, series, pixel_size)
-    warn_of(findings)
+    mask, scan = _outlined(_chosen(image, series, pixel_size), strokes)
+    warn_of(scan.findings)
     return mask_image(mask)
 
 
 def write_contour(
     image: Path, strokes: Strokes, output: Path, series: Choice = None, pixel_size: GivenPixelSize = None
 ) -> tuple[Mask, Sequence[Finding]]:
-    mask_extension(output.name)
+    is_seg = mask_extension(output.name) == SEG
     refuse_overwriting(output, image, *(image.rglob("*") if image.is_dir() else ()))
-    mask, findings = _outlined(image, strokes, series, pixel_size)
+    chosen, identity = _chosen(image, series, pixel_size), None
+    mask, scan = _outlined(chosen, strokes)
+    if is_seg and scan.references:
+        from radcore.imaging.dicom.identity import read_identity
+
+        identity = read_identity(chosen.files[0])
+    content = mask_bytes(Contour(mask, MaskOrigin.ASSISTED), output.name, "", scan.references, identity)
     with replacing(output) as file:
-        file.write(mask_bytes(mask, output.name))
-    return mask, findings
+        file.write(content)
+    return mask, scan.findings
 
 
-def _outlined(
-    image: Source, strokes: Strokes, series: Choice, pixel_size: GivenPixelSize
-) -> tuple[Mask, Sequence[Finding]]:
-    offered = list_series(image, read_pixel_size(pixel_size))
-    scan = _part_under(strokes, choose(offered, series, subject_of(image, "image"), "series").open())
+def _chosen(image: Source, series: Choice, pixel_size: GivenPixelSize) -> Series:
+    return choose(list_series(image, read_pixel_size(pixel_size)), series, subject_of(image, "image"), "series")
+
+
+def _outlined(series: Series, strokes: Strokes) -> tuple[Mask, Scan]:
+    scan = _part_under(strokes, series.open())
     mask = outline(read_box(scan, box_needed(scan.geometry, strokes)), strokes)
     check_clear_of_changes(mask, "The contour", scan)
-    return mask, scan.findings
+    return mask, scan
 
 
 def _part_under(strokes: Strokes, scan: Scan) -> Scan:

@@ -44,7 +44,8 @@ def export_and_deletion(study: Study) -> None:
     with st.container(border=True):
         st.write(
             "One archive with the images, values, models, board decisions and audit trail, to import on the home "
-            "page of any radcore. It holds patients' data and is not encrypted."
+            "page of any radcore. It holds patients' data and is not encrypted. The UIDs of DICOM scans in it lead "
+            "to the patients in your PACS."
         )
         download_written("Download the archive", f"radcore-study-{study.id}.zip", partial(export_study, study))
     st.subheader("Delete", anchor=False)
