@@ -7,7 +7,7 @@ from radcore.services.access import Study
 from radcore.services.quality.survey import survey_study
 from radcore.ui.address import view_in_address
 from radcore.ui.cache import session_cached
-from radcore.ui.cached_study import extraction_of
+from radcore.ui.cached_study import awaiting_of, extraction_of
 from radcore.ui.cases.case import pick_patient, show_case
 from radcore.ui.cases.listings import show_all_findings, show_outliers, show_patients
 from radcore.ui.cases.sheet import show_sheet
@@ -23,7 +23,6 @@ VIEWS = {
     "Outliers": show_outliers,
     "Scanners and centres": show_sites,
 }
-NEED_IMAGES = ("Contact sheet", "Outliers")
 
 
 def render(study: Study) -> None:
@@ -34,9 +33,10 @@ def render(study: Study) -> None:
     if patient := st.query_params.get("patient"):
         show_case(study, survey, patient)
         return
-    if extraction_of(study).waiting:
+    if extraction_of(study).waiting or awaiting_of(study):
         show_next_step(study, "cases")
-    names = [name for name in VIEWS if survey.glances or name not in NEED_IMAGES]
+    has_content = {"Contact sheet": survey.glances or survey.bare, "Outliers": survey.glances}
+    names = [name for name in VIEWS if has_content.get(name, True)]
     with st.container(horizontal=True, vertical_alignment="bottom"):
         name = view_in_address(names, open_draft(study, "cases"))
         st.space("stretch")

@@ -3,7 +3,7 @@
 import streamlit as st
 
 from radcore.services.access import Role, Study
-from radcore.ui.cached_study import extraction_of
+from radcore.ui.cached_study import awaiting_of, extraction_of
 from radcore.ui.features.extraction import describe_settings, offer_enhancement, offer_extraction
 from radcore.ui.features.table import show_features
 from radcore.ui.jobs import follow_latest
@@ -18,7 +18,10 @@ def render(study: Study) -> None:
         return
     status = extraction_of(study)
     if not (status.extracted or status.failed or status.waiting):
-        empty_state("There is nothing to measure until the study has images and masks.", "upload")
+        empty_state(
+            "There is nothing to measure until the study has images and masks.",
+            "contours" if awaiting_of(study) else "upload",
+        )
         return
     if status.extracted and not status.waiting:
         show_next_step(study, "features")

@@ -1,5 +1,6 @@
 """A small picture of a lesion with its contour."""
 
+from dataclasses import replace
 from io import BytesIO
 
 import numpy as np
@@ -16,7 +17,14 @@ _LEAST_FIELD_MM = 30.0
 
 
 def thumbnail(volume: Volume, mask: Mask, size: int = 160) -> bytes:
-    """A square PNG of the lesion's largest section, at true proportions and with orientation letters."""
+    """A square PNG of the lesion's largest section, at true proportions and with orientation letters.
+
+    With an empty mask, it is of the scan's middle slice.
+    """
+    if not mask.count:
+        middle = volume.corner[0] + len(volume.voxels) // 2
+        section = volume.within((slice(middle, middle + 1), *volume.box[1:]))
+        return section_thumbnail(replace(volume, voxels=section, corner=(middle, *volume.corner[1:])), size)
     display = Display.upright(volume, mask)
     field = max(_FIELD_IN_LESIONS * np.delete(display.extent, display.plane).max(), _LEAST_FIELD_MM)
     return _drawn(display, display.plane, field, size, outlined=True)

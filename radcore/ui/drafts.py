@@ -119,6 +119,12 @@ def open_draft(study: Study | None, name: str, patient: int | None = None) -> Dr
     return st.session_state[DRAFTS].drafts.setdefault((study.id if study else "", patient, name), Draft())
 
 
+def drafts_named(study: Study, name: str) -> dict[int | None, Draft]:
+    """This visit's drafts of this name, by their patients' numbers, the oldest first."""
+    drafts = list(st.session_state[DRAFTS].drafts.items())
+    return {patient: draft for (owner, patient, own), draft in drafts if (owner, own) == (study.id, name)}
+
+
 def discard_draft(study: Study | None, name: str, patient: int | None = None) -> None:
     """Once it is saved or cleared. A late change from one of its widgets cannot reach the next draft of this name."""
     st.session_state[DRAFTS].drafts.pop((study.id if study else "", patient, name), None)

@@ -19,6 +19,7 @@ class _Entry(NamedTuple):
 PAGES = {
     "home": _Entry("", "Home", "home"),
     "upload": _Entry("Cohort", "Upload", "upload"),
+    "contours": _Entry("Cohort", "Contours", "draw"),
     "cases": _Entry("Cohort", "Cases and quality", "grid_view"),
     "features": _Entry("Cohort", "Features", "texture"),
     "summary": _Entry("Cohort", "Summary", "bar_chart"),

@@ -5,7 +5,7 @@ import streamlit as st
 from radcore.domain.names import counted
 from radcore.services.access import Role, Study
 from radcore.services.models.library import list_models
-from radcore.ui.cached_study import extraction_of
+from radcore.ui.cached_study import awaiting_of, extraction_of
 from radcore.ui.navigation import link_to
 
 
@@ -14,7 +14,9 @@ def show_next_step(study: Study, here: str) -> None:
     if study.role < Role.EDIT:
         return
     status = extraction_of(study)
-    if not (status.extracted or status.failed or status.waiting):
+    if awaiting := awaiting_of(study):
+        text, pages = f"draw the contours of {counted(awaiting, 'lesion')}.", ["contours"]
+    elif not (status.extracted or status.failed or status.waiting):
         text, pages = "upload the images and masks, or a table of features.", ["upload"]
     elif study.info.target is None:
         text, pages = "upload a clinical table, and choose its outcome.", ["upload", "features"]

@@ -31,8 +31,18 @@ def show_table(data: TableData, name: str, study: Study | None = None, **options
             download(label, name + suffix, partial(_exported, frame, name + suffix, study))
 
 
-def table_of_cases(study: Study, columns: Mapping[str, Sequence[Any]], name: str, **options: Any) -> None:
-    """A selected row opens its case. ``columns`` include Patient; those that are empty throughout are hidden."""
+def table_of_cases(
+    study: Study,
+    columns: Mapping[str, Sequence[Any]],
+    name: str,
+    page: str = "cases",
+    address: Mapping[str, str] | None = None,
+    **options: Any,
+) -> None:
+    """A selected row opens its case on ``page``, with the further parts of an ``address``.
+
+    ``columns`` include Patient; those that are empty throughout are hidden.
+    """
     shown = {title: cells for title, cells in columns.items() if any(cells)}
     ids = {title.lower(): tuple(shown[title]) for title in ("Patient", "Lesion") if title in shown}
     # A selection is a row's position, so it belongs to a table of these very rows, and is read against them.
@@ -41,7 +51,7 @@ def table_of_cases(study: Study, columns: Mapping[str, Sequence[Any]], name: str
     def open_case() -> None:
         selection = st.session_state[key]["selection"]
         for row in [*selection["rows"], *(row for row, _ in selection["cells"])]:
-            go_to("cases", **{part: cells[row] for part, cells in ids.items() if cells[row]})
+            go_to(page, **(address or {}), **{part: cells[row] for part, cells in ids.items() if cells[row]})
 
     show_table(
         shown, name, study, key=key, on_select=open_case, selection_mode=["single-row", "single-cell"], **options

@@ -27,6 +27,7 @@ from tests.support.studies import clinical_table, patient_id, quick_recipe, smal
 
 SEEN_BY_A_READER = {
     "upload": "You may read",
+    "contours": "You may read",
     "features": "107 features",
     "cases": "Cases and quality",
     "summary": "Left out",

@@ -2,6 +2,7 @@
 
 import re
 from dataclasses import replace
+from itertools import product
 from pathlib import Path
 
 import numpy as np
@@ -11,6 +12,8 @@ import radcore.imaging
 from radcore.domain.findings import Finding, Refusal, Severity
 from radcore.domain.images import Mask
 from radcore.domain.regions import MaskOrigin, RoiKey
+from radcore.imaging.carrying import resample_mask
+from radcore.imaging.load import load_image, load_region
 from radcore.imaging.misregistration import OFF_LESION
 from radcore.report.document import Paragraph
 from radcore.report.methods import methods_blocks
@@ -28,10 +31,12 @@ from radcore.services.models.library import model_entry
 from radcore.services.pools.workers import Workers
 from radcore.services.reports.results import study_results
 from radcore.services.studies import case_changes, cases, lifecycle
+from radcore.services.studies.archive import export_study, import_study
 from radcore.services.studies.cohort import study_cohort
 from radcore.services.summary.agreement import reader_agreement
 from radcore.services.training.in_study import train_study
 from tests.support.imports import add_regions
+from tests.support.needs import shared_data
 from tests.support.studies import bare_study, patient_id, quick_recipe, small_scan, small_study
 
 FIRST, OWNER, COLLEAGUE = patient_id(0), User("owner@example.org"), User("colleague@example.org")
@@ -148,6 +153,27 @@ def test_findings_about_the_scan_stay_and_those_about_the_mask_are_made_again():
     assert len(versions(study)) == 4
 
 
+@pytest.mark.slow
+def test_a_real_mask_that_is_carried_into_fat_is_flagged_until_it_is_moved():
+    folder, study = shared_data("renal_three_phase") / "KiTS-00000", lifecycle.create_study("Renal", OWNER)
+    arterial, mask, _ = load_region(folder / "arterial.nii.gz", folder / "arterial_mask.nii.gz")
+    plain = load_image(folder / "noncontrast.nii.gz")[0]
+    items = [
+        (RoiKey(FIRST, "", "arterial"), arterial, mask),
+        (RoiKey(FIRST, "", "plain"), plain, Mask.empty(plain.geometry)),
+    ]
+    add_regions(study, items)
+    carried, draft = resample_mask(mask, plain.geometry, "", ""), open_contours(study, FIRST, "")
+    moved = [
+        replace(carried, corner=tuple(np.add(carried.corner, by).tolist()))
+        for by in product((-1, 0, 1), *[range(-6, 7)] * 2)
+    ]
+    leanest = min(moved, key=lambda one: np.mean(plain.within(one.box)[one.voxels] < -30))
+    for one, is_flagged in ((carried, True), (leanest, False)):
+        draft.keep({"plain": (one, MaskOrigin.CARRIED)}, accept=True)
+        assert (OFF_LESION in [found.code for found in cases.list_regions(study)[1].findings]) == is_flagged
+
+
 def test_each_finding_of_the_modules_that_place_masks_is_known_to_be_about_the_mask():
     folder = Path(radcore.imaging.__file__).parent
     modules = ("alignment", "carrying", "placement", "labels", "dicom/seg", "dicom/rtstruct", "dicom/contours")
@@ -199,6 +225,21 @@ def test_a_second_reader_sees_no_first_contour_and_their_contours_give_the_icc()
     assert agreement.table.icc[agreement.names.index("original_shape_VoxelVolume")] == pytest.approx(
         by_shrout_and_fleiss
     )
+
+
+def test_cleared_contours_keep_their_versions_through_an_export(tmp_path):
+    study = two_phases()
+    for reader in ("Ann", ""):
+        draft = open_contours(study, FIRST, "", reader)
+        accept(draft, 4, series="early")
+        accept(draft, 4, series="late")
+        draft.keep({"late": (Mask.empty(draft.scans["late"].geometry), MaskOrigin.DRAWN)}, accept=True)
+        assert not draft.is_outdated()
+    export_study(study, tmp_path / "study.zip")
+    with (tmp_path / "study.zip").open("rb") as file:
+        copy = import_study(file, "study.zip")
+    assert versions(copy) == versions(study) and len(versions(copy)) == 6
+    assert [one.missing for one in awaiting_contours(copy)] == [("late",)] and not waiting(copy, "Ann")
 
 
 def test_a_second_reader_never_becomes_the_one_that_models_use():

@@ -7,6 +7,7 @@ from radcore.domain.contours import Contour, Contours
 from radcore.domain.findings import Refusal
 from radcore.domain.names import folded, listed
 from radcore.domain.regions import MaskOrigin, RoiKey
+from radcore.figures.display import Display
 from radcore.services.access import Role, Study
 from radcore.services.contouring.draft import ContourDraft
 from radcore.services.contouring.storing import contoured
@@ -37,10 +38,9 @@ class StudyContours(ContourDraft):
         }
         super().__init__({series: one[0] for series, one in loaded.items()}, accepted, self._save, self._check)
 
-    @property
-    def keys(self) -> dict[str, RoiKey]:
-        """The region that each series' contour is stored as."""
-        return {series: region.key for series, region in self._seen.items()}
+    def keys(self, patient: str) -> list[RoiKey]:
+        """The regions that the contours are stored as, under the patient's present id."""
+        return [replace(region.key, patient=patient) for region in self._seen.values()]
 
     def is_outdated(self) -> bool:
         """Whether the lesion's scans or contours have changed by another way than this draft."""
@@ -103,6 +103,19 @@ def reader_named(study: Study, typed: str) -> str:
         known = {folded(key.reader): key.reader for key in regions.region_contents(db)}
     name = checked_name(typed, "The reader's name")
     return known.get(folded(name), name)
+
+
+def whereabouts(study: Study, case: PatientRecord, lesion: str) -> str:
+    """Tells a further reader which lesion is meant, and nothing of its size or shape."""
+    study.require(Role.EDIT)
+    for series, region in case.regions_of(lesion).items():
+        shown = Display.upright(*load_voxels(study, region))
+        (height, _, across), shape = shown.centre, shown.mask.geometry.shape
+        if min(shape) > 1:
+            share = across / shape[2]
+            side = "" if 0.4 < share < 0.6 else f", towards the patient's {'right' if share < 0.5 else 'left'}"
+            return f"The lesion lies near axial slice {height + 1}{f' of {series}' * bool(series)}{side}."
+    return ""
 
 
 def restore_version(study: Study, case: PatientRecord, key: RoiKey, version: int) -> None:

@@ -10,12 +10,13 @@ from radcore.workspace import patients, regions
 
 @dataclass(frozen=True)
 class LesionToContour:
-    """Of its ``series``, those ``missing`` have no contour by the reader."""
+    """Of its ``series``, those ``missing`` have no contour by the reader. ``number`` is the patient's."""
 
     patient: str
     lesion: str
     series: tuple[str, ...]
     missing: tuple[str, ...]
+    number: int
     is_excluded: bool
 
     @property
@@ -30,7 +31,7 @@ class LesionToContour:
 def lesions_to_contour(study: Study, reader: str = "") -> list[LesionToContour]:
     """Every lesion that has a scan, in the order of the ids. A named reader has those with a first contour."""
     with study.reading() as db:
-        masked, excluded = regions.scans_masked(db), patients.excluded(db)
+        masked, by_id = regions.scans_masked(db), {one.id: one for one in patients.all_patients(db)}
     found = defaultdict[Place, dict[str, dict[str, bool]]](dict)
     for key, has_mask in masked.items():
         found[key.place].setdefault(key.series, {})[key.reader] = has_mask
@@ -41,7 +42,8 @@ def lesions_to_contour(study: Study, reader: str = "") -> list[LesionToContour]:
             done = {series: by_series[series].get(reader, False) for series in done if done[series]}
         if done:
             missing = tuple(series for series in done if not done[series])
-            lesions.append(LesionToContour(*place, tuple(done), missing, place[0] in excluded))
+            owner = by_id[place[0]]
+            lesions.append(LesionToContour(*place, tuple(done), missing, owner.number, owner.exclusion is not None))
     return lesions
 
 

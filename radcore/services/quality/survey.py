@@ -1,7 +1,8 @@
 """A study's lesions with all that was found about each, and their pictures."""
 
+import heapq
 from collections import defaultdict
-from collections.abc import Mapping, Sequence
+from collections.abc import Mapping, Sequence, Set
 from dataclasses import dataclass
 
 from radcore.domain.findings import Finding, Refusal, Severity
@@ -18,12 +19,16 @@ from radcore.workspace.overview import Glance
 
 @dataclass(frozen=True, eq=False)
 class Survey:
-    """``exclusions`` has every patient, with None for those who are included. ``spreads`` are of those alone."""
+    """``exclusions`` has every patient, with None for those who are included. ``spreads`` are of those alone.
+
+    ``bare`` are the scans that have no contour.
+    """
 
     exclusions: Mapping[str, str | None]
     glances: Mapping[RoiKey, Glance]
     spreads: Sequence[Spread]
     findings: Mapping[RoiKey, Sequence[Finding]]
+    bare: Set[RoiKey]
 
     def doubts(self, key: RoiKey) -> list[Finding]:
         return [finding for finding in self.findings.get(key, ()) if finding.severity is not Severity.NOTE]
@@ -38,7 +43,8 @@ class Survey:
 
     def sheet(self, search: str, only_doubtful: bool) -> list[RoiKey]:
         wanted = search.strip().casefold()
-        keys = [key for key in self.glances if self.doubts(key)] if only_doubtful else list(self.glances)
+        keys = list(heapq.merge(self.glances, sorted(self.bare)))
+        keys = [key for key in keys if self.doubts(key)] if only_doubtful else keys
         return [key for key in keys if wanted in str(key).casefold()] if wanted else keys
 
 
@@ -46,7 +52,7 @@ def survey_study(study: Study) -> Survey:
     with study.reading() as db:
         exclusions = {patient.id: patient.exclusion for patient in patients.all_patients(db)}
         held = with_findings(db, overview.light_regions(db), regions.patients_sharing_scans(db))
-        glances, modalities = overview.glances(db), read_info(db).modalities
+        glances, modalities, bare = overview.glances(db), read_info(db).modalities, regions.bare_keys(db)
     findings = defaultdict(list, {region.key: list(region.findings) for region in held if region.findings})
     included = {key: glance for key, glance in glances.items() if exclusions[key.patient] is None}
     spreads = list(spreads_of(included, modalities))
@@ -56,7 +62,7 @@ def survey_study(study: Study) -> Survey:
     for patient in exclusions.keys() - {region.key.patient for region in held} if held else ():
         message, remedy = "They have clinical values, but no image or features.", "Upload them, or check the id."
         findings[RoiKey(patient)].append(Finding("no-image", Severity.WARNING, patient, message, remedy))
-    return Survey(exclusions, glances, spreads, dict(sorted(findings.items())))
+    return Survey(exclusions, glances, spreads, dict(sorted(findings.items())), bare)
 
 
 def lesion_pictures(study: Study, keys: Sequence[RoiKey]) -> dict[RoiKey, bytes | Finding]:

@@ -39,25 +39,29 @@ def show_case(study: Study, survey: Survey, patient: str) -> None:
     case = open_case(study, patient)
     record_opening(study, patient)
     with toolbar:
-        lesion = _choose_lesion(case)
+        lesion = choose_lesion(case)
         st.space("stretch")
-        link_to("review", "Open in Case review", patient=patient, **({"lesion": lesion} if lesion else {}))
+        address = {"patient": patient, **({"lesion": lesion} if lesion else {})}
+        imaged = case.scans_of(lesion) if lesion is not None else {}
+        if imaged and study.role >= Role.EDIT:
+            is_bare = any(region.is_bare for region in imaged.values())
+            link_to("contours", "Draw the contour" if is_bare else "Edit the contour", **address)
+        link_to("review", "Open in Case review", **address)
     if lesion is None:
         show_gone("lesion")
         return
     if case.patient.exclusion is not None:
         st.info(plain(f"Excluded from every analysis: {case.patient.exclusion}"), icon=":material/person_off:")
-    imaged = {series: region for series, region in case.regions_of(lesion).items() if region.image}
     left, right = st.columns([5, 4], gap="medium") if imaged else (st.container(), st.container())
     with right:
         show_findings(survey.findings_of(patient))
         show_values(study, case, lesion)
         if study.role >= Role.EDIT:
             offer_changes(study, case)
-        show_versions(study, case, lesion)
+        show_versions(study, case, [region.key for region in case.regions if region.key.lesion == lesion])
     if imaged:
         with left, refusals_shown():
-            contents = [(series, region.content) for series, region in imaged.items()]
+            contents = [(series, region.identity) for series, region in imaged.items()]
             phases = {series: load_voxels(study, region) for series, region in imaged.items()}
             viewer(session_cached("case scene", contents, lambda: Scene(phases, height=None)))
 
@@ -69,9 +73,9 @@ def _offer_neighbours(patients: list[str], patient: str) -> None:
         st.button(label, disabled=not exists, on_click=address_case, args=(patients[other] if exists else None,))
 
 
-def _choose_lesion(case: PatientRecord) -> str | None:
+def choose_lesion(case: PatientRecord) -> str | None:
     """None where the address names a lesion that the patient does not have."""
     only, *others = case.lesions
     if not others and st.query_params.get("lesion", only) == only:
         return only
-    return select_in_address("Lesion", "lesion", {name: name or "The only one" for name in case.lesions}, width=230)
+    return select_in_address("Lesion", "lesion", {name: name or "Unnamed" for name in case.lesions}, width=230)

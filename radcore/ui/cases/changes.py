@@ -1,6 +1,6 @@
 """Changes to one case. Each runs as a callback, which holds the record as its editor saw it and not as it is by now."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Collection
 from functools import partial
 from typing import Any
 
@@ -8,7 +8,9 @@ import streamlit as st
 
 from radcore.domain.findings import Finding, Refusal
 from radcore.domain.names import listed
+from radcore.domain.regions import RoiKey
 from radcore.services.access import Role, Study
+from radcore.services.contouring.in_study import restore_version
 from radcore.services.studies import case_changes
 from radcore.services.studies.cases import PatientRecord, mask_versions, open_case
 from radcore.ui.address import set_address
@@ -110,28 +112,27 @@ def _offer_removal(study: Study, case: PatientRecord) -> None:
         st.button("Remove it", type="primary", **save)
 
 
-def show_versions(study: Study, case: PatientRecord, lesion: str) -> None:
-    """The version of each of the lesion's masks, and the way to another."""
-    in_use = {region.key: region.version for region in case.regions if region.key.lesion == lesion and region.version}
-    others = {}
+def show_versions(study: Study, case: PatientRecord, keys: Collection[RoiKey]) -> None:
+    """The version of each of these regions' masks, and the way to another."""
+    in_use, others = {region.key: region.version for region in case.regions}, {}
     for region in mask_versions(study, case.patient.id):
-        if region.key in in_use and region.version and region.image and region.mask:
+        if region.key in keys and region.version and region.image and region.mask:
             volume = region.mask.count * region.image.geometry.voxel_volume / 1000
             name = " ".join(filter(None, ("Mask", region.key.series, region.key.reader)))
             title = f"{name}: {region.version}, {volume:.3g} mL"
-            if region.version == in_use[region.key]:
+            if region.version == in_use.get(region.key):
                 st.caption(plain(title))
             else:
                 others[title] = region.key, region.version.number
     if not others:
         return
-    draft = open_draft(study, f"Version {lesion}", case.patient.number)
+    name = f"Version {sorted((key.lesion, key.series, key.reader) for key in keys)}"
+    draft = open_draft(study, name, case.patient.number)
     with st.popover("Other versions", key=draft.key("popover")):
         chosen = st.radio(
             "Version", others, format_func=plain, **draft.bind_choice("version", others, next(iter(others)))
         )
-        use = partial(case_changes.use_mask_version, study, case, *others[chosen])
-        save = saving(study, case, f"Version {lesion}", use)
+        save = saving(study, case, name, partial(restore_version, study, case, *others[chosen]))
         st.button("Use this version", type="primary", disabled=study.role < Role.EDIT, **save)
 
 

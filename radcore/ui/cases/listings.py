@@ -22,11 +22,13 @@ _KINDS = {Severity.ERROR: "Failed", Severity.WARNING: "Check", Severity.NOTE: "N
 
 
 def show_patients(study: Study, survey: Survey) -> None:
-    lesions = Counter(patient for patient, _ in {(key.patient, key.lesion) for key in survey.glances})
+    lesions = Counter(patient for patient, _ in {(key.patient, key.lesion) for key in (*survey.glances, *survey.bare)})
+    bare = Counter(key.patient for key in survey.bare)
     doubts = Counter(key.patient for key in survey.findings for _ in survey.doubts(key))
     columns: dict[str, Sequence[object]] = {
         "Patient": list(survey.exclusions),
         "Lesions": [lesions[patient] for patient in survey.exclusions],
+        "Scans without a contour": [bare[patient] for patient in survey.exclusions],
         "Findings to check": [doubts[patient] for patient in survey.exclusions],
         "Status": [f"Excluded: {reason}" if reason else "Included" for reason in survey.exclusions.values()],
     }

@@ -50,7 +50,10 @@ def _tile(survey: Survey, key: RoiKey, picture: bytes | Finding) -> None:
         if isinstance(picture, Finding):
             st.caption(plain(picture.message))
         else:
-            st.image(png_url(picture), width=_WIDTH, alt=f"{key}: the lesion's largest section, with its contour")
+            shows = (
+                "the scan's middle slice" if key in survey.bare else "the lesion's largest section, with its contour"
+            )
+            st.image(png_url(picture), width=_WIDTH, alt=f"{key}: {shows}")
         name = key.lesion if key.patient in key.lesion else key.patient
         st.button(
             plain(name),
@@ -62,6 +65,7 @@ def _tile(survey: Survey, key: RoiKey, picture: bytes | Finding) -> None:
         )
         marks = [plain(part) for part in (key.lesion, key.series) if part not in ("", name)]
         marks += [":gray-badge[Excluded]"] if survey.exclusions[key.patient] is not None else []
+        marks += [":blue-badge[No contour]"] if key in survey.bare else []
         marks += [":orange-badge[:material/warning: Check]"] if survey.doubts(key) else []
         if marks:
             st.caption(" · ".join(marks))
