@@ -12,7 +12,7 @@ from radcore.modelling.sample import Sample
 from radcore.schemas.fitted import CompetingCause, Predictor, Regression, Steps, Term
 from radcore.stats.cox import baseline_hazard
 
-MOST_STEPS, MOST_REFIT_STEPS = 5000, 100
+MOST_STEPS, MOST_REFIT_STEPS = 5000, 200
 
 
 def regression_of(terms: Sequence[Term], solution: Solution) -> Regression:
@@ -61,8 +61,10 @@ def thinned(steps: Steps, most: int, horizons: Sequence[float]) -> Steps:
     """With about ``most`` steps at most, and exact at the horizons. At other times it is as often high as low."""
     if len(steps.times) <= most:
         return steps
-    # Chance moves a count of events by its square root, so the steps may widen as that does.
-    spaced = (np.linspace(0, 1, most) ** 2 * (len(steps.times) - 1)).round().astype(np.intp)
+    # The steps may widen as the curve's standard error does. Late ones, among few at risk, are wide already.
+    rises = np.maximum(np.diff(steps.values, prepend=0), 1e-100)
+    in_errors = (rises / np.sqrt(np.square(rises).cumsum())).cumsum()
+    spaced = np.append(in_errors.searchsorted(np.linspace(0, in_errors[-1], most)[:-1]), len(rises) - 1)
     kept = np.union1d(spaced, np.maximum(steps.times.searchsorted(horizons, "right") - 1, 0))
     halfway = (np.append(0, kept[:-1]) + kept + 1) // 2
     return Steps(times=steps.times[halfway], values=steps.values[kept])
