@@ -8,6 +8,7 @@ import numpy as np
 
 from radcore.domain.dataset import Dataset, Outcome
 from radcore.domain.findings import Refusal
+from radcore.domain.follow_up import is_time_column
 from radcore.domain.predictions import PredictionKind
 from radcore.domain.variables import Variable
 from radcore.figures.accrual import accrual_chart
@@ -115,7 +116,8 @@ def _against_markers(results: Results, signature: Dataset) -> list[Block]:
     found = []
     for variable, values in zip(rows.variables, rows.clinical.T, strict=True):
         with suppress(Refusal):  # a variable that too few patients have
-            if len(variable.levels) <= 2:
+            # A censored time is no measurement, so a correlation with it says nothing.
+            if len(variable.levels) <= 2 and not is_time_column(variable.name):
                 found.append(correlate_features(rows, ": ".join([variable.label, *variable.levels[1:]]), values))
     found.sort(key=lambda one: -np.nan_to_num(np.abs(one.r)).max())
     return [marker_chart(found[:_MOST_MARKERS], results.model.synthetic)] if found else []

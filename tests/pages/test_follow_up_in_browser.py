@@ -54,6 +54,15 @@ def test_the_lung_cancers_two_tables_are_asked_about_and_train(page, url):
     train(page, quick=True)
     expect(page.get_by_text("Validated C-index")).to_be_visible()
     study = study_shown(page)
+    run = training_run(study, list_models(study)[0].id)
+    open_page(page, "Results")
+    expect(page.get_by_role("row", name="Combined").first).to_contain_text(f"{run.concordance:.3f}")
+    open_tab(page, "Over time")
+    for words in ("Log-rank p", "Number at risk", f"High risk ({run.follow_up.events[run.timed.groups == 1].sum()} "):
+        expect(page.locator(".js-plotly-plot:visible").first).to_contain_text(words)
+    open_tab(page, "Features")
+    expect(heatmap := page.locator(".js-plotly-plot:visible").last).to_contain_text("Age")
+    expect(heatmap).not_to_contain_text("Survival.time")
     dataset, theirs = study_dataset(study), pd.read_csv(folder / "Lung1_clinical_v3.csv", index_col=0)
     assert (
         dataset.follow_up.times.tolist()
