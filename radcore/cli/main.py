@@ -64,7 +64,7 @@ def main() -> None:
     try:
         commands(prog_name="radcore")
     except Refusal as refusal:
-        option = _OPTION_FOR.get(refusal.finding.code)
-        sys.exit(f"Error: {refusal} The option is {option}." if option else f"Error: {refusal}")
+        option = _OPTION_FOR.get(refusal.finding.code, "")
+        sys.exit(f"Error: {refusal}" + f" The option is {option}." * (option not in str(refusal)))
     except OSError as error:
         sys.exit(f"Error: {error.filename}: {error.strerror}." if error.filename else f"Error: {error}")

@@ -6,6 +6,7 @@ from typing import Annotated
 import typer
 
 from radcore.cli.arguments import ModelArgument, Several, named_values
+from radcore.cli.console import say_findings
 
 
 def nomogram(
@@ -25,4 +26,4 @@ def nomogram(
     """Write a model's nomogram as a printable figure, or as an offline calculator."""
     from radcore.services.models.nomogram import write_nomogram
 
-    write_nomogram(model, output, named_values(ranges, "--range"), horizons or ())
+    say_findings(write_nomogram(model, output, named_values(ranges, "--range"), horizons or ()))

@@ -8,7 +8,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from radcore.domain.accrual import LeftOut
-from radcore.domain.follow_up import FollowUp, Timing
+from radcore.domain.follow_up import FollowUp, Timing, event_of
 from radcore.domain.image_units import ImageUnits, series_units
 from radcore.domain.levels import NO, YES, level_key
 from radcore.domain.names import name_key
@@ -69,12 +69,23 @@ class Outcome:
         name = self.event_name or name
         if is_binary and key in (YES, NO, "present", "absent") and name_key(name) not in _BARE_NAMES:
             return name if key in (YES, "present") else f"no {name}"
-        is_code = len(key) < 3 or not key[0].isalpha() or key in _QUALIFIERS
-        return f"{name} = {level}" if is_code else level
+        return _standing_alone(level, name)
+
+    @property
+    def competing_event(self) -> str:
+        """The event that rules this one out, in words that stand alone, or nothing."""
+        value = self.timing.competing if self.timing else ""
+        return value and _standing_alone(event_of(value), self._spoken_name)
 
     @property
     def _spoken_name(self) -> str:
-        return self.name.replace("_", " ").strip()
+        return (event_of(self.name) if self.timing else self.name).replace("_", " ").strip()
+
+
+def _standing_alone(level: str, column: str) -> str:
+    key = level_key(level)
+    is_code = len(key) < 3 or not key[0].isalpha() or key in _QUALIFIERS
+    return f"{column} = {level}" if is_code else level
 
 
 @dataclass(frozen=True)

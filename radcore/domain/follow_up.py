@@ -139,6 +139,7 @@ _AFTERCARE = _any_of(
     rf"|stay (?:{_SPANS})|(?:{_SPANS}) (?:hospitali[sz]ed|followed|observed)|observation (?:{_SPANS})"
     r"|nachbeobachtung\w*|mortality"
 )
+_WHEN = re.compile(rf"(?i)^.*\bto\b|\b(?:in )?(?:date|dt|time|{_SPANS})\b(?: of\b)?")
 _AGE_AT_END = re.compile(rf"age (?:at|of) (?:{_EVENTS}|{_VISITS}|last follow ?up)")
 
 
@@ -209,6 +210,13 @@ def is_last_seen_date(name: str) -> bool:
     if _DATE.search(spelling):
         return bool(_VISIT.search(spelling) or "censor" in spelling)
     return spelling.startswith("last ") and bool(_VISIT.fullmatch(spelling))
+
+
+def event_of(column: str) -> str:
+    """The event that a column of its dates or times is named for: "relapse" of "Date of relapse" or "relapse_days"."""
+    spoken = split_brackets(column)[0].replace("_", " ")
+    named = is_event_date(column) or (is_time_column(column) and not is_status_column(column))
+    return (" ".join(_WHEN.sub(" ", spoken).split()) if named else "") or column
 
 
 def is_last_seen(name: str) -> bool:

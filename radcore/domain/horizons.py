@@ -11,7 +11,7 @@ from radcore.domain.findings import Finding, Refusal, Severity
 from radcore.domain.follow_up import DAYS_IN, FollowUp, Timing
 from radcore.domain.names import counted
 
-_FEWEST_FOLLOWED = 5
+_FEWEST_FOLLOWED, _FEWEST_EVENTS = 5, 10
 _THIN_SHARE = 0.1
 _USUAL_YEARS = (5, 3, 2, 1, 0.5)
 _USUAL_SHARE = 0.25
@@ -40,17 +40,21 @@ def usual_horizon(follow_up: FollowUp, unit: str) -> float:
 def check_horizons(timing: Timing, follow_up: FollowUp, patients: NDArray[Any]) -> list[Finding]:
     """Refuses a horizon that the follow-up does not support, and warns of one that few patients reached."""
     times, findings = _times_by_patient(follow_up, patients), []
+    in_unit = f'A horizon is in the unit of "{timing.name}"' + f", which is {timing.unit}" * bool(timing.unit) + "."
     for horizon in timing.horizons:
         subject, followed = f"The horizon of {timing.span(horizon)}", int((times >= horizon).sum())
         if not 0 < horizon < math.inf:
             raise Refusal("not-a-horizon", subject, "It is not a time after the start.", "Give a number above 0.")
         reached = f"{counted(followed, 'patient')} of {len(times):,} reached it in follow-up."
         if horizon > (longest := _longest(times)):
-            remedy = f'Choose one up to {timing.span(longest)}. A horizon is in the unit of "{timing.name}".'
+            remedy = f"Choose one up to {timing.span(longest)}. {in_unit}"
             raise Refusal("horizon-unsupported", subject, reached, remedy)
-        if not follow_up.until(horizon).events.any():
-            remedy = f'Choose a later one. A horizon is in the unit of "{timing.name}".'
+        events, remedy = int(follow_up.until(horizon).events.sum()), f"Choose a later one. {in_unit}"
+        if not events:
             raise Refusal("horizon-too-early", subject, "Nobody had the event by then.", remedy)
+        if events < min(_FEWEST_EVENTS, _THIN_SHARE * follow_up.events.sum()):
+            message = f"Only {events} of the {follow_up.events.sum():,} events came by then, so its figures are rough."
+            findings.append(Finding("horizon-early", Severity.WARNING, subject, message, remedy))
         if followed < _THIN_SHARE * len(times):
             findings.append(Finding("horizon-thin", Severity.WARNING, subject, f"Only {reached}"))
     return findings

@@ -111,7 +111,7 @@ def _caption(follow_up: FollowUp, outcome: Outcome, tested: bool) -> str:
     marks = "Bands are 95% intervals, and ticks mark where patients were censored."
     if not follow_up.has_competing:
         return marks
-    competing = outcome.timing.competing if outcome.timing else ""
+    competing = outcome.competing_event
     test = (
         " The log-rank test compares the event's rate among those still free of both (the cause-specific hazard), "
         "and not these curves themselves."

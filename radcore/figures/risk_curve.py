@@ -56,7 +56,7 @@ def _caption(curve: RiskCurve) -> str:
     parts = {
         "The band is the stability range.": curve.low,
         f"The cohort's curve is as observed ({estimate}).": curve.cohort,
-        f"The risks allow for the competing event ({timing.competing}).": timing.competing,
+        "The risks allow for the competing event.": timing.competing,
         f"Too few patients were followed past {timing.span(timing.longest)} to go on.": True,
     }
     return " ".join(filter(parts.get, parts))

@@ -5,6 +5,7 @@ still at risk, so two exact steps in a row give the linear predictor of the pati
 """
 
 import math
+from dataclasses import replace
 
 import numpy as np
 
@@ -26,6 +27,15 @@ def with_blurred_baselines(predictor: Predictor, timing: Timing) -> Predictor:
     own, rival = retimed(timing, predictor.baseline, predictor.competing.baseline)
     competing = predictor.competing.model_copy(update={"baseline": rival})
     return predictor.model_copy(update={"baseline": own, "competing": competing})
+
+
+def with_reach(timing: Timing, longest: float, times: Floats) -> Timing:
+    """Giving risks up to ``longest``. If that is one patient's own time, the period's end before it stands in."""
+    timing = replace(timing, longest=longest)
+    if np.count_nonzero(times == longest) != 1:
+        return timing
+    ends = np.union1d(_period_ends(timing), timing.horizons)
+    return replace(timing, longest=float(ends[ends <= longest][-1]))
 
 
 def retimed(timing: Timing, *curves: Steps) -> list[Steps]:

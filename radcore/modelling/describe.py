@@ -12,7 +12,7 @@ from radcore.domain.horizons import longest_horizon
 from radcore.domain.variables import Variable
 from radcore.domain.version import __version__
 from radcore.modelling.baselines import MOST_STEPS, thinned, with_thinned_baselines
-from radcore.modelling.blurring import retimed, with_blurred_baselines
+from radcore.modelling.blurring import retimed, with_blurred_baselines, with_reach
 from radcore.modelling.cohort import TrainingCohort
 from radcore.modelling.preparation import compression_of
 from radcore.modelling.sketching import sketches_of
@@ -96,10 +96,8 @@ def with_follow_up(model: Model, follow_up: FollowUp | None, patients: Indices, 
     """With how far its risks reach, which is ``reach`` at most, and the cohort's own curve."""
     if (timing := model.outcome.timing) is None or follow_up is None:
         return model
-    timing, curve = (
-        replace(timing, longest=min(longest_horizon(follow_up, patients), reach)),
-        incidence(follow_up),
-    )
+    times = np.unique(np.column_stack([patients, follow_up.times]), axis=0)[:, 1]
+    timing, curve = with_reach(timing, min(longest_horizon(follow_up, patients), reach), times), incidence(follow_up)
     observed = Steps(times=curve.times[curve.events > 0], values=curve.risk[curve.events > 0])
     predictors = {
         role: with_blurred_baselines(with_thinned_baselines(one, MOST_STEPS, timing.horizons), timing)

@@ -8,7 +8,7 @@ from numpy.typing import NDArray
 from pydantic_core import from_json
 
 from radcore.domain.arrays import Floats
-from radcore.domain.findings import Refusal
+from radcore.domain.findings import Finding, Refusal, Severity
 from radcore.domain.resources import MODELS_FOLDER
 from radcore.predict.predictor import InputValues, log_odds
 from radcore.predict.risks import unit_risks
@@ -23,6 +23,20 @@ MAX_MODEL_BYTES = 128 * 2**20
 _SELF_CHECKS = 3
 _GOLDEN_RATIO = 0.6180339887  # its multiples spread evenly over 0 to 1 and never repeat
 _FETCH_AGAIN = "Use the model.json that radcore wrote, unedited."
+_SUPPORT_VECTORS = "the feature values of some of its training patients, as every kernel SVM does."
+_EXACT_STEPS = (
+    "every step of two baseline hazards, which a competing event needs. Some training patients' values, and the month "
+    "of their event, could be worked out from them."
+)
+
+
+def sharing_warning(model: Model) -> Finding | None:
+    """What the model's file gives away of its training patients, if anything."""
+    if not model.holds_patient_rows:
+        return None
+    message = f"This model's file holds {_EXACT_STEPS if model.predictor.competing else _SUPPORT_VECTORS}"
+    remedy = "It has no ids, but share it only as you would share patients' data."
+    return Finding("holds-patient-rows", Severity.WARNING, "", message, remedy)
 
 
 def shipped_models() -> dict[str, Path]:

@@ -18,6 +18,10 @@ from radcore.schemas.model import Card, Model
 
 INVERSES: dict[Transform, Callable[[Floats], Floats]] = {"linear": np.positive, "log": np.exp, "sqrt": np.square}
 Link = Literal["logit", "cloglog"]
+HOLDS_EVERY_STEP = (
+    "The offline calculator holds every step of both baseline hazards, without their times. Some training patients' "
+    "values could be worked out from them, so share it only as you would share patients' data."
+)
 
 
 def linked(link: Link, risk: float) -> float:
@@ -183,8 +187,7 @@ class Nomogram:
             notes = [
                 f"The points are for the hazard of {self.card.event} alone. The risk also depends on each value's "
                 f"effect on the competing event ({self.competing.name}).",
-                "This file holds every step of both baseline hazards, without their times. Some training patients' "
-                "values could be worked out from them, so share it only as you would share patients' data.",
+                HOLDS_EVERY_STEP,
             ]
         if self.total_span[0] > 0:
             notes[0] += " A total below its scale has a risk under 1%."

@@ -125,7 +125,7 @@ def _competing_hazards(model: Model, at_zero: float, risk_axes: Sequence[RiskAxi
         (np.diff(curve.hazard.at(times[: reached[-1]]), prepend=0) * math.exp(constant)).tolist()
         for curve, constant in ((baseline, at_zero), (competing.baseline, competing.regression.intercepts[0]))
     )
-    return CompetingHazards(timing.competing, tuple(zip(own, rival, strict=True)), tuple(reached))
+    return CompetingHazards(model.outcome.competing_event, tuple(zip(own, rival, strict=True)), tuple(reached))
 
 
 def _total_span(most: float, per_unit: float, link: Link, risk_axes: Sequence[RiskAxis]) -> tuple[float, float]:

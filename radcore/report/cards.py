@@ -54,7 +54,7 @@ def _facts(model: Model) -> dict[str, str]:
     return {
         "Predicts": card.event,
         "Horizons": _horizons(timing) if timing else "",
-        "Competing event": timing.competing if timing else "",
+        "Competing event": model.outcome.competing_event,
         "Made for": card.made_for,
         "From": inputs_in_words(model),
         "Lesions": rule_in_words(model.predictor.lesions, model.outcome.classes) if model.outcome.per_patient else "",

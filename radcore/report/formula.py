@@ -43,7 +43,8 @@ def formula_table(model: Model) -> TextTable:
     if timing := model.outcome.timing:
         notes = [f"The linear predictor (LP) of {subject} is the sum of each coefficient times its term."]
         if competing := model.predictor.competing:
-            header, rival = [*header, f"Coefficient for {timing.competing}"], written_out(model, competing.regression)
+            header = [*header, f"Coefficient for {model.outcome.competing_event}"]
+            rival = written_out(model, competing.regression)
             coefficients = {name: np.append(own, rival[name]) for name, own in coefficients.items()}
     variables = {entry.name: entry.variable for entry in model.inputs}
     terms = model.predictor.regression.terms
@@ -87,7 +88,8 @@ def baseline_tables(model: Model) -> list[TextTable]:
     columns = {"Baseline cumulative hazard": own, "Baseline survival": np.exp(-own)}
     caption = "These are at an LP of 0. The risk by a horizon is 1 − (baseline survival) ^ exp(LP)."
     if competing:
-        columns = {"Baseline cumulative hazard": own, f"For {timing.competing}": competing.baseline.hazard.at(horizons)}
+        rival = competing.baseline.hazard.at(horizons)
+        columns = {"Baseline cumulative hazard": own, f"For {model.outcome.competing_event}": rival}
         caption = (
             "These are at an LP of 0. With a competing event a risk needs every step of both hazards, which the model "
             "file holds, and cannot be worked out from this table."

@@ -35,7 +35,7 @@ def follow_up_in_words(follow_up: FollowUp, patients: NDArray[Any], outcome: Out
     follow_up, timing = first_events(follow_up, Patients.named(patients).of_row), outcome.timing
     words = f"{follow_up.events.sum():,} of {counted(len(follow_up), 'patient')} had the event"
     if follow_up.has_competing:
-        words += f", and {(follow_up.status == COMPETING).sum():,} the competing event ({timing.competing})"
+        words += f", and {(follow_up.status == COMPETING).sum():,} the competing event ({outcome.competing_event})"
     if math.isnan(median := median_follow_up(follow_up)):
         return f"{words}; too few were censored to give a median follow-up"
     return f"{words}; the median follow-up was {timing.rounded_span(median)} (reverse Kaplan-Meier)"

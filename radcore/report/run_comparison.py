@@ -76,7 +76,7 @@ def _outcome(run: TrainingRun) -> str:
     if not (timing := outcome.timing):
         return f"{outcome.name} ({listed(outcome.classes)})"
     time = f"time to {outcome.name} = {outcome.classes[1]} (from {timing.name}"
-    return f"{time}, with {timing.competing} competing)" if timing.competing else f"{time})"
+    return f"{time}, with {outcome.competing_event} competing)" if timing.competing else f"{time})"
 
 
 def _runs_table(first: Results, second: Results) -> TextTable:

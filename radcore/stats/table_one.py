@@ -9,7 +9,7 @@ from numpy.typing import NDArray
 
 from radcore.domain.arrays import Floats
 from radcore.domain.dataset import Dataset, Outcome
-from radcore.domain.follow_up import COMPETING, EVENT, FollowUp, Timing
+from radcore.domain.follow_up import COMPETING, EVENT, FollowUp
 from radcore.domain.names import counted
 from radcore.domain.variables import Variable
 from radcore.stats.contingency import association_test
@@ -96,7 +96,7 @@ def table_one(dataset: Dataset, followed: Outcome | None = None) -> TableOne:
         lines += cohort.describe(variable, values)
     note = _METHODS + _POST_HOC * any(line.post_hoc for line in lines) + _SEVERAL_LESIONS * cohort.has_several_lesions
     if dataset.follow_up is not None and followed.timing:
-        lines += cohort.describe_follow_up(dataset.follow_up.take(rows), followed.event, followed.timing)
+        lines += cohort.describe_follow_up(dataset.follow_up.take(rows), followed)
         note += _FOLLOW_UP
     if left_out := len(dataset) - len(rows):
         note += f" Left out: {counted(left_out, 'row')} with no value of {dataset.outcome.name}."
@@ -139,10 +139,10 @@ class _GroupedRows:
         first, *rest = describe(variable, samples, tested[known], self.unit_labels[known])
         return [replace(first, variable=title, missing=len(everyone) - len(samples[0])), *rest]
 
-    def describe_follow_up(self, follow_up: FollowUp, event: str, timing: Timing) -> Iterator[TableRow]:
+    def describe_follow_up(self, follow_up: FollowUp, outcome: Outcome) -> Iterator[TableRow]:
         """Of each patient's first event. A time that is NaN is missing."""
-        known = np.isfinite(follow_up.times)
-        if not known.any():
+        known, timing = np.isfinite(follow_up.times), outcome.timing
+        if not (timing and known.any()):
             return
         everyone = first_events(follow_up.take(known), self.patients.of_row[known])
         units = self.units.of_row[known]
@@ -156,9 +156,9 @@ class _GroupedRows:
             return "not reached" if math.isnan(time := median_follow_up(one)) else timing.rounded_span(time)
 
         p, missing = log_rank(grouped, labels).p, len(self.patients.first) - len(everyone)
-        yield TableRow("Events", event, shares(EVENT), missing, "" if math.isnan(p) else "Log-rank", p)
+        yield TableRow("Events", outcome.event, shares(EVENT), missing, "" if math.isnan(p) else "Log-rank", p)
         if everyone.has_competing:
-            yield TableRow("Competing events", timing.competing, shares(COMPETING))
+            yield TableRow("Competing events", outcome.competing_event, shares(COMPETING))
         yield TableRow("Follow-up", "median", tuple(median(one) if len(one) else "" for one in samples))
         for horizon in sorted(timing.horizons):
             risks = tuple(_risk(incidence(one).at(horizon)) if len(one) else "" for one in samples)

@@ -36,6 +36,8 @@ class Clock:
             message, remedy = f"Its name says {stated}, but the unit given is {self.unit}.", "Correct one of them."
             raise Refusal("unit-differs", table.place(time), message, remedy)
         self.unit = self.unit or stated or ("days" if dated else "")
+        if dated and not request.unit:
+            self.tell("unit-taken", "Dates are counted in days, and so is a horizon.", "Choose with --time-unit.")
         if not self.unit:
             message, remedy = "Its name gives no unit, so horizons show none.", "State it with --time-unit."
             self.findings.append(Finding("unit-unknown", Severity.NOTE, table.place(time), message, remedy))

@@ -203,6 +203,10 @@ def usual_event(column: str, levels: Sequence[str]) -> str | None:
 
 
 def _ask_event(table: Table, column: str, levels: Sequence[str]) -> NoReturn:
+    if all(map(spells_no_event, levels)) and not is_inverted(column):
+        message = f"Nobody had the event: the column holds only {listed(levels, MAX_CLASSES)}."
+        remedy = "Check the column. If one of these is the event, name it with --positive."
+        raise ChoiceNeeded("event-needed", table.place(column), message, remedy, levels)
     message = f"Which value is the event? The column holds {listed(levels, MAX_CLASSES)}."
     remedy = "Name it with --positive, and any event that rules it out with --competing."
     raise ChoiceNeeded("event-needed", table.place(column), message, remedy, levels)

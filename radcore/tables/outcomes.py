@@ -4,6 +4,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from radcore.domain.findings import ChoiceNeeded, Refusal
+from radcore.domain.follow_up import is_event_date, is_time_column
 from radcore.domain.levels import YES, level_key, levels_of
 from radcore.domain.names import counted, listed
 from radcore.domain.variables import Variable
@@ -22,6 +23,8 @@ def read_groups(table: Table, column: str) -> tuple[tuple[str, ...], NDArray[np.
             f" ({listed(classes, 4)})." if classes else "."
         )
         remedy = f"Choose a column that puts the patients into 2 to {MAX_CLASSES} classes."
+        if is_event_date(column) or is_time_column(column):
+            remedy += " For a time to an event, name the follow-up or the last visit with --time."
         raise Refusal("not-an-outcome", table.place(column), message, remedy)
     values, _ = parse_column(table, column, Variable(column, column, levels=classes))
     return classes, np.nan_to_num(values, nan=NO_OUTCOME).astype(np.intp)

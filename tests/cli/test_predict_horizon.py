@@ -25,7 +25,7 @@ def run(request, tmp_path_factory):
     folder, competing = tmp_path_factory.mktemp("cox"), 2 if request.param == "competing" else None
     table = TABLE if competing else TABLE.assign(relapse=TABLE.relapse % 2)
     recipe = load_recipe("cox").validated_by(folds=3, repeats=1, refits=40)
-    timed = {"time": "months", "horizons": [24, 12], "competing": competing, "threshold": "30%"}
+    timed = {"time": "months", "horizons": [24, 12], "competing": competing, "threshold": "30%", "on_findings": list}
     radcore.train(table, "relapse", clinical=["treated"], recipe=recipe, jobs=1, output=folder / "run", **timed)
     return folder / "run"
 
@@ -73,7 +73,7 @@ def test_the_curve_and_the_reasons_belong_to_the_horizon(run):
     curve, timing = shown.curve, loaded.model.outcome.timing
     assert curve.at_horizon(curve.risks) == pytest.approx(shown.risk.value)
     assert (curve.at_horizon(curve.low), curve.at_horizon(curve.high)) == pytest.approx(shown.risk.interval)
-    assert curve.times[-1] == timing.longest == TABLE.months.nlargest(5).min()
+    assert curve.times[-1] == timing.longest == np.floor(TABLE.months.nlargest(5).min())
     assert curve.risks[-1] == pytest.approx(by_hand(loaded.model, 1, timing.longest))
     assert curve.at_horizon(curve.risks) < curve.at_horizon(curve.cohort) < by_hand(loaded.model, 0, 18)
     assert shown.explanation.base_risk == pytest.approx(by_hand(loaded.model, 0, 18))
@@ -111,7 +111,7 @@ def test_a_model_of_classes_has_no_horizon():
 
 
 def test_the_stability_range_between_horizons_is_that_of_a_model_trained_for_them():
-    """Refits keep a hundred steps of their baselines, and here there are about 900 events."""
+    """Refits keep two hundred steps of their baselines, and here there are about 900 events."""
     random, times = np.random.default_rng(0), [91, 365, 730, 3652]
     age = random.integers(25, 85, 1500)
     ends = random.exponential(np.column_stack([np.full(1500, 6000), 3000 * np.exp((55 - age) / 30)]))

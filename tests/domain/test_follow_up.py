@@ -59,3 +59,10 @@ def test_a_stay_in_hospital_is_follow_up_but_no_endpoint():
 
 def test_what_is_known_at_the_scan_is_not_follow_up():
     assert list(filter(names.is_follow_up, PREDICTORS.split("|"))) == []
+
+
+def test_a_column_of_dates_or_times_names_its_event():
+    columns = "relapse_date|Date of relapse|days_to_relapse|Time to relapse (months)|relapse_days|relapse"
+    assert {names.event_of(column) for column in columns.split("|")} == {"relapse"}
+    for whole in ("months", "Status (NED, AWD, D)", "Lost to follow-up", "relapse_5_years", "PFS"):
+        assert names.event_of(whole) == whole

@@ -7,7 +7,8 @@ import pytest
 
 from radcore.domain.follow_up import DAYS_IN, FollowUp, Timing
 from radcore.domain.hazards import cumulative_incidence
-from radcore.modelling.blurring import retimed, with_blurred_baselines
+from radcore.modelling.baselines import MOST_REFIT_STEPS, thinned
+from radcore.modelling.blurring import retimed, with_blurred_baselines, with_reach
 from radcore.schemas.fitted import Predictor, Regression, Steps
 from radcore.services.training.in_table import train_dataset
 from radcore.stats.cox import baseline_hazard
@@ -61,12 +62,29 @@ def test_two_causes_keep_their_order_and_so_their_cumulative_incidence():
 
 
 @pytest.mark.parametrize("competing", [0, 1 / 90])
-def test_a_trained_model_holds_no_patients_time_but_its_reach(competing):
+def test_a_trained_model_holds_no_patients_time(competing):
     dataset = followed(cohort((40, 40), features=12), effect=1, competing=competing)
     times = dataset.follow_up.times - np.random.default_rng(0).uniform(0, 0.9, len(dataset))
     dataset = replace(dataset, follow_up=FollowUp(times, dataset.follow_up.status))
     model = train_dataset(dataset, quick("standard", folds=2, refits=2), jobs=1).model
     text = model.model_dump_json()
     assert len(model.refits) == 2
-    assert [time for time in times.tolist() if repr(time) in text] == [model.outcome.timing.longest]
+    assert not [time for time in times.tolist() if repr(time) in text]
+    assert model.outcome.timing.longest == np.floor(np.sort(times)[-5])
     assert model.holds_patient_rows == bool(competing)
+
+
+def test_the_reach_stays_where_many_were_censored_and_never_falls_below_a_horizon():
+    timing = Timing("days", "days", (730.0,))
+    assert with_reach(timing, 1825, np.array([1825.0, 1825.0])).longest == 1825
+    assert with_reach(timing, 1825, np.array([1825.0, 1900.0])).longest == 1795
+    assert with_reach(replace(timing, horizons=(1800.0,)), 1825, np.array([1825.0])).longest == 1800
+
+
+def test_a_thinned_baseline_keeps_within_its_standard_error_where_few_are_at_risk():
+    ends = np.random.default_rng(0).exponential([6000, 3000], size=(1500, 2))
+    exact = baseline_hazard(np.zeros(1500), ends.min(axis=1), ends.argmin(axis=1) == 1, "breslow")
+    kept = thinned(Steps(times=exact.times, values=exact.cumulative), MOST_REFIT_STEPS, ())
+    errors = np.sqrt(np.square(np.diff(exact.cumulative, prepend=0)).cumsum())
+    assert len(kept.times) <= MOST_REFIT_STEPS
+    assert (np.abs(kept.hazard.at(exact.times) - exact.cumulative) < errors).all()

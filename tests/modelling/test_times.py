@@ -16,6 +16,7 @@ from radcore.predict.model_file import model_from_json, model_to_json
 from radcore.predict.predictor import dataset_values
 from radcore.predict.score import score
 from radcore.schemas.run import TrainingRun
+from radcore.services.models.nomogram import write_nomogram
 from radcore.services.training.in_table import train_dataset
 from radcore.stats.concordance import harrell_c
 from tests.support.oracles import ORACLES, expected
@@ -55,6 +56,14 @@ def test_a_competing_event_gives_riskregressions_cumulative_incidence():
     trained, truth = plain_cox("status", competing=2), expected("survival/expected")["cause_specific"]
     assert first_five(trained, truth["times"]) == pytest.approx(np.array(truth["risk_first_five"]), abs=1e-6)
     assert set(trained.predictions["status"]) == {"0", "1", "2"}
+
+
+def test_writing_a_model_with_a_competing_event_warns_of_what_its_files_hold(tmp_path):
+    for outcome, competing in (("relapse", None), ("status", 2)):
+        told = []
+        plain_cox(outcome, competing=competing, output=tmp_path, on_findings=told.extend)
+        told += write_nomogram(tmp_path, tmp_path / "calculator.html", {})
+        assert sum("share it only as you would" in str(finding) for finding in told) == 2 * bool(competing)
 
 
 def test_the_c_index_is_the_mean_of_the_folds_in_the_files(tmp_path):

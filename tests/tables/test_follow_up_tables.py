@@ -119,3 +119,24 @@ def test_an_impossible_time_is_refused_by_row(columns, outcome, time, message):
 def test_options_that_the_follow_up_contradicts_are_refused(options, message):
     with pytest.raises(Refusal, match=message):
         read(*FORMS["numbers"], **options)
+
+
+def test_an_event_is_named_without_its_columns_date_and_a_code_with_its_column():
+    dated = read(DATED, "Relapse date", "Last seen", competing="Date of death").outcome
+    coded = read({"status": STATUS, "days": DAYS}, "status", "days", competing=2).outcome
+    assert (dated.event, dated.competing_event) == ("Relapse", "death")
+    assert (coded.event, coded.competing_event) == ("status = 1", "status = 2")
+
+
+def test_months_typed_for_dates_that_count_in_days_are_pointed_out():
+    def told(**options):
+        return " ".join(map(str, read(DATED, "Relapse date", "Last seen", horizons=36, **options).findings))
+
+    early = (EVENT & (DAYS <= 36)).sum()
+    assert "counted in days" in told() and f"Only {early} of the {EVENT.sum()} events" in told()
+    assert "Only" not in told(unit="months") and "days" not in told(unit="months")
+
+
+def test_a_cohort_in_which_everybody_is_censored_is_told_so():
+    with pytest.raises(Refusal, match="Nobody had the event: the column holds only 0"):
+        read({"event": 0 * STATUS, "days": DAYS}, "event", "days")

@@ -3,7 +3,7 @@
 from collections.abc import Sequence
 from dataclasses import replace
 
-from radcore.domain.dataset import Dataset
+from radcore.domain.dataset import Dataset, Outcome
 from radcore.domain.findings import ChoiceNeeded, Finding, Refusal, Severity
 from radcore.domain.follow_up import DAYS_IN, FollowUp, Timing, unit_of_time
 from radcore.domain.horizons import check_horizons, longest_horizon
@@ -32,7 +32,7 @@ def with_horizons(model: Model, judged: Dataset) -> tuple[Dataset, list[Finding]
     if theirs is None or own is None or follow_up is None:
         return judged, []
     longest = longest_horizon(follow_up, judged.patients)
-    findings = [*_compare_units(theirs, own, longest), *_compare_causes(theirs, own, follow_up)]
+    findings = [*_compare_units(theirs, own, longest), *_compare_causes(model.outcome, judged.outcome, follow_up)]
     if not own.horizons:
         usual = [own.time_from(theirs, horizon) for horizon in theirs.horizons]
         # Follow-up that was cut at 1,825 days reaches five years.
@@ -70,13 +70,14 @@ def _compare_units(theirs: Timing, own: Timing, longest: float) -> list[Finding]
     raise ChoiceNeeded("unit-needed", subject, message, f"State {' and '.join(asked)}.", list(DAYS_IN))
 
 
-def _compare_causes(theirs: Timing, own: Timing, follow_up: FollowUp) -> list[Finding]:
-    if theirs.competing and not follow_up.has_competing:
-        message = f"The model's risks allow for {theirs.competing}, and no patient who is judged has such an event."
+def _compare_causes(of_model: Outcome, of_cohort: Outcome, follow_up: FollowUp) -> list[Finding]:
+    theirs, own = of_model.competing_event, of_cohort.competing_event
+    if theirs and not follow_up.has_competing:
+        message = f"The model's risks allow for {theirs}, and no patient who is judged has such an event."
         raise Refusal("competing-needed", "The competing event", message, "Name its value with --competing.")
-    message = f"The model does not allow for {own.competing}, but the observed risks do, so its own will run high."
+    message = f"The model does not allow for {own}, but the observed risks do, so its own will run high."
     finding = Finding("competing-ignored", Severity.WARNING, "", message, "A recalibration adds it to the model.")
-    return [finding] * (follow_up.has_competing and not theirs.competing)
+    return [finding] * (follow_up.has_competing and not theirs)
 
 
 def _passed_over(own: Timing, horizons: Sequence[float]) -> list[Finding]:

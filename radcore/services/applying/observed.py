@@ -21,7 +21,8 @@ from radcore.tables.numeric import parse_column
 from radcore.tables.outcomes import NO_OUTCOME
 from radcore.tables.table import Table
 
-_SETTLED_LATER = "usual-horizon", "horizon-thin", "unit-unknown"  # by the model, and by the patients who are judged
+# By the model, and by the patients who are judged.
+_SETTLED_LATER = "usual-horizon", "horizon-thin", "horizon-early", "unit-unknown"
 
 
 @dataclass(frozen=True, eq=False)

@@ -3,22 +3,25 @@
 from collections.abc import Mapping, Sequence
 from pathlib import Path
 
-from radcore.domain.findings import Refusal
+from radcore.domain.findings import Finding, Refusal, Severity
 from radcore.features.catalogue import with_plain_names
 from radcore.predict.model_file import read_model
-from radcore.predict.nomogram import Nomogram, PatientPoints
+from radcore.predict.nomogram import HOLDS_EVERY_STEP, Nomogram, PatientPoints
 from radcore.predict.nomogram_layout import lay_out
 from radcore.report.calculator import calculator_html
 from radcore.report.document import Block, Document, Paragraph, Picture
 from radcore.tables.outputs import replacing
 
 
-def write_nomogram(model: str | Path, output: Path, ranges: Mapping[str, str], horizons: Sequence[float] = ()) -> None:
-    """``ranges`` sets axes' ends by name, each as ``LOW:HIGH``."""
+def write_nomogram(
+    model: str | Path, output: Path, ranges: Mapping[str, str], horizons: Sequence[float] = ()
+) -> list[Finding]:
+    """``ranges`` sets axes' ends by name, each as ``LOW:HIGH``. It gives any warning about sharing the file."""
     ends = {name: _ends(name, text) for name, text in ranges.items()}
     nomogram = lay_out(with_plain_names(read_model(model)), ends, horizons)
     with replacing(output) as file:
         file.write(nomogram_file(nomogram, output.suffix.lower()))
+    return [Finding("holds-patient-rows", Severity.WARNING, "", HOLDS_EVERY_STEP)] if nomogram.competing else []
 
 
 def nomogram_file(nomogram: Nomogram, suffix: str, reading: PatientPoints | None = None) -> bytes:

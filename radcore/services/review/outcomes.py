@@ -33,7 +33,7 @@ def follow_up_text(outcome: Outcome, time: float, status: int, horizon: float | 
     assert timing
     when = timing.span(round(time, 1))
     if status in (EVENT, COMPETING):
-        ended = f"{event} at {when}" if status == EVENT else f"competing event ({timing.competing}) at {when}"
+        ended = f"{event} at {when}" if status == EVENT else f"competing event ({outcome.competing_event}) at {when}"
         return ended[0].upper() + ended[1:]
     unknown = f"; not known by {timing.span(horizon)}" if horizon and time < horizon else ""
     return f"Free of {event} when last seen, at {when}{unknown}"

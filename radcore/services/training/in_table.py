@@ -18,6 +18,7 @@ from radcore.domain.version import __version__
 from radcore.modelling.departures import confounding_findings
 from radcore.modelling.tasks import TaskJournal, Tasks
 from radcore.modelling.training import train_and_validate
+from radcore.predict.model_file import sharing_warning
 from radcore.schemas.base import parse
 from radcore.schemas.recipe import Recipe, load_recipe
 from radcore.schemas.run import TrainingRun
@@ -152,6 +153,8 @@ def train(
         run = _with_findings(run.model_copy(update={"model": model}), findings)
         if output is not None:
             write_run(run, dataset, Path(output), mapper)
+            if warning := sharing_warning(run.model):
+                on_findings([warning])
     return TrainedModel(run.model, run, dataset, training_lists=(training_list(run, dataset),))
 
 

@@ -5,6 +5,7 @@ from functools import partial
 import streamlit as st
 
 from radcore.domain.names import counted, words
+from radcore.predict.model_file import sharing_warning
 from radcore.report.cards import card_blocks
 from radcore.schemas.formula import Formula
 from radcore.schemas.settings_files import builtin_settings, load_settings, read_settings
@@ -21,16 +22,6 @@ from radcore.ui.models.threshold import offer_threshold
 from radcore.ui.navigation import link_to
 from radcore.ui.problems import refusals_shown
 from radcore.ui.text import plain
-
-_SUPPORT_VECTORS = (
-    "the feature values of some of its training patients, as every kernel SVM does.",
-    "Export it with the patients' rows",
-)
-_EXACT_STEPS = (
-    "every step of two baseline hazards, which a competing event needs. Some training patients' values, and the month "
-    "of their event, could be worked out from them.",
-    "Export it with every step",
-)
 
 
 def show_card(chosen: Chosen) -> None:
@@ -50,10 +41,9 @@ def show_card(chosen: Chosen) -> None:
 
 
 def _offer_export(chosen: Chosen) -> None:
-    if chosen.model.holds_patient_rows:
-        held, consent = _EXACT_STEPS if chosen.model.predictor.competing else _SUPPORT_VECTORS
-        advice = "It has no ids, but share it only as you would share patients' data."
-        st.warning(f"This model's file holds {held} {advice}", icon=":material/warning:")
+    if warning := sharing_warning(chosen.model):
+        consent = "Export it with " + ("every step" if chosen.model.predictor.competing else "the patients' rows")
+        st.warning(f"{warning.message} {warning.remedy}", icon=":material/warning:")
         if not st.checkbox(consent, key=f"rows {chosen.key}", disabled=chosen.locked):
             return
     else:

@@ -7,7 +7,7 @@ import streamlit as st
 from radcore.figures.case import calibration_chart, curves_for, decision_chart
 from radcore.figures.risk_curve import risk_curve_chart
 from radcore.predict.assess import Assessment
-from radcore.predict.nomogram import Nomogram
+from radcore.predict.nomogram import HOLDS_EVERY_STEP, Nomogram
 from radcore.predict.nomogram_layout import why_no_nomogram
 from radcore.report.cards import card_blocks
 from radcore.services.models.nomogram import nomogram_file
@@ -56,6 +56,8 @@ def _nomogram(context: ReviewContext, review: Assessment) -> None:
         figures = [("PDF", ".pdf"), ("SVG", ".svg"), ("PNG", ".png")] if review.nomogram.is_printable else []
         for label, suffix in (*figures, ("Offline calculator", ".html")):
             download(label, f"nomogram{suffix}", partial(exported, review.nomogram, suffix), context.key)
+    if review.nomogram.competing:
+        st.caption(HOLDS_EVERY_STEP)
 
 
 def _why(context: ReviewContext, review: Assessment) -> None:
