@@ -56,6 +56,13 @@ def is_label_map(scan: Scan) -> bool:
     return True
 
 
+def check_is_scan(scan: Scan) -> None:
+    """For an image that comes without a mask, so that nothing else would show it to be one."""
+    if is_label_map(scan):
+        message = "Its values are a few whole numbers, so it is a mask and not a scan."
+        raise Refusal("not-an-image", scan.subject, message, "Give it as the mask of its scan.")
+
+
 def _labelled(scan: Scan) -> tuple[list[Piece], list[int]]:
     """As ``_occupied``, but a file of two values that are no labels has the one label 1."""
     try:

@@ -14,6 +14,7 @@ from radcore.imaging.layout.inventory import Inventory, Item, left_over, refused
 from radcore.imaging.layout.matching import Matcher, can_carry, is_same_examination, mostly_overlap
 from radcore.imaging.layout.names import Name, label_of
 from radcore.imaging.layout.patients import name_items, patient_labels
+from radcore.imaging.layout.unmasked import one_of_each, unfit_to_contour, without_mask
 from radcore.imaging.layout.words import Kind
 from radcore.imaging.pairs import Pair, Pairing, with_siblings
 
@@ -48,9 +49,12 @@ def pair_files(root: Path, files: Sequence[Path], progress: Progress = no_progre
     matches = list(_without_clashes(matches, names, left, findings))
     carried = list(_carried(matches, bare, names))
     served = {match.image for match in carried}
-    message, remedy = "This scan has no mask.", "Add its mask, or pair it with one by hand or in a manifest."
-    left += [image.fault or left_over(image.shown, "no-mask", message, remedy) for image in bare if image not in served]
-    matches = sorted(_with_series_settled(matches + carried, findings), key=lambda match: match.key)
+    as_named, matches = matches + carried, _with_series_settled(matches + carried, findings)
+    renamed = {folded(old.key.series): new.key.series for old, new in zip(as_named, matches, strict=True)}
+    matches.sort(key=lambda match: match.key)
+    unserved = {image: patients[names[image]] or root.name for image in bare if image not in served}
+    beside_volumes = any(image.depth != 1 for image in inventory.images)
+    scans = _to_contour(unserved, beside_volumes, names, matches, renamed, left, findings)
     series = {match.image: match.key.series for match in matches}
     findings += [image.fault for image in series if image.fault]
     pairs = [Pair(match.key, match.image.source, match.mask.source[0], match.image.series) for match in matches]
@@ -62,7 +66,71 @@ def pair_files(root: Path, files: Sequence[Path], progress: Progress = no_progre
         masks={mask.shown: mask.source[0] for mask in inventory.masks},
         carried={(one.image.source, one.image.series): series[one.origin] for one in matches if one.origin},
         lone_masks=() if inventory.images else _lone_masks(inventory.masks, root.name),
+        bare=tuple(
+            sorted((Pair(key, one.source, "", one.series) for one, key in scans.items()), key=lambda one: one.key)
+        ),
     )
+
+
+def _to_contour(
+    owners: Mapping[Item, str],
+    beside_volumes: bool,
+    names: Mapping[Item, Name],
+    matches: list[_Match],
+    renamed: Mapping[str, str],
+    left: list[Finding],
+    findings: list[Finding],
+) -> dict[Item, RoiKey]:
+    """The keys of the images that are worth a contour. ``renamed`` has the settled names of the masks' series."""
+    reasons = {image: unfit_to_contour(image, beside_volumes) for image in owners}
+    keys = {image: _bare_key(patient, names[image], image) for image, patient in owners.items() if not reasons[image]}
+    if matches:
+        wanted = _beside_masks(keys, matches, renamed)
+        reasons |= {
+            image: without_mask(image, "the masks are on other series") for image in keys.keys() - wanted.keys()
+        }
+        keys = wanted
+    keys, passed_over = one_of_each(keys)
+    if any(image.identity for image in keys) and passed_over:
+        message = "Where a patient has several scans of one kind, the original with most slices was taken."
+        findings.append(Finding("several-scans", Severity.WARNING, "", message, "The others are left over."))
+    left += [*filter(None, reasons.values()), *passed_over, *map(without_mask, keys)]
+    if matches:
+        return keys
+    return {one.image: one.key for one in _with_series_settled([_Match(keys[one], one, one) for one in keys], findings)}
+
+
+def _bare_key(patient: str, name: Name, image: Item) -> RoiKey:
+    """As if a mask were named like the image. Of its other words, only a lesion's or a lone number name a lesion."""
+    lesion = tuple(
+        word for word in name.rest if word.kind is Kind.LESION or (word.text.isdigit() and not name.rest[1:])
+    )
+    key = _key(patient, name, Name(rest=lesion), image)
+    return replace(key, series=image.description) if image.depth == 1 else key  # a mammogram's views are its series
+
+
+def _beside_masks(keys: Mapping[Item, RoiKey], matches: list[_Match], renamed: Mapping[str, str]) -> dict[Item, RoiKey]:
+    """The scans of the series that have masks elsewhere in the cohort, and all those of a patient who has none such."""
+    held, found = defaultdict[tuple[str, str], set[str]](set), {}
+    for match in matches:
+        held[match.key.patient, match.key.series].add(match.key.lesion)
+    for image, key in keys.items():
+        if (series := renamed.get(folded(key.series))) is not None:
+            lesions = held.get((key.patient, series), set())
+            if not lesions or (key.lesion and key.lesion not in lesions):
+                found[image] = replace(key, series=series)
+    served = {one.key.patient for one in matches} | {key.patient for key in found.values()}
+    others = {image: key for image, key in keys.items() if key.patient not in served}
+    counts, kinds = Counter(key.place for key in others.values()), {modality_in(one.image.modality) for one in matches}
+    kinds |= set(map(modality_in, renamed))
+    for image, key in others.items():
+        is_alike = len({*kinds, _modality(image, key)} - {None}) < 2 and not any(renamed.values())
+        found[image] = replace(key, series="") if is_alike and counts[key.place] == 1 else key
+    return found
+
+
+def _modality(image: Item, key: RoiKey) -> str | None:
+    return modality_in(image.modality) or modality_in(key.series)
 
 
 def _lone_masks(masks: list[Item], root_name: str) -> tuple[Pair, ...]:
@@ -177,7 +245,7 @@ def _with_series_settled(matches: list[_Match], findings: list[Finding]) -> list
     unnamed = [replace(one, key=replace(one.key, series="")) for one in matches]
     if len({one.key for one in unnamed}) < len(matches):
         return named
-    names = only_series_names([modality_in(one.image.modality) or modality_in(one.key.series) for one in matches])
+    names = only_series_names([_modality(one.image, one.key) for one in matches])
     if any(names):
         return [replace(one, key=replace(one.key, series=name)) for one, name in zip(matches, names, strict=True)]
     if len(kinds := list(filter(None, spelling.values()))) > 1:

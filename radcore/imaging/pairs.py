@@ -30,7 +30,7 @@ class Sibling:
 
 @dataclass(frozen=True)
 class Pair:
-    """``image`` is one file, folder or zip, or else loose DICOM files.
+    """``image`` is one file, folder or zip, or else loose DICOM files. Without a ``mask`` it is a bare scan.
 
     ``series`` chooses among an image's series where it has several, and ``label`` among a mask's regions.
     A mask that was not drawn on this image is carried from the first of ``siblings`` that it fits.
@@ -48,7 +48,7 @@ class Pair:
     @property
     def paths(self) -> tuple[str, ...]:
         """Every file or folder that reading the pair may open."""
-        return (*self.image, self.mask, *(path for sibling in self.siblings for path in sibling.image))
+        return tuple(filter(None, (*self.image, self.mask, *(path for one in self.siblings for path in one.image))))
 
 
 @dataclass(frozen=True)
@@ -66,6 +66,7 @@ class Pairing:
     masks: Mapping[str, str] = field(default_factory=dict)
     carried: Mapping[ImageChoice, str] = field(default_factory=dict)  # images without a mask, and whose they take
     lone_masks: tuple[Pair, ...] = ()  # where the folder holds no image at all; each has a blank ``image``
+    bare: tuple[Pair, ...] = ()  # the scans among ``left_over`` that are worth a contour
 
 
 def with_siblings(pairs: Sequence[Pair]) -> list[Pair]:

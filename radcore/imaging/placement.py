@@ -13,6 +13,8 @@ from radcore.imaging.carrying import carried_findings, resample_mask
 from radcore.imaging.scans import Scan, Segment, Series
 from radcore.imaging.slicing import across_changes, check_clear_of_changes, placed_on_slices
 
+UNKNOWN_ORIGIN = "unknown-origin"
+
 _MISFITS = ("other-grid", "other-scan", "mask-outside", "skipped-slices")  # how a sound mask fails on another grid
 
 
@@ -99,7 +101,7 @@ def _carried(segment: Segment, subject: str, scan: Scan, siblings: Sequence[Seri
         drawn, findings = _placed(segment, subject, source)
         if not segment.identity.frames & scan.identity.frames:
             message = "The mask fits none of the series that it is paired with, so it may be another scan's."
-            findings.append(Finding("unknown-origin", Severity.WARNING, subject, message, "Check the overlay."))
+            findings.append(Finding(UNKNOWN_ORIGIN, Severity.WARNING, subject, message, "Check the overlay."))
     findings += _check_same_examination(source, subject, scan)
     mask = _resampled(drawn, source, subject, scan)
     findings = carried_findings(drawn, mask, scan.subject, origin.name if origin else None) + findings

@@ -74,6 +74,9 @@ class Series:
     segments: dict[int, str] = field(default_factory=dict)  # names of label values, where the file has them
     files: tuple[File, ...] = ()  # those of a DICOM series, with its other phases
     modality: str = ""
+    depth: int = 0  # the slices of a DICOM series
+    is_derived: bool = False  # such as a reformat
+    is_auxiliary: bool = False  # a localiser, one slice of a scanner's, or a screenshot
 
 
 @dataclass(frozen=True)

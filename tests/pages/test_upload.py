@@ -59,7 +59,7 @@ def test_a_cohort_is_corrected_and_a_second_upload_adds_only_what_is_new(upload,
     page = upload(folder)
     assert page.widget("Import").disabled
     page.enter("Modality", "CT")
-    assert f"no image or features for 1 id: {patient_id(3)}" in page.text
+    assert f"1 lesion will need a contour: {patient_id(3)}" in page.text
     correct_row(page, patient_id(1), **{"Import this row": False})
     correct_row(page, patient_id(0), Lesion="left")
     fields = {"Its image": f"{patient_id(3)}/image.nii.gz", "Its patient": patient_id(3)}

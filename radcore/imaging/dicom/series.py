@@ -72,6 +72,9 @@ def _phases(stack: Stack, subject: str, notes: tuple[Finding, ...]) -> Iterator[
             identity,
             files=tuple(dict.fromkeys(frame.instance.file for frame in stack)),
             modality=modality,
+            depth=len(phase),
+            is_derived="DERIVED" in tags.text("ImageType"),
+            is_auxiliary=not _is_volume(stack),
         )
 
 
@@ -91,7 +94,15 @@ def _planar(frame: Frame, subject: str) -> Series:
     aliases = (file.name, file.name.removesuffix(".dcm"), tags.text("SeriesDescription"), frame.instance.modality)
     detail = f"{frame.instance.modality} image of {columns} × {rows}".strip()
     return Series(
-        name, opened, tuple(filter(None, aliases)), detail, identity, files=(file,), modality=frame.instance.modality
+        name,
+        opened,
+        tuple(filter(None, aliases)),
+        detail,
+        identity,
+        files=(file,),
+        modality=frame.instance.modality,
+        depth=1,
+        is_auxiliary=frame.instance.modality in CONVERTED_MODALITIES,
     )
 
 

@@ -37,6 +37,9 @@ class Item:
     identity: Identity | None = None  # only DICOM has one
     modality: str = ""
     fault: Finding | None = None  # why a DICOM series cannot be read, by its headers
+    depth: int = 0  # the slices of a DICOM series, and 1 for a picture
+    is_derived: bool = False
+    is_auxiliary: bool = False
 
     def open(self) -> Scan:
         return choose(stored_series(self.source), self.series, self.shown, "series").open()
@@ -95,7 +98,7 @@ def _add_pictures(inventory: Inventory, pictures: list[tuple[Path, tuple[str, ..
             )
             inventory.left_over.append(left_over("/".join((*folders, file.name)), "preview", message, remedy))
         else:
-            _add_file(inventory, file, folders, file.stem)
+            _add_file(inventory, file, folders, file.stem, depth=1)
 
 
 def _has_slices(image: Item) -> bool:
@@ -105,8 +108,8 @@ def _has_slices(image: Item) -> bool:
         return False
 
 
-def _add_file(inventory: Inventory, file: Path, folders: tuple[str, ...], stem: str) -> None:
-    item = Item((str(file),), (*folders, stem), "/".join((*folders, file.name)))
+def _add_file(inventory: Inventory, file: Path, folders: tuple[str, ...], stem: str, depth: int = 0) -> None:
+    item = Item((str(file),), (*folders, stem), "/".join((*folders, file.name)), depth=depth)
     role = Kind.MASK if ".seg." in file.name.lower() else role_of(item.parts[-2:])
     try:
         is_mask = role is Kind.MASK if role else is_label_map(stored_series(file)[0].open())
@@ -176,7 +179,5 @@ def _dicom_items(
             own = (*parts, series.files[0].name.removesuffix(".dcm"))
         name = f"{shown} ({choice})" if choice else shown
         is_mask = role_of(own[-1:]) is Kind.MASK and not (choice or masks) and is_label_map(series.open())
-        yield (
-            is_mask,
-            Item(source, own, name, choice, series.name, series.identity, series.modality, _fault(series, name)),
-        )
+        header = series.name, series.identity, series.modality, _fault(series, name)
+        yield is_mask, Item(source, own, name, choice, *header, series.depth, series.is_derived, series.is_auxiliary)

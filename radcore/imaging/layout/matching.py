@@ -8,7 +8,7 @@ from radcore.domain.findings import Refusal
 from radcore.domain.names import listed
 from radcore.imaging.layout.inventory import Item
 from radcore.imaging.layout.names import Name
-from radcore.imaging.layout.words import Word, written
+from radcore.imaging.layout.words import Kind, Word, words_in, written
 from radcore.imaging.load import choose_segment, marked_segments
 from radcore.imaging.placement import part_holding, place_segment
 from radcore.imaging.scans import Series
@@ -111,7 +111,20 @@ def is_same_examination(first: Item, second: Item, names: Mapping[Item, Name]) -
         return False
     if first.identity and second.identity:
         return bool(first.identity.frames & second.identity.frames)
-    differing = _keys(one.series).keys() ^ _keys(other.series).keys()
+    return _differ_in_phase(one.series, other.series)
+
+
+def are_phases(first: str, second: str) -> bool:
+    """As ``is_same_examination``, for two series of which only the names are known."""
+    one, other = (list(words_in(name)) for name in (first, second))
+    rests = ({word.key for word in words if word.kind is not Kind.SERIES} for words in (one, other))
+    return (
+        next(rests) == next(rests) and any(word.kind is Kind.SERIES for word in other) and _differ_in_phase(one, other)
+    )
+
+
+def _differ_in_phase(one: Iterable[Word], other: Iterable[Word]) -> bool:
+    differing = _keys(one).keys() ^ _keys(other).keys()
     mixes_scanners = all(any(map(kind.fullmatch, differing)) for kind in (_OF_MR, _OF_CT_OR_PET))
     return not mixes_scanners and not any(map(_MAY_BE_A_VISIT.fullmatch, differing))
 

@@ -17,7 +17,7 @@ _NEVER_PATIENT = re.compile(
     re.IGNORECASE,
 )
 _YEAR = re.compile(r"(?:19|20)\d\d")
-_NNUNET_IMAGES = re.compile(r"imagesT[rs]")
+NNUNET_IMAGES = re.compile(r"imagesT[rs]")
 _LESION_NUMBER = re.compile(r"[1-9]\d?")
 
 
@@ -59,7 +59,7 @@ def read_name(parts: Sequence[str], conventions: Conventions) -> Name:
     if not parts:
         return Name()
     parsed = [list(words_in(part)) for part in parts]
-    if len(parts) > 1 and _NNUNET_IMAGES.fullmatch(parts[-2]) and re.search(r"\d_000\d$", parts[-1]):
+    if len(parts) > 1 and NNUNET_IMAGES.fullmatch(parts[-2]) and re.search(r"\d_000\d$", parts[-1]):
         parsed[-1][-1] = replace(parsed[-1][-1], kind=Kind.SERIES)
     at = _patient_part(parts, parsed, conventions)
     if at is None and not conventions.numbered_lesions:

@@ -6,7 +6,7 @@ from dataclasses import replace
 from itertools import takewhile
 
 from radcore.imaging.layout.inventory import Inventory, Item
-from radcore.imaging.layout.names import Conventions, Name, read_name
+from radcore.imaging.layout.names import NNUNET_IMAGES, Conventions, Name, read_name
 from radcore.imaging.layout.words import Kind, Word, words_in, written
 
 _MOST_LESIONS_ON_AVERAGE = 6
@@ -44,7 +44,7 @@ def _read_alike(inventory: Inventory, root_name: str, conventions: Conventions) 
     paths = {item: (root_name, *item.parts) for item in (*inventory.images, *inventory.masks)}
     # Folders that every file shares say nothing, unless the cohort is one patient and they are all that does.
     levels = zip(*(path if item.identity else path[:-1] for item, path in paths.items()), strict=False)
-    shared = len(list(takewhile(lambda level: len(set(level)) == 1, levels)))
+    shared = len(list(takewhile(lambda level: len(set(level)) == 1 and not NNUNET_IMAGES.fullmatch(level[0]), levels)))
     shared = min([shared, *(path.index(part) for path in paths.values() for part in path if part in conventions.ids)])
     for skipped in range(shared, -1, -1):
         names = {item: read_name(path[skipped:], conventions) for item, path in paths.items()}
@@ -55,9 +55,9 @@ def _read_alike(inventory: Inventory, root_name: str, conventions: Conventions) 
 
 def _role_folders(inventory: Inventory) -> set[str]:
     """Folders such as images_1mm, which hold all the images and no mask, or the reverse."""
-    images, masks = (
-        [set(item.parts[:-1]) for item in items] or [set()] for items in (inventory.images, inventory.masks)
-    )
+    if not (inventory.images and inventory.masks):
+        return set()
+    images, masks = ([set(item.parts[:-1]) for item in items] for items in (inventory.images, inventory.masks))
     return set.intersection(*images).difference(*masks) | set.intersection(*masks).difference(*images)
 
 

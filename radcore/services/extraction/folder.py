@@ -39,7 +39,7 @@ def _paired(folder: Path, subject: str, progress: Progress) -> Worklist:
     if not pairing.pairs and pairing.lone_masks:
         others = tuple(finding for finding in pairing.left_over if finding.code != "no-image")
         pairing = replace(pairing, pairs=pairing.lone_masks, left_over=others)
-    if not pairing.pairs:
+    if not any(pair.mask for pair in pairing.pairs):
         reason = f" {pairing.left_over[0]}" if pairing.left_over else ""
         raise Refusal("no-pairs", subject, f"It holds no image with a mask.{reason}")
     carried = key_columns([pair.key for pair in pairing.pairs]) | {

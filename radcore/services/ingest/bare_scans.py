@@ -1,7 +1,7 @@
 """Where a scan without a contour goes, so that a study is the same whether its masks come with it or later."""
 
 from collections import defaultdict
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 from dataclasses import replace
 
 from radcore.domain.regions import MaskOrigin
@@ -12,11 +12,15 @@ from radcore.workspace.regions import Region
 NOT_REPLACED = "not-replaced"
 
 
-def gives_contour(region: Region, bare: Region) -> bool:
-    """Whether the region is a mask on the bare scan, or on that scan in another format."""
-    return bool(
-        region.mask and region.image and bare.image and bare.is_bare and region.image.signature == bare.image.signature
-    )
+def filled_by(region: Region, own: Iterable[Region]) -> list[Region]:
+    """Among a patient's regions, the bare scan that this one gives a contour: its lesion's, or its scan's only one."""
+    on_scan = [one for one in own if region.mask and have_one_scan(one, region)]
+    return [one for one in on_scan if one.is_bare and (one.key.lesion == region.key.lesion or not on_scan[1:])]
+
+
+def have_one_scan(first: Region, second: Region) -> bool:
+    """In any format."""
+    return bool(first.image and second.image and first.image.signature == second.image.signature)
 
 
 def take_place(db: Db, region: Region, gone: Sequence[Region]) -> Region:

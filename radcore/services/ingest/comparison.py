@@ -11,10 +11,12 @@ import numpy as np
 from radcore.domain.findings import Finding, Refusal, Severity
 from radcore.domain.names import folded, listed
 from radcore.domain.progress import Progress
-from radcore.domain.regions import MaskOrigin, RoiKey
+from radcore.domain.regions import MaskOrigin, Place, RoiKey
+from radcore.imaging.layout.matching import are_phases
 from radcore.imaging.pairs import Pair
+from radcore.imaging.placement import UNKNOWN_ORIGIN
 from radcore.imaging.sources import subject_of
-from radcore.services.ingest.bare_scans import gives_contour
+from radcore.services.ingest.bare_scans import filled_by, have_one_scan
 from radcore.services.ingest.reading import RegionSource, by_scan, read_regions
 from radcore.services.ingest.regions import SAME_SCAN, of_modality
 from radcore.services.ingest.sources import Answer, ImportSources
@@ -80,7 +82,7 @@ class RegionPlan:
 
 def checked_pairs(pairs: Sequence[Pair]) -> tuple[Pair, ...]:
     """The pairs with their patients' ids tidied. Refuses a missing id, and two pairs with the same ids."""
-    if nameless := [pair.mask for pair in pairs if not pair.key.patient.strip()]:
+    if nameless := [pair.mask or pair.image[0] for pair in pairs if not pair.key.patient.strip()]:
         raise Refusal("no-patient-id", nameless[0], "Its name does not say whose it is.", "Give the patient's id.")
     ids = {patient: checked_name(patient, "A patient's id") for patient in {pair.key.patient for pair in pairs}}
     named = tuple(
@@ -96,20 +98,32 @@ def checked_pairs(pairs: Sequence[Pair]) -> tuple[Pair, ...]:
 def region_sources(pair: Pair, held: Sequence[Region]) -> list[RegionSource]:
     """A mask without an image is tried on the scans that its patient has, ``held``.
 
-    One that names a series goes on that, and is carried to those whose masks were.
+    One that names a series goes on that. It is carried to those whose masks were, and to the bare scans that would
+    have taken it had they come together.
     """
     if pair.image:
         return [RegionSource(pair)]
+    if not pair.key.series and pair.key.lesion and any(_is_of_series(one, pair.key.lesion) for one in held):
+        pair = _under(pair, lesion="", series=pair.key.lesion)  # kep_mask, beside a series kep
+    if pair.key.lesion and any(one.is_bare and one.key.lesion == pair.key.lesion for one in held):
+        held = [one for one in held if one.key.lesion == pair.key.lesion]
     scans = {(one.key.series, one.image): one for one in held if one.image}
-    named = [one for one in scans.values() if folded(one.key.series) == folded(pair.key.series) != ""]
+    named = [one for one in scans.values() if pair.key.series and _is_of_series(one, pair.key.series)]
     sources = []
     for region in scans.values():
         others = [(series, image) for series, image in scans if image and series != region.key.series]
         is_carried = region.version and region.version.origin is MaskOrigin.CARRIED
+        if region.is_bare and region not in named:
+            others = [(series, image) for series, image in others if are_phases(series, region.key.series)]
+            is_carried = bool(others)
         if is_carried or not named or region in named:
             own = _under(pair, series=region.key.series)
-            sources.append(RegionSource(own, region.image, tuple(others) if is_carried else ()))
+            sources.append(RegionSource(own, region.image, tuple(others) if is_carried else (), region.is_bare))
     return sources
+
+
+def _is_of_series(region: Region, name: str) -> bool:
+    return folded(region.key.series) == folded(name)
 
 
 def read_ahead(
@@ -150,8 +164,10 @@ def compare_regions(
     """``patients`` has the study's id for each of the sources'. ``earlier`` has the patient and content of each mask
     version that is no longer in use."""
     plan, steps = RegionPlan(), [RegionStep(region.key, None, region) for region in sources.regions]
+    named = {replace(pair.key, series=folded(pair.key.series)) for pair, _ in offered if pair.mask}
     for pair, own in offered:
         read = [RegionStep(source.pair.key, source, readings.get(_unnamed(source))) for source in own]
+        read = [step for step in read if not _is_unwanted(step, pair, named)]
         if pair.image or (read := [step for step in read if step.region and step.region.content]):
             steps += read
         else:
@@ -159,7 +175,7 @@ def compare_regions(
     current = defaultdict[str, dict[RoiKey, Region]](dict)
     for patient, own_regions in held.items():
         current[patient] = {one.key: one for one in own_regions}
-    modalities = dict(sources.modalities)
+    modalities, places = dict(sources.modalities), {(patients[one.key.patient], one.key.lesion) for one in steps}
     contents = {(patients[step.key.patient], step.region.content) for step in steps if step.region}
     for step in sorted(steps, key=lambda step: (step.is_bare, _drawing_order(step.key))):
         key = replace(step.key, patient=patients[step.key.patient])
@@ -170,7 +186,7 @@ def compare_regions(
         elif region.failed:
             cause = region.findings[-1]
             plan.left_out.append(replace(cause, message=f"{cause.message} The study keeps what it has for {key}."))
-        elif any(_has_already(one, region) for one in known.values()):
+        elif any(_has_already(one, region, places) for one in known.values()):
             plan.unchanged += 1
         elif (rival := _rival(key, region, known, bool(step.source and step.source.scan))) is None:
             plan.steps.append(replace(step, key=key))
@@ -180,6 +196,15 @@ def compare_regions(
         else:
             _offer(plan, sources, replace(step, key=key), rival, known)
     return plan
+
+
+def _is_unwanted(step: RegionStep, pair: Pair, named: Collection[RoiKey]) -> bool:
+    """A bare scan takes no mask that was drawn on none of the study's, nor another series' if its own has come."""
+    if not (step.region and step.source and step.source.on_bare):
+        return False
+    own = replace(step.key, series=folded(step.key.series))
+    has_own = own in named and own.series != folded(pair.key.series)
+    return has_own or any(finding.code == UNKNOWN_ORIGIN for finding in step.region.findings)
 
 
 def foreseen_copies(
@@ -233,15 +258,17 @@ def holds_the_same(first: Region, second: Region) -> bool:
     return first.content == second.content and (first.content is not None or _on_one_scan(first, second))
 
 
-def _has_already(held: Region, offered: Region) -> bool:
+def _has_already(held: Region, offered: Region, places: Collection[Place]) -> bool:
+    """A bare scan is a further lesion on a scan only if it has a name, and the import's ``places`` have both."""
     if offered.is_bare:
-        return holds_the_same(held, offered) or gives_contour(held, offered)
+        is_further = offered.key.lesion not in ("", held.key.lesion) and held.key.place in places
+        return have_one_scan(held, offered) and not is_further
     return held.content == offered.content and held.key.reader == offered.key.reader
 
 
 def _enter(known: dict[RoiKey, Region], region: Region) -> None:
-    for key in [key for key, one in known.items() if gives_contour(region, one)]:
-        del known[key]
+    for one in filled_by(region, known.values()):
+        del known[one.key]
     known[region.key] = region
 
 
@@ -250,7 +277,8 @@ def _rival(key: RoiKey, region: Region, known: Mapping[RoiKey, Region], is_lone_
 
     A bare scan without a lesion's name is the rival of any other scan of its series.
     """
-    known = {at: one for at, one in known.items() if not gives_contour(region, one)}
+    if any(one.key.lesion == key.lesion or key not in known for one in filled_by(region, known.values())):
+        return None
     others = [one for one in known.values() if one.key.series == key.series and not is_lone_mask]
     if key not in known and not any(_on_one_scan(one, region) for one in others):
         for one in others:
@@ -298,8 +326,9 @@ def _millilitres(region: Region) -> float:
 
 
 def _fits_no_scan(sources: ImportSources, pair: Pair, tried: Sequence[Region]) -> Finding:
-    cause = tried[0].findings[-1].message if tried else f"The study has no scan of {pair.key.patient}."
-    message = f"It comes without an image, and fits none in the study. {cause}"
+    causes = (one.findings[-1].message for one in tried if one.failed)
+    cause = next(causes, "") if tried else f"The study has no scan of {pair.key.patient}."
+    message = f"It comes without an image, and fits none in the study. {cause}".strip()
     return Finding("no-image", Severity.WARNING, _shown(sources, pair.mask), message, "Drop its image too.")
 
 

@@ -77,6 +77,11 @@ class ImportPlan:
         return [one.held for one in self.replacements if one.is_scan and one.answer is Answer.REPLACE]
 
     @property
+    def bare(self) -> list[RoiKey]:
+        """The scans that come without a mask, but for those known to be unreadable."""
+        return [step.key for step in self.steps if step.is_bare and not (step.region and step.region.failed)]
+
+    @property
     def changes_nothing(self) -> bool:
         return not (self.added or self.steps or self.values or self.attached or self.settings)
 
@@ -87,17 +92,21 @@ class ImportPlan:
         changed = sum(one.before is not None and one.after is not None for one in self.values)
         cleared = sum(one.after is None for one in self.values)
         replaced = sum(step.over is not None for step in self.steps)
+        bare = len(set(self.bare) - {step.key for step in self.steps if step.over})
+        are_bare = [not one.mask for one in self.sources.pairs] + [one.is_bare for one in self.sources.regions]
+        either = "scan" if any(are_bare) else noun
         counts = (
             (len(self.added), "patient", "added"),
-            (len(self.steps) - replaced - len(self.failures), noun, "added"),
+            (len(self.steps) - replaced - len(self.failures) - bare, noun, "added"),
+            (bare, "scan", "added without a contour"),
             (len(self.replaced_scans), "scan", "replaced"),
             (replaced - len(self.replaced_scans), noun, "replaced"),
             (changed, "value", "changed"),
             (len(self.values) - changed - cleared, "value", "filled in"),
             (cleared, "value", "cleared"),
             (len(self.attached), "lesion", "given their rows"),
-            (len(self.failures), noun, "unreadable"),
-            (self.unchanged, noun, "already in the study"),
+            (len(self.failures), either, "unreadable"),
+            (self.unchanged, either, "already in the study"),
         )
         text = ", ".join(f"{counted(count, thing)} {verb}" for count, thing, verb in counts if count)
         settings = f"{counted(len(self.settings), 'setting')} changed" if self.settings else "Nothing changed"

@@ -7,6 +7,7 @@ from dataclasses import dataclass, replace
 from functools import cache, partial
 
 from radcore.domain.findings import Refusal
+from radcore.imaging.labels import check_is_scan
 from radcore.imaging.load import check_placement, choose_segment, read_box
 from radcore.imaging.pairs import Pair, scan_of, siblings_of
 from radcore.imaging.placement import part_holding, place_segment
@@ -28,6 +29,7 @@ class RegionSource:
     pair: Pair
     scan: StoredImage | None = None
     others: tuple[tuple[str, StoredImage], ...] = ()
+    on_bare: bool = False  # whether that scan has no contour yet
 
 
 def by_scan(sources: Iterable[RegionSource]) -> list[list[int]]:
@@ -59,7 +61,15 @@ def _regions(folder: StudyFolder, stores: bool, sources: Sequence[RegionSource])
     volumes = [voxels.read_image(folder, held) if held else read_box(part, part.geometry.box) for part in parts]
     image_of = cache(lambda at: held or voxels.put_image(target, volumes[at], parts[at].slicing))
     for source in sources:
-        pair = source.pair
+        if not (pair := source.pair).mask:
+            try:
+                check_is_scan(whole)
+            except Refusal as refusal:
+                found.append(failed(pair, refusal))
+            else:
+                longest = max(range(len(parts)), key=lambda at: parts[at].geometry.shape[0])
+                found.append(regions.imaged(pair.key, image_of(longest), None, parts[longest].findings))
+            continue
         others = [Series(name, partial(stored_scan, folder, other)) for name, other in source.others]
         try:
             segment = choose_segment(pair.mask, pair.label)

@@ -10,7 +10,7 @@ from radcore.domain.regions import MaskOrigin, RoiKey
 from radcore.imaging.copies import Lesion, find_copies, sketch_of
 from radcore.imaging.misregistration import OFF_LESION
 from radcore.services.access import Role, Study
-from radcore.services.ingest.bare_scans import NOT_REPLACED, gives_contour, settle_bare_scans, take_place
+from radcore.services.ingest.bare_scans import NOT_REPLACED, filled_by, settle_bare_scans, take_place
 from radcore.workspace import audit, patients, regions, undo, voxels
 from radcore.workspace.database import Db
 from radcore.workspace.folder import StudyFolder
@@ -61,7 +61,8 @@ def store_regions(
     for region, over in offered:
         region = _checked(folder, region, modalities)
         scans = regions.bare_scans(db, region.key.patient) if region.image else []
-        gone = [one for one in scans if one.identity == over or gives_contour(region, one)]
+        gone = [one for one in scans if one.identity == over and (one.key == region.key or not one.key.lesion)]
+        gone += filled_by(region, regions.read_regions(db, region.key.patient)) if scans else []
         in_the_way = (one.identity for one in scans if one.key == region.key and one not in gone)
         before = regions.content_of(db, region.key) or next(in_the_way, None)
         if not region.failed and before not in (None, over):

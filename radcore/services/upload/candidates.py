@@ -33,7 +33,7 @@ def series_candidates(image: Source) -> Iterator[Candidate]:
         candidate = Candidate(series.name, series.detail)
         try:
             yield (
-                replace(candidate, picture=_middle(series.open()))
+                replace(candidate, picture=section_thumbnail(middle_slice(series.open())))
                 if found[1:] and index < _MOST_PICTURES
                 else candidate
             )
@@ -58,6 +58,6 @@ def region_candidates(
         yield replace(candidate, picture=picture, mask=mask, findings=tuple(findings))
 
 
-def _middle(scan: Scan) -> bytes:
+def middle_slice(scan: Scan) -> Volume:
     slices, rows, columns = scan.geometry.box
-    return section_thumbnail(read_box(scan, (slice(slices.stop // 2, slices.stop // 2 + 1), rows, columns)))
+    return read_box(scan, (slice(slices.stop // 2, slices.stop // 2 + 1), rows, columns))

@@ -23,6 +23,7 @@ from radcore.tables.table import Table
 
 SLIPPED_ROWS = "slipped-rows"
 
+_PATH = re.compile(r"[^\W\d].*[/\\]|\.[a-z]{3,4}(?:\.gz)?$", re.IGNORECASE)
 _KEY_ROLES = (Role.LESION, Role.SERIES, Role.READER)
 _SERIES_CHOICE_COLUMNS = ("image series", "series", "phase")
 _PIXEL_SIZE_COLUMNS = ("pixel size", "pixel size mm")
@@ -46,6 +47,10 @@ class Manifest:
         return [cell.replace(".", "").replace(",", ".") if _fits_decimal_comma(cell) else cell for cell in cells]
 
     @property
+    def lists_masks(self) -> bool:
+        return _first(self.table, _MASK_COLUMNS) is not None
+
+    @property
     def other_columns(self) -> list[str]:
         """The columns that hold neither a row's ids nor its files."""
         table = self.table
@@ -55,20 +60,29 @@ class Manifest:
 
 
 def lists_files(table: Table) -> bool:
-    """Whether the table is a manifest. A table of features lists files too, but is not one."""
-    return bool(_first(table, _IMAGE_COLUMNS) and _first(table, _MASK_COLUMNS)) and not table.find(FINGERPRINT)
+    """Whether the table is a manifest by its looks alone: a column "scan" may as well hold dates."""
+    image = _first(table, _IMAGE_COLUMNS)
+    has_paths = any(map(_PATH.search, table.text(image))) if image else False
+    return may_list_files(table) and (has_paths or bool(_first(table, _MASK_COLUMNS)))
+
+
+def may_list_files(table: Table) -> bool:
+    """A table of features lists files too, but is no manifest."""
+    return bool(_first(table, _IMAGE_COLUMNS)) and not table.find(FINGERPRINT)
 
 
 def read_manifest(path: str | os.PathLike[str]) -> Manifest:
-    return manifest_of(read_table(path), Path(path).parent)
+    """One with a column of masks."""
+    if not _first(table := read_table(path), _MASK_COLUMNS):
+        raise _missing_column(table, "mask")
+    return manifest_of(table, Path(path).parent)
 
 
 def manifest_of(table: Table, folder: Path, within: Path | None = None) -> Manifest:
-    """Relative paths start at ``folder``. No file outside ``within`` is opened. Masks may be listed alone."""
+    """Relative paths start at ``folder``. No file outside ``within`` is opened. Images or masks may come alone."""
     image, mask = _first(table, _IMAGE_COLUMNS), _first(table, _MASK_COLUMNS)
-    if not mask or (not image and _has_other_files(table, mask, folder)):
-        message = f'It has no column "{"image" if mask else "mask"}"; its columns are {listed(table.header, 20)}.'
-        raise Refusal("missing-column", table.name, message, 'Name the columns of paths "image" and "mask".')
+    if not (given := image or mask) or (not (image and mask) and _has_other_files(table, given, folder)):
+        raise _missing_column(table, "image" if mask else "mask")
     typed = [table.text(column) if column else [""] * len(table) for column in (image, mask)]
     images, masks = ([_located(cell, folder) for cell in cells] for cells in typed)
     key, choice = find_key(table), _first(table, _SERIES_CHOICE_COLUMNS)
@@ -90,9 +104,14 @@ def manifest_of(table: Table, folder: Path, within: Path | None = None) -> Manif
     return Manifest(table, with_siblings(pairs), (*table.findings, *findings))
 
 
-def _has_other_files(table: Table, mask: str, folder: Path) -> bool:
-    """Whether a column of another name lists files, and so may have been meant as the images."""
-    cells = (cell for column in table.header if column != mask for cell in table.text(column)[:1])
+def _missing_column(table: Table, name: str) -> Refusal:
+    message = f'It has no column "{name}"; its columns are {listed(table.header, 20)}.'
+    return Refusal("missing-column", table.name, message, 'Name the columns of paths "image" and "mask".')
+
+
+def _has_other_files(table: Table, given: str, folder: Path) -> bool:
+    """Whether a column of another name lists files, and so may have been meant as the one that is missing."""
+    cells = (cell for column in table.header if column != given for cell in table.text(column)[:1])
     return any(re.search(r"[./\\]", cell) and os.access(_located(cell, folder), os.F_OK) for cell in cells)
 
 

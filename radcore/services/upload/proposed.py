@@ -2,9 +2,10 @@
 
 import re
 from collections import Counter
-from collections.abc import Hashable, Mapping, Sequence
+from collections.abc import Collection, Hashable, Mapping, Sequence
 from dataclasses import dataclass, field, replace
 from functools import cached_property
+from itertools import chain
 from pathlib import Path
 from typing import Any
 
@@ -13,9 +14,9 @@ from radcore.domain.names import folded
 from radcore.domain.progress import Progress, no_progress
 from radcore.domain.regions import RoiKey
 from radcore.imaging.layout.names import Conventions, label_of, read_name
-from radcore.imaging.layout.words import written
+from radcore.imaging.layout.words import Kind, written
 from radcore.imaging.pairs import ImageChoice, Pair, Pairing, with_siblings
-from radcore.imaging.sources import subject_of
+from radcore.imaging.sources import is_dicom, start_of, subject_of
 from radcore.services.access import Role, Study
 from radcore.services.ingest.comparison import Readings
 from radcore.services.ingest.sources import ConfirmedTable, ImportSources
@@ -55,9 +56,10 @@ class ProposedImport:
         self, pairs: Sequence[Pair], modalities: Mapping[str, str], tables: Sequence[ConfirmedTable]
     ) -> ImportSources:
         """What the user has confirmed of the files, with the reason for each that is not among it."""
-        used, left_out = {pair.mask for pair in pairs}, self.left_over()
-        unused = dict.fromkeys(pair.mask for pair in self.all_pairs().values() if pair.mask not in used)
-        left_out += [Finding("left-out", Severity.NOTE, self.shown(path), _BY_CHOICE) for path in unused]
+        used, left_out = {pair.mask or pair.image for pair in pairs}, self.left_over()
+        unused = (pair for pair in self.all_pairs().values() if (pair.mask or pair.image) not in used)
+        files = dict.fromkeys(self.shown(pair.mask) if pair.mask else self._image_name(pair) for pair in unused)
+        left_out += [Finding("left-out", Severity.NOTE, file, _BY_CHOICE) for file in files]
         names, (_, reasons) = {one.table.name for one in tables}, self.tables
         manifests = {manifest.table.name for manifest in self.manifests}
         left_out += [
@@ -92,8 +94,10 @@ class ProposedImport:
 
     def all_pairs(self) -> dict[Hashable, Pair]:
         """The pairs before correction, each under its files, and a count for a manifest that repeats them."""
-        own = {(pair.image, pair.series, pair.mask) for pair in self.by_hand}
-        found = [pair for pair in self.pairing.pairs if (pair.image, pair.series, pair.mask) not in own]
+        own = {(pair.image, pair.series, mask) for pair in self.by_hand for mask in (pair.mask, "")}
+        found = [
+            one for one in (*self.pairing.pairs, *self.pairing.bare) if (one.image, one.series, one.mask) not in own
+        ]
         pairs, seen = dict[Hashable, Pair](), Counter[Hashable]()
         for pair in (*found, *self.by_hand):
             seen[files := (pair.image, pair.series, pair.mask, pair.label)] += 1
@@ -137,7 +141,7 @@ class ProposedImport:
 
     def left_over(self) -> list[Finding]:
         """The files that are in no pair, and why."""
-        used = {file for pair in self.by_hand for file in (pair.mask, (pair.image, pair.series))}
+        used = {file for pair in (*self.by_hand, *self.pairing.bare) for file in (pair.mask, (pair.image, pair.series))}
         files = {**self.pairing.images, **self.pairing.masks}
         return [self.worded(one) for one in self.pairing.left_over if files.get(one.subject) not in used]
 
@@ -148,26 +152,34 @@ class ProposedImport:
         return {**self.pairing.images, **masks}
 
     def add_pair(self, key: RoiKey, image: str, mask: str) -> None:
-        """Pairs two files by their names. Without a patient's id, the ids are those that the mask has already."""
+        """Pairs two files by their names. Without a patient's id, the ids are those that the mask has already.
+
+        Without a ``mask``, the image is added as a bare scan.
+        """
         if image == mask:
             raise Refusal("not-an-image", image, "It is given as both image and mask.", "Choose two files.")
-        (source, series), path, held = self.images()[image], self.pairing.masks[mask], self.pairs()
-        if not key.patient and (known := next((pair.key for pair in held if pair.mask == path), None)):
+        (source, series), path, held = self.images()[image], mask and self.pairing.masks[mask], self.pairs()
+        if path and not key.patient and (known := next((pair.key for pair in held if pair.mask == path), None)):
             key = replace(known, series=key.series)
         key = replace(key, patient=checked_name(key.patient, "The patient's id"))
-        if any(pair.key == key for pair in held):
+        if any(pair.key == key and (pair.mask or (pair.image, pair.series) != (source, series)) for pair in held):
             remedy = "Give this one its own series, lesion or reader."
             raise Refusal("repeated-ids", str(key), "Another pair has these same ids.", remedy)
         self.by_hand.append(Pair(key, source, path, series))
 
     def _row(self, pair: Pair) -> Row:
         ids = {name.capitalize(): text for name, text in vars(pair.key).items()}
-        image = self.shown(subject_of(pair.image, "image")) if pair.image else "The study's scan"
-        image = f"{image} ({pair.series})" if pair.series and pair.series != pair.key.series else image
-        files = {"Image": image, "Mask": self.shown(pair.mask), "Note": self._note(pair)}
+        files = {"Image": self._image_name(pair), "Mask": pair.mask and self.shown(pair.mask), "Note": self._note(pair)}
         return {"Import": True, **ids, "Label": pair.label or "", **files}
 
+    def _image_name(self, pair: Pair) -> str:
+        image = self.shown(subject_of(pair.image, "image")) if pair.image else "The study's scan"
+        image = "The DICOM files" if image == "." else image
+        return f"{image} ({pair.series})" if pair.series and pair.series != pair.key.series else image
+
     def _note(self, pair: Pair) -> str:
+        if not pair.mask:
+            return "Needs a contour"
         if pair in self.by_hand:
             return "Paired by hand"
         if (origin := self.pairing.carried.get((pair.image, pair.series))) is not None:
@@ -185,14 +197,16 @@ def propose_import(
         root = entries[0]
     pairing = propose_pairing(root, progress)
     if not is_staged:  # a manifest can name a file behind a linked folder, which the walk of the folder passes over
-        check_source(study, folder, (path for pair in pairing.pairs for path in (pair.image[0], pair.mask)))
+        check_source(study, folder, (path for pair in pairing.pairs for path in (pair.image[0], pair.mask) if path))
     elif root.name == folder.name:  # that name is radcore's own, and so no patient's id
-        pairs = (
-            replace(pair, key=replace(pair.key, patient="")) if pair.key.patient == root.name else pair
-            for pair in pairing.pairs
+        pairs, bare = (
+            tuple(
+                replace(one, key=replace(one.key, patient="")) if one.key.patient == root.name else one for one in own
+            )
+            for own in (pairing.pairs, pairing.bare)
         )
         findings = (replace(one, subject="") if one.subject == root.name else one for one in pairing.findings)
-        pairing = replace(pairing, pairs=tuple(pairs), findings=tuple(findings))
+        pairing = replace(pairing, pairs=pairs, bare=bare, findings=tuple(findings))
     pairing = _with_lone_masks(study, pairing, folder.resolve() if is_staged else root.parent)
     return ProposedImport(folder, root, pairing, *((earlier.corrections, earlier.by_hand) if earlier else ()))
 
@@ -210,11 +224,22 @@ def _with_lone_masks(study: Study, pairing: Pairing, top: Path) -> Pairing:
     )
     for finding in lone if ids else ():
         path = Path(pairing.masks[finding.subject])
-        parts = (*path.relative_to(top).parts[:-1], _MASK_ENDING.sub("", path.name))
-        name = read_name(parts, Conventions(ids))
-        matches = match_ids(texts := (written(name.patient), *reversed(parts)), ids)
-        patient = next((matches[text] for text in texts if text in matches), "")
-        if folded(patient) not in paired and (patient or not pairing.images):
-            pairs.append(Pair(RoiKey(patient, label_of(name.rest), label_of(name.series), name.reader), (), str(path)))
+        key = _key_of_mask(path, top, ids)
+        if folded(key.patient) not in paired and (key.patient or not pairing.images):
+            pairs.append(Pair(key, (), str(path)))
             left_over.remove(finding)
     return replace(pairing, pairs=tuple(pairs), left_over=tuple(left_over))
+
+
+def _key_of_mask(path: Path, top: Path, ids: Collection[str]) -> RoiKey:
+    """The patient is one of ``ids``, or blank."""
+    parts = (*path.relative_to(top).parts[:-1], _MASK_ENDING.sub("", path.name))
+    name = read_name(parts, Conventions(ids))
+    by_centre = (f"{folder}/{written(name.patient)}" for folder in parts[:-1])
+    matches = match_ids(texts := (written(name.patient), *reversed(parts)), ids)
+    patient = next(chain((text for text in by_centre if text in ids), filter(None, map(matches.get, texts))), "")
+    if not patient and written((alone := read_name(parts[-1:], Conventions(ids))).patient) in ids:
+        name, patient = alone, written(alone.patient)
+    is_exported = path.is_file() and is_dicom(start_of(path))  # the other words are then the exporting program's
+    lesion = [word for word in name.rest if word.kind is Kind.LESION or not is_exported]
+    return RoiKey(patient, label_of(lesion), label_of(name.series), name.reader)

@@ -9,11 +9,12 @@ import numpy as np
 
 from radcore.domain.findings import Finding, Refusal
 from radcore.domain.images import Volume, modality_in
-from radcore.figures.thumbnail import thumbnail
+from radcore.figures.thumbnail import section_thumbnail, thumbnail
 from radcore.imaging.misregistration import OFF_LESION
-from radcore.imaging.pairs import Pair, load_pair, needs_pixel_size
+from radcore.imaging.pairs import Pair, load_pair, needs_pixel_size, scan_of
 from radcore.imaging.pixel_size import PixelSize
 from radcore.imaging.sources import list_series
+from radcore.services.upload.candidates import middle_slice
 
 _MARGIN_MM = 40
 _PAIRS_TRIED = 3
@@ -64,8 +65,10 @@ def with_pixel_size(pair: Pair, images: Collection[tuple[str, ...]], size: Pixel
 def _pictured(pairs: Sequence[Pair]) -> tuple[Volume | None, bytes | None, bool, Finding | None]:
     """The first of a few pairs that can be read, or else what is wrong with the first."""
     problems = []
-    for pair in pairs[:_PAIRS_TRIED]:
+    for pair in sorted(pairs, key=lambda pair: not pair.mask)[:_PAIRS_TRIED]:
         try:
+            if not pair.mask:
+                return (section := middle_slice(scan_of(pair))), section_thumbnail(section), False, None
             volume, mask, findings = load_pair(pair, _MARGIN_MM)
         except Refusal as refusal:
             problems.append(refusal.finding)

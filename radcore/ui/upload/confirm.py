@@ -31,7 +31,7 @@ def confirm_import(study: Study, proposed: ProposedImport) -> None:
     with _noting(needs, proposed):
         tables = confirm_tables(study, proposed)
     if not (needs or pairs or tables):
-        needs.append("There is nothing to import yet: no image with its mask, and no table.")
+        needs.append("There is nothing to import yet: no scan, and no table.")
     if not needs:
         with review, _noting(needs, proposed):
             plan = confirm_plan(study, proposed, proposed.sources(pairs, modalities, tables))
@@ -67,8 +67,9 @@ def _summary(study: Study, plan: ImportPlan) -> str:
     pairs, tables, offered = plan.sources.pairs, plan.sources.tables, []
     if pairs:
         lesions = {pair.key.place for pair in pairs}
-        counts = {"patient": len(dict(lesions)), "lesion": len(lesions), "mask": len(pairs)}
-        offered.append(", ".join(counted(count, noun) for noun, count in counts.items()))
+        masks = sum(bool(pair.mask) for pair in pairs)
+        counts = {"patient": len(dict(lesions)), "lesion": len(lesions), "mask": masks, "bare scan": len(pairs) - masks}
+        offered.append(", ".join(counted(count, noun) for noun, count in counts.items() if count))
     if tables:
         offered.append(listed((f"{one.table.name}: {counted(len(one.table), 'row')}" for one in tables), 3))
     queries = sum(one.severity is not Severity.NOTE for one in plan.findings)

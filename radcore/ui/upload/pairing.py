@@ -58,7 +58,10 @@ def show_pairing(proposed: ProposedImport) -> None:
 
 def _correct_row(proposed: ProposedImport, rows: dict[Hashable, Row]) -> None:
     """The editor's cells cannot be reached without a mouse."""
-    titles = {f"{at}. {row['Image']}, {row['Mask']}": identity for at, (identity, row) in enumerate(rows.items(), 1)}
+    titles = {
+        f"{at}. {row['Image']}, {row['Mask'] or 'no mask'}": identity
+        for at, (identity, row) in enumerate(rows.items(), 1)
+    }
     identity = titles[st.selectbox("Row", titles, width=420)]
     row = rows[identity]
     with st.form(f"row {hash((identity, *row.values()))}", border=False):
@@ -71,11 +74,11 @@ def _correct_row(proposed: ProposedImport, rows: dict[Hashable, Row]) -> None:
 
 
 def ask_missing_ids(draft: Draft, proposed: ProposedImport) -> bool:
-    """A field for each mask whose name gives no patient. Says whether one is still empty."""
+    """A field for each mask or bare scan whose name gives no patient. Says whether one is still empty."""
     rows, nameless = proposed.rows(), defaultdict(list)
     for identity, pair in proposed.all_pairs().items():
         if not pair.key.patient and rows[identity]["Import"]:
-            nameless[rows[identity]["Mask"]].append(identity)
+            nameless[rows[identity]["Mask"] or rows[identity]["Image"]].append(identity)
 
     def keep(identities: list[Hashable], typed: str) -> None:
         for identity in identities:
@@ -100,7 +103,7 @@ def show_left_over(proposed: ProposedImport) -> None:
     with section:
         rows = [{"File": one.subject, "Why": one.message, "Remedy": one.remedy} for one in left_over]
         st.dataframe(rows, hide_index=True)
-        if proposed.pairing.masks:
+        if proposed.images():
             _pair_by_hand(proposed, {one.subject for one in left_over})
 
 
@@ -110,18 +113,18 @@ def _pair_by_hand(proposed: ProposedImport, left_over: set[str]) -> None:
     )
     with st.form("pair by hand", border=False, clear_on_submit=True):
         st.caption(
-            "A mask that is paired already can serve another series of the same patient: name only the series, "
-            "and the mask is carried to it."
+            "An image without a mask is imported to be contoured. A mask that is paired already can serve another "
+            "series of the same patient: name only the series, and the mask is carried to it."
         )
         with st.container(horizontal=True):
-            mask = st.selectbox("Mask to pair", masks, index=0 if masks[0] in left_over else None)
+            mask = st.selectbox("Mask to pair", masks, 0 if left_over & {*masks} else None, placeholder="No mask")
             image = st.selectbox("Its image", images, index=None)
         with st.container(horizontal=True, vertical_alignment="bottom"):
             ids = [st.text_input(f"Its {part}", autocomplete="off").strip() for part in vars(RoiKey(""))]
             submitted = st.form_submit_button("Pair them")
-        if submitted and image and mask:
+        if submitted and image:
             with refusals_shown():
-                proposed.add_pair(RoiKey(*ids), image, mask)
+                proposed.add_pair(RoiKey(*ids), image, mask or "")
                 st.rerun()
         elif submitted:
-            show_note("Choose both a mask and an image.")
+            show_note("Choose an image.")

@@ -51,9 +51,8 @@ def confirm_plan(study: Study, proposed: ProposedImport, sources: ImportSources)
         rows = [{"File": one.subject, "Why": one.message, "Remedy": one.remedy} for one in left_out]
         _listing(f"{counted(len(rows), 'file')} left out", rows, bool(plan.failures) or plan.changes_nothing)
     if unread := sum(step.region is None for step in plan.steps):
-        st.caption(
-            f"{counted(unread, 'new mask')} will be checked during the import. Any that fails is listed afterwards."
-        )
+        new = counted(unread, "new scan" if plan.bare else "new mask")
+        st.caption(f"{new} will be checked during the import. Any that fails is listed afterwards.")
     if plan.unanswered:
         raise Unanswered(f"Choose below what to do with {plain(listed((one.held for one in plan.unanswered), 3))}.")
     if not is_counted:
@@ -114,6 +113,7 @@ def _answer(draft: Draft, label: str, about: tuple[Replacement, ...]) -> Answer 
     are_masks = not any(one.is_scan for one in about)
     titles = {"Use as a new version" if are_masks else "Replace": Answer.REPLACE, "Keep the study's": Answer.KEEP}
     titles["Add as another lesion"] = Answer.ADD_LESION
+    titles = {title: answer for title, answer in titles.items() if any(answer in one.answers for one in about)}
     chosen = st.radio(plain(label), titles, None, horizontal=True, **draft.bind(("answer", about)))
     return titles.get(chosen or "")
 
@@ -159,10 +159,13 @@ def _show_changes(plan: ImportPlan) -> None:
     readable = [step for step in plan.steps if step.region is None or not step.region.failed]
     if more := [step.key for step in readable if not step.over and step.key.patient not in added]:
         lines.append(f"Adds to patients whom the study has: {listed(more, 30)}.")
-    if scans:
-        lines.append(f"Replaces the scan and mask of {listed(plan.replaced_scans, 30)}.")
+    bare = [one.held for one in plan.replacements if one.held in scans and not one.volumes[0]]
+    for what, keys in (("scan and mask", [key for key in plan.replaced_scans if key not in bare]), ("scan", bare)):
+        lines += [f"Replaces the {what} of {listed(keys, 30)}."] if keys else []
     if replaced := [step.key for step in readable if step.over and step.key not in scans]:
         lines.append(f"Replaces the {part} of {listed(replaced, 30)}.")
+    if waiting := dict.fromkeys(RoiKey(*key.place) for key in plan.bare):
+        lines.append(f"{counted(len(waiting), 'lesion')} will need a contour: {listed(waiting, _NAMED)}.")
     if plan.attached:
         lines.append(f"Rows of an earlier table attach to {listed(plan.attached, 30)}.")
     if lines := [*lines, *plan.settings]:

@@ -1,6 +1,6 @@
 """Each series of an import: a picture of it, its modality, and which of the study's series it is."""
 
-from collections import defaultdict
+from collections import Counter, defaultdict
 from collections.abc import Mapping, Sequence
 from dataclasses import replace
 
@@ -65,7 +65,7 @@ def _ask(
     )
     with st.container(horizontal=True, wrap=False, width=345):
         if preview.picture:
-            st.image(png_url(preview.picture), width=110, alt="A lesion of this series, with its contour")
+            st.image(png_url(preview.picture), width=110, alt="A slice of this series, with any contour")
         with st.container(gap="xxsmall"):
             modality = st.selectbox(
                 plain(f"Modality of {series}" if series else "Modality"),
@@ -75,7 +75,8 @@ def _ask(
                 placeholder="Choose",
                 **draft.bind(("modality", series), preview.modality),
             )
-            st.caption(f"{preview.evidence}. {counted(len(pairs), 'mask')}.")
+            counts = Counter("mask" if pair.mask else "bare scan" for pair in pairs)
+            st.caption(f"{preview.evidence}. {', '.join(counted(count, noun) for noun, count in counts.items())}.")
             if preview.is_off_lesion:
                 st.caption(":orange[The mask shown may not sit on the lesion.]")
             return _name_in_study(draft, series, modality, held) if held else series, modality, preview.problem
