@@ -210,15 +210,21 @@ def test_a_seg_names_nobody_unless_it_is_told_who(tmp_path, plain):
     assert named.SOPInstanceUID != dcmread(path).SOPInstanceUID
 
 
-def test_an_identity_keeps_its_letters_and_loses_what_is_invalid(tmp_path, plain, recwarn):
+@pytest.mark.parametrize(
+    ("letters", "name", "lesion"),
+    [("ISO_IR 100", "Müller^Jörg", "肺"), ("ISO_IR 144", "Александрова^Екатерина^Владимировна", "node")],
+)
+def test_an_identity_keeps_its_letters_and_loses_what_is_invalid(tmp_path, plain, recwarn, letters, name, lesion):
     ds = dcmread(next(plain[0].iterdir()))
     with config.disable_value_validation():
-        ds.SpecificCharacterSet, ds.PatientName = "ISO_IR 100", "Müller^Jörg"
+        ds.SpecificCharacterSet, ds.PatientName = letters, name
+        ds.StudyTime, ds.ReferringPhysicianName = "12-13", "a^b^c^d^e^f"
         ds.PatientSex, ds.PatientBirthDate, ds.AccessionNumber, ds.StudyID = "MALE", "1950-01-02", "7" * 17, ["1", "2"]
         ds.save_as(tmp_path / "odd.dcm")
-    path = written(tmp_path, *plain[1:], identity=read_identity(tmp_path / "odd.dcm"))
+    path = written(tmp_path, *plain[1:], lesion=lesion, identity=read_identity(tmp_path / "odd.dcm"))
     assert dicom_errors(path) == []
-    assert (dcmread(path).PatientName, dcmread(path).PatientBirthDate) == ("Müller^Jörg", "")
+    seg = dcmread(path)
+    assert (seg.PatientName, seg.PatientBirthDate, seg.SegmentSequence[0].SegmentLabel) == (name, "", lesion)
     assert not [warning for warning in recwarn if "1950" in str(warning.message)]
 
 

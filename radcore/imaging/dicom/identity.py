@@ -4,6 +4,7 @@ import warnings
 from collections.abc import Mapping
 
 from pydicom import Dataset, config, dcmread
+from pydicom.charset import python_encoding
 from pydicom.datadict import dictionary_VR
 from pydicom.valuerep import validate_value
 
@@ -16,7 +17,7 @@ REQUIRED = (
     "PatientID", "PatientName", "PatientBirthDate", "PatientSex",
     "StudyID", "StudyDate", "StudyTime", "AccessionNumber", "ReferringPhysicianName",
 )  # fmt: skip
-_KEYWORDS = (*REQUIRED, "IssuerOfPatientID", "StudyDescription")
+_KEYWORDS = (*REQUIRED, "IssuerOfPatientID", "StudyDescription", "SpecificCharacterSet")
 
 
 def read_identity(file: File) -> PatientIdentity:
@@ -34,8 +35,14 @@ def identity_in(header: Dataset) -> PatientIdentity:
 def _is_valid(keyword: str, text: str) -> bool:
     if keyword == "PatientSex":
         return text in ("M", "F", "O")
+    if keyword == "SpecificCharacterSet":
+        return text.startswith("ISO_IR 1") and text in python_encoding
+    kind = dictionary_VR(keyword)
+    # pydicom allows a query's range of dates, and a name of any number of parts.
+    if (kind in ("DA", "TM") and "-" in text) or (kind == "PN" and any(one.count("^") > 4 for one in text.split("="))):
+        return False
     try:
-        validate_value(dictionary_VR(keyword), text, config.RAISE)
+        validate_value(kind, text, config.RAISE)
     except ValueError:
         return False
     return text.isprintable()

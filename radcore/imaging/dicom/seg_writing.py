@@ -56,13 +56,14 @@ def seg_bytes(
         content_description=_RESEARCH,
         series_description=_RESEARCH,
         content_qualification="RESEARCH",
-        specific_character_set="ISO_IR 192",
     )
     _refer_to(seg, slices)
     if not references.orientation:
         seg.PatientOrientation = ""
     for keyword, value in (identity or {}).items():
         setattr(seg, keyword, value)
+    if not (label.isascii() and "SpecificCharacterSet" in seg):  # in UTF-8, the scan's texts may outgrow their fields
+        seg.SpecificCharacterSet = "ISO_IR 192"
     file = io.BytesIO()
     seg.save_as(file, enforce_file_format=True)
     return file.getvalue()
