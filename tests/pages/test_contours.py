@@ -110,6 +110,9 @@ def test_in_a_browser_scans_are_outlined_by_two_readers_whose_agreement_follows(
         outline(patient)
         use(page, "Accept")
     expect(page.get_by_text("No lesion is left to contour")).to_be_visible()
+    press(page, "Add a lesion")
+    press(page, "Add it on these scans")
+    expect(page).to_have_url(re.compile("lesion=2"))
 
     press(page, "List")
     press(page, "Add a second reader")
@@ -122,7 +125,7 @@ def test_in_a_browser_scans_are_outlined_by_two_readers_whose_agreement_follows(
         use(page, "Grow")
         use(page, "Accept")
     for patient, (_, ball) in scans.items():
-        first, second = cases.open_case(study, patient).regions
+        first, second, *_ = cases.open_case(study, patient).regions
         assert (first.version.origin, second.version.origin) == (MaskOrigin.ASSISTED, MaskOrigin.CORRECTED)
         assert second.key.reader == "Ann" and second.mask.count > first.mask.count
         mask = cases.load_voxels(study, first)[1]

@@ -87,7 +87,9 @@ def _show_state(study: Study, case: PatientRecord, lesion: str, reader: str, con
     show_last_change()
     discard = partial(discard_edits, study, case, lesion, reader)
     if contours.is_edited and contours.is_outdated():
-        st.warning("The study's contour has changed since you began. Accepting yours would make a version after it.")
+        st.warning(
+            "The study's contour has changed since you began. Go on with yours to accept it as the next version."
+        )
         st.button("Go on with mine", on_click=keep_edits, args=(study, case, lesion, reader))
         st.button("Discard mine", on_click=discard)
     elif contours.is_edited and contours.accepted:
@@ -120,9 +122,9 @@ def _offer_lesion(study: Study, case: PatientRecord, beside: str) -> None:
     usual = str(len(case.lesions) + 1)
 
     def add() -> str:
-        return add_lesion(study, case, beside, draft.values.get("name", usual))
+        return add_lesion(study, case, beside, draft.values.get("name") or usual)
 
     with st.popover("Add a lesion", key=draft.key("popover")), st.container(key="form_lesion"):
-        st.text_input("Name of the lesion", autocomplete="off", **draft.bind("name", usual))
+        st.text_input("Name of the lesion", autocomplete="off", placeholder=usual, **draft.bind("name", ""))
         save = saving(study, case, "Add a lesion", add, lambda name: set_address(lesion=name), "Added.")
         st.button("Add it on these scans", type="primary", **save)
