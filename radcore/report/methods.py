@@ -183,7 +183,7 @@ def _statistics(results: Results) -> Iterator[str]:
         )
     yield "Intervals are 95%, and tests are two-sided."
     if results.model.threshold:
-        yield f"The threshold{results.model.outcome.by_when} was {threshold_in_words(results.model)}."
+        yield f"The threshold was {threshold_in_words(results.model)}."
     yield results.run.sample_size.sentence
 
 

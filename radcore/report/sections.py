@@ -57,7 +57,7 @@ def _facts(results: Results) -> list[tuple[str, str]]:
         ("From", inputs_in_words(model)),
         ("Recipe", run.recipe.title or run.recipe.name),
         ("Validated by", run.scheme),
-        *([(f"Threshold{model.outcome.by_when}", threshold)] if (threshold := threshold_in_words(model)) else []),
+        *([("Threshold", threshold)] if (threshold := threshold_in_words(model)) else []),
     ]
 
 

@@ -106,7 +106,12 @@ def _with_metrics(classes: tuple[str, ...], matrices: Floats, threshold: float |
     rejected = rows - truly - as_called + right
 
     def share(part: Floats, whole: Floats) -> Estimate:
-        return Estimate.wilson(part[0], whole[0]) if binomial else _resampled(part, whole)
+        if binomial:
+            return Estimate.wilson(part[0], whole[0])
+        # No draw moves a share of none or all, yet it is not certain.
+        found = _resampled(part, whole)
+        at_end = min(found.value, 1 - found.value) < _NEXT_TO_NONE
+        return Estimate.wilson(round(found.value) * whole[0], whole[0]) if at_end else found
 
     by_class = tuple(
         ClassMetrics(

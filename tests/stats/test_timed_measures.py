@@ -150,3 +150,9 @@ def test_rotterdam_validated_on_gbsg_gives_the_figures_of_mclernon():
     ours = at["c_index"], at["observed_over_expected"], at["net_benefit"]["0.23"]
     assert_allclose(ours, [0.6517, 1.0444, 0.3615], atol=5e-5)
     assert_allclose(before["auc_ci"], [0.631, 0.741], atol=5e-4)
+
+
+def test_a_sensitivity_of_all_has_wilsons_interval_on_the_estimated_events():
+    found, events = confusion_at(predictions(), 1e-6).by_class[0], len(COHORT) * R["evaluate"]["observed"]
+    assert (found.sensitivity.low, found.sensitivity.high) == pytest.approx((events / (events + 1.959964**2), 1))
+    assert found.specificity.value == 0 < found.specificity.high
