@@ -126,7 +126,7 @@ def synthetic_scene(shapes: list[Scene], tissues: list[Scene], rng: Random) -> S
         mask = bent(shapes[rng.integers(len(shapes))], rng, upright=False)[1] > 0.45
         depth = (ndimage.gaussian_filter(mask.astype(np.float32), 1.5) - 0.45) * 4
     else:
-        depth = _blob(rng, DIAMETER / 2 * np.exp(rng.normal(-0.12, 0.17, 3)), np.zeros(3), rng.uniform(0.02, 0.17))
+        depth = _blob(rng, DIAMETER / 2 * np.exp(rng.normal(-0.14, 0.21, 3)), np.zeros(3), rng.uniform(0.02, 0.22))
     image = _tissue(tissues, rng) * rng.uniform(0.2, 1.2)
     for _ in range(rng.integers(4)):  # organs, vessels and other lesions
         radii = DIAMETER * np.exp(rng.normal(-0.2, 0.6) + rng.normal(0, 0.5, 3))

@@ -109,18 +109,19 @@ def example(scene: Scene, rng: Random, any_plane: bool) -> tuple[np.ndarray, ...
     first, second = grid.positions(strokes[..., np.argsort(scenes.axes_from(axis))])
     frame = Frame.around(first, np.array(grid.axes[axis]), second if rng.random() < 0.35 else None)
     indices = frame.voxel_indices(grid).astype(np.float32)
-    low, high = np.zeros(3), np.subtract(grid.shape, 1.0)
-    if rng.random() < 0.06:  # a scan that ends near the lesion, or within it
-        cut, middle = rng.choice(3, p=[0.7, 0.15, 0.15]), strokes[0].mean(axis=0)[np.argsort(scenes.axes_from(axis))]
-        reach = frame.length / scene.spacing[cut] * rng.uniform(0.5 * (cut != axis), 1, 2) ** 2
-        low[cut], high[cut] = max(middle[cut] - reach[0], 0), min(middle[cut] + reach[1], high[cut])
-    held = np.clip(indices, *(end.astype(np.float32)[:, None, None, None] for end in (low, high)))
-    box, truth = scenes.sampled(scene.layers, held)
+    box, truth = scenes.sampled(scene.layers, indices)
     z, y, x = np.ix_(*np.diff(frame.offsets(np.arange(CELLS + 1)[:, None] - 0.5), axis=0).T.astype(np.float32))
-    weight = z * y * x * np.where((np.abs(indices - held) <= 0.5).all(axis=0), np.float32(1), np.float32(0.05))
+    beyond = ((indices < -0.5) | (indices > np.float32(grid.shape)[:, None, None, None] - 0.5)).any(axis=0)
+    weight = z * y * x
+    weight = weight / weight[12:20, 12:20, 12:20].mean() * ~(beyond & (truth > 0))  # a lesion that the scan cuts off
+    if rng.random() < 0.06:  # the scan ends sooner, and the lesion's shape alone must say how it goes on
+        cut = rng.choice(3, p=[0.7, 0.15, 0.15])
+        reach = frame.length / scene.spacing[cut] * rng.uniform(0.5 * (cut != axis), 1, 2) ** 2 * (-1, 1)
+        indices[cut] = np.clip(indices[cut], *grid.indices(first.mean(axis=0))[cut] + reach)
+        box = scenes.sampled(scene.layers[:1], indices)[0]
     grey = grey_channels(regraded(box, rng, 0.25 if scene.kind == "nodule" else 1), frame)
     mirror = tuple(np.flatnonzero(rng.random(3) < 0.5))
-    parts = grey, place_channels(frame, frame.voxel_size(grid)), truth, weight / weight[12:20, 12:20, 12:20].mean()
+    parts = grey, place_channels(frame, frame.voxel_size(grid)), truth, weight
     return tuple(np.flip(part, mirror) for part in parts)
 
 
