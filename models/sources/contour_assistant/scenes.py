@@ -1,6 +1,6 @@
 """What the assistant practises on: real lesions, real ones bent out of shape, and synthetic ones on real tissue."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Self
 
 import numpy as np
@@ -90,6 +90,11 @@ def mirrored_beyond_crop(nodule: Lesion, rng: Random) -> Lesion:
         drift = np.rint(np.cumsum(rng.normal(0, 0.5 * step, (count, 2)), axis=0)).astype(int)[..., None, None]
         ends.append([image[at][*np.clip(pixels + by, 0, last)] for at, by in zip(indices, drift, strict=True)])
     return nodule.extended(np.array(ends[0][::-1]), np.array(ends[1]))
+
+
+def stretched(scene: Scene, rng: Random) -> Scene:
+    """The same voxels at another spacing: a new shape that keeps the scan's own noise and slices."""
+    return replace(scene, spacing=scene.spacing * np.exp(rng.normal(0, (0.12, 0.07, 0.07))))
 
 
 def bent(scene: Scene, rng: Random, upright: bool) -> np.ndarray:

@@ -26,6 +26,7 @@ from radcore.contouring.network import LINEAR_LAYERS, WEIGHTS, grey_channels, pl
 STEPS = 10_000
 LEARNING_RATE, WEIGHT_DECAY = 4e-3, 0.1
 BATCH = {"nodule": 4, "sarcoma": 2, "bent": 3, "synthetic": 7}
+LATE_NODULES, LATE_FROM = 4, 3000  # more in each batch from that step on, as a risk depends on a nodule's exact edge
 USES = 7  # of each scene that is made, with other strokes and grey levels, since making one is slow
 IN_USE = 150
 LAYERS = {  # channels in, channels out, and the kernel's width
@@ -82,6 +83,7 @@ class Examples:
         self.nodules = [scenes.real_scene(scenes.mirrored_beyond_crop(one, rng)) for one in nodules(data, patients)]
         self.sarcomas = [scenes.real_scene(one) for one in sarcomas(data, patients)]
         self.shapes = self.sarcomas + [one for one in self.nodules if one.layers[1].sum() > 500]
+        self.agreed = [one for one in self.nodules if len(one.outlines[0]) > 2]
         self.made = lru_cache(4 * IN_USE)(self._make)
 
     def _make(self, kind: str, number: int) -> Scene:
@@ -98,6 +100,8 @@ class Examples:
             else:
                 chosen = [self.made(kind, int(at)) for at in step * count // USES + rng.integers(IN_USE, size=count)]
             examples += [example(scene, rng, any_plane=bool(real)) for scene in chosen]
+        for index in rng.integers(len(self.agreed), size=LATE_NODULES * (step > LATE_FROM)):
+            examples.append(example(scenes.stretched(self.agreed[index], rng), rng, any_plane=False))
         return [torch.from_numpy(np.stack(part)) for part in zip(*examples, strict=True)]
 
 
