@@ -13,7 +13,7 @@ from matplotlib.cm import ScalarMappable
 from matplotlib.colors import LinearSegmentedColormap, Normalize, to_rgba
 from matplotlib.figure import Figure
 from matplotlib.layout_engine import ConstrainedLayoutEngine
-from matplotlib.ticker import FuncFormatter, LogLocator, NullLocator, PercentFormatter
+from matplotlib.ticker import FuncFormatter, LogLocator, MaxNLocator, NullLocator
 
 from radcore.figures.chart import (
     FULL_WIDTH,
@@ -154,7 +154,8 @@ def _set_axis(axes: Axes, which: str, axis: Axis, letters: int) -> None:
         drawn.set_minor_locator(NullLocator())
         drawn.set_major_formatter(FuncFormatter(lambda value, _: f"{value:g}"))
     elif axis.percent:
-        drawn.set_major_formatter(PercentFormatter(1, decimals=0))
+        drawn.set_major_locator(MaxNLocator("auto", steps=(1, 2, 5, 10)))  # steps of 2.5% would be labelled 2, 5 and 8
+        drawn.set_major_formatter(FuncFormatter(lambda value, _: f"{round(100 * value, 6) + 0:g}%"))
 
 
 def _draw(axes: Axes, mark: Mark, shading: Shading | None) -> Any:

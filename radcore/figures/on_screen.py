@@ -99,7 +99,11 @@ def _axis(axis: Axis, downwards: bool) -> Spec:
     elif axis.log:
         spec |= {"tickformat": "~g", "minorloglabels": "complete", "dtick": "D2" if axis.is_short else 1}
     else:
-        spec |= {"tickformat": ".0%"} if axis.percent else {"hoverformat": ".3~g", "exponentformat": "e"}
+        spec |= (
+            {"tickformat": ".2~%", "hoverformat": ".0%"}
+            if axis.percent
+            else {"hoverformat": ".3~g", "exponentformat": "e", "minexponent": 6}
+        )
     return spec
 
 

@@ -1,12 +1,14 @@
 """Kaplan-Meier and cumulative incidence charts, against Freireich's leukaemia trial as the textbooks give it."""
 
+import re
+
 import numpy as np
 import pytest
 
 from radcore.domain.dataset import Outcome
 from radcore.domain.follow_up import FollowUp, Timing
 from radcore.domain.predictions import PredictionKind
-from radcore.figures.chart import Label, Line
+from radcore.figures.chart import Axis, Chart, Label, Line
 from radcore.figures.in_print import to_svg
 from radcore.figures.incidence import incidence_chart, time_ticks
 from radcore.figures.on_screen import to_plotly
@@ -91,3 +93,10 @@ def test_a_patient_is_followed_to_their_first_event_or_their_last_visit():
 
 def test_early_deaths_do_not_shorten_the_median_follow_up():
     assert median_follow_up(FollowUp(np.array([1.0, 2, 3, 4, 10, 20, 30]), np.array([1, 1, 1, 1, 0, 0, 0]))) == 20
+
+
+@pytest.mark.parametrize("top", [0.02, 0.145, 0.2, 1])
+def test_a_printed_axis_of_small_risks_has_labels_that_rise_evenly(top):
+    drawn = to_svg(Chart("Risk", Axis("Time", (0, 1)), Axis("Risk", (0, top), percent=True), [])).decode()
+    labels = [float(text) for text in re.findall(r"([\d.]+)%\s*(?:</text>|-->)", drawn)]
+    assert len(labels) > 3 and np.diff(labels) == pytest.approx(labels[1])
