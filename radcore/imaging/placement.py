@@ -13,7 +13,7 @@ from radcore.imaging.carrying import carried_findings, resample_mask
 from radcore.imaging.scans import Scan, Segment, Series
 from radcore.imaging.slicing import across_changes, check_clear_of_changes, placed_on_slices
 
-UNKNOWN_ORIGIN = "unknown-origin"
+UNKNOWN_ORIGIN, OTHER_FRAME = "unknown-origin", "other-frame"
 
 _MISFITS = ("other-grid", "other-scan", "mask-outside", "skipped-slices")  # how a sound mask fails on another grid
 
@@ -140,4 +140,4 @@ def _check_same_examination(source: Scan, subject: str, scan: Scan) -> list[Find
     if not (source.identity.frames and scan.identity.frames) or source.identity.frames & scan.identity.frames:
         return []
     message = "The two series have different frames of reference, so a position in one may be elsewhere in the other."
-    return [Finding("other-frame", Severity.WARNING, scan.subject, message, "Check the overlay.")]
+    return [Finding(OTHER_FRAME, Severity.WARNING, scan.subject, message, "Check the overlay.")]

@@ -101,6 +101,15 @@ def test_a_zip_with_phases_and_labels(tmp_path):
     ]
 
 
+def test_a_row_without_a_mask_keeps_its_place_and_reason_also_in_a_folder(tmp_path):
+    write_manifest(tmp_path, 2).unlink()
+    (tmp_path / "P1" / "mask.nii.gz").unlink()
+    (tmp_path / "list.csv").write_text("patient,image,mask\nP0,P0/image.nii.gz,P0/mask.nii.gz\nP1,P1/image.nii.gz,")
+    for source in ([tmp_path], ["--manifest", tmp_path / "list.csv"]):
+        rows = rows_of(radcore("extract", *source, "-j", "1", succeeds=False).stdout)
+        assert [(row["patient"], "names no mask" in row["error"]) for row in rows] == [("P0", False), ("P1", True)]
+
+
 def test_a_dry_run_writes_a_manifest_of_the_folder(tmp_path):
     write_manifest(tmp_path, 2).unlink()
     radcore("extract", tmp_path, "--dry-run", "-o", tmp_path / "pairs.csv")

@@ -1,6 +1,7 @@
 """The upload page in a real browser, on made-up files."""
 
 import shutil
+import zipfile
 
 import nibabel as nib
 import numpy as np
@@ -12,8 +13,9 @@ from pydicom.uid import generate_uid
 from radcore.services.jobs.queue import list_jobs
 from radcore.services.studies.cases import list_keys, list_patients, list_regions, open_case
 from radcore.services.studies.cohort import study_dataset
-from tests.support.browser import choose, open_page, press, settle
+from tests.support.browser import choose, enter, open_page, press, settle
 from tests.support.journeys.cohort import confirm, drop, extract, start_study, study_shown
+from tests.support.needs import shared_data
 from tests.support.scans.dicom import ct_series, set_hu
 from tests.support.scans.pair import Case
 from tests.support.studies import clinical_table, patient_id, write_cohort
@@ -155,3 +157,17 @@ def test_a_whole_dicom_ct_and_a_folder_of_three_gigabytes_go_through_the_browser
     finally:
         for folder in (tmp_path / "cohort", *tmp_path.glob("workspace/*/blobs"), *tmp_path.glob("workspace/*/staging")):
             shutil.rmtree(folder)
+
+
+def test_loose_dicom_slices_import_alone_and_lead_to_their_contour(page, url, tmp_path):
+    with zipfile.ZipFile(shared_data("formats_tcia") / "prostate_T2_dicom.zip") as archive:
+        archive.extractall(tmp_path / "slices")
+    start_study(page, url)
+    drop(page, *sorted((tmp_path / "slices").rglob("*.dcm")))
+    expect(import_button(page)).to_be_disabled()
+    enter(page, "Patient's id", "P1")
+    expect(page.get_by_text("1 lesion will need a contour: P1.")).to_be_visible()
+    confirm(page)
+    assert [(str(one.key), one.is_bare) for one in list_regions(study_shown(page))] == [("P1", True)]
+    page.get_by_test_id("stMain").get_by_role("link", name="Contours").click()
+    expect(page.get_by_role("button", name="Start contouring")).to_be_visible()

@@ -6,6 +6,8 @@ import pytest
 from radcore.domain.accrual import Absence
 from radcore.domain.images import Mask
 from radcore.domain.regions import RoiKey
+from radcore.services.contouring.in_study import add_lesion
+from radcore.services.extraction.feature_table import feature_table
 from radcore.services.extraction.in_study import ExtractionStatus, extract_missing
 from radcore.services.ingest.undoing import last_import, undo_import
 from radcore.services.pools.workers import Workers
@@ -51,6 +53,7 @@ def test_a_bare_scan_opens_with_an_empty_mask_also_from_an_archive(study, tmp_pa
 def test_it_is_left_out_of_extraction_and_training_and_counted_in_the_flow_chart(study):
     import_clinical(study, clinical_table(7))
     assert extract_missing(study, Workers(1)) == ExtractionStatus(6, 0, 0)
+    assert feature_table(study).errors == {RoiKey(BARE): "It has no contour yet."}
     cohort = study_cohort(study)
     assert [(one.patient, one.absence) for one in cohort.left_out] == [(BARE, Absence.NO_CONTOUR)]
     assert len(study_dataset(study).labels) == 6
@@ -66,6 +69,13 @@ def test_a_mask_fills_it_and_undo_makes_it_bare_again(study):
     assert add_regions(study, [bare(RoiKey(BARE), 6)]).unchanged == 1
     undo_import(study, last_import(study))
     assert (cases.list_regions(study), blobs(study)) == before
+
+
+def test_a_mask_of_one_lesion_leaves_another_on_its_scan_bare(study):
+    add_lesion(study, cases.open_case(study, BARE), "", "second")
+    add_regions(study, [(RoiKey(BARE, "second"), *small_scan(6))])
+    found = [(one.key.lesion, one.is_bare) for one in cases.open_case(study, BARE).regions]
+    assert found == [("", True), ("second", False)]
 
 
 @pytest.mark.parametrize("remove", ["undo", "delete"])

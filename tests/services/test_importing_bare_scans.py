@@ -8,7 +8,7 @@ import pytest
 from pydicom import uid
 
 from radcore.domain.findings import Refusal
-from radcore.domain.regions import RoiKey
+from radcore.domain.regions import MaskOrigin, RoiKey
 from radcore.services.ingest.plan import plan_import, run_import
 from radcore.services.ingest.regions import SAME_SCAN
 from radcore.services.ingest.sources import Answer
@@ -108,6 +108,21 @@ def test_a_later_seg_fills_its_own_dicom_series(tmp_path):
     assert apart == together
 
 
+def test_a_later_seg_is_carried_within_its_examination_and_fills_no_other_patients_scan(study, tmp_path):
+    for number in range(2):
+        case = Case(tmp_path / "cohort" / f"P{number}", number)
+        case.save_series((arterial := ct_series(case, "arterial", number)) + ct_series(case, "venous", number, 40))
+        save_seg(case, arterial, case.mask)
+    together, apart = in_both_orders(tmp_path, tmp_path / "cohort", lambda path: "dicom" not in path.parts)
+    assert apart == together
+    assert [origin for _, _, origin in apart.values()] == [MaskOrigin.IMPORTED, MaskOrigin.CARRIED] * 2
+    drop(study, tmp_path / "scans" / "cohort")
+    shutil.copytree(tmp_path / "masks" / "cohort" / "P1", tmp_path / "slip" / "P0")
+    plan = drop(study, tmp_path / "slip")
+    assert plan.changes_nothing
+    assert "another scan" in plan.left_out[0].message
+
+
 @pytest.mark.slow
 def test_real_phases_are_the_same_whichever_came_first(tmp_path):
     whole = shutil.copytree(shared_data("renal_three_phase"), tmp_path / "cohort")
@@ -126,6 +141,7 @@ def test_a_real_dicom_series_imports_alone(name, study, tmp_path):
     assert drop(study, tmp_path / "P1").summary == "1 patient added, 1 scan added without a contour."
     (region,) = cases.list_regions(study)
     assert region.is_bare
+    assert cases.load_voxels(study, region)[0].references
     assert region.image.geometry.shape[0] == len(list((tmp_path / "P1").rglob("*.dcm")))
     assert study.info.modalities == {"": "MR"}
 

@@ -23,6 +23,7 @@ from radcore.workspace.database import Db
 from radcore.workspace.info import StudyInfo, read_info
 
 _WAITING = "Its features have not been extracted yet."
+_BARE = "It has no contour yet."
 
 
 @dataclass(frozen=True, eq=False)
@@ -72,12 +73,11 @@ def export_features(study: Study, path: Path) -> None:
 def _table(db: Db) -> FeatureTable:
     method, excluded = read_info(db).plan.method, patients.excluded(db)
     held = [region for region in overview.light_regions(db) if region.key.patient not in excluded]
-    bare = regions.bare_keys(db)
-    held = [region for region in held if region.key not in bare]
     contents = {region.key: region.content for region in held}
     names, values = features.read_matrix(db, method, contents)
     tried, findings = features.outcomes(db, method, contents), features.read_findings(db, method, contents)
     errors = {one.key: _cause((*one.findings, *findings.get(one.key, ()))) for one in held if not tried.get(one.key)}
+    errors |= dict.fromkeys(regions.bare_keys(db) & errors.keys(), _BARE)
     return FeatureTable(list(contents), tuple(names), values, errors, features.undefined_features(db, method, contents))
 
 

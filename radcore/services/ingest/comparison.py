@@ -14,7 +14,7 @@ from radcore.domain.progress import Progress
 from radcore.domain.regions import MaskOrigin, Place, RoiKey
 from radcore.imaging.layout.matching import are_phases
 from radcore.imaging.pairs import Pair
-from radcore.imaging.placement import UNKNOWN_ORIGIN
+from radcore.imaging.placement import OTHER_FRAME, UNKNOWN_ORIGIN
 from radcore.imaging.sources import subject_of
 from radcore.services.ingest.bare_scans import filled_by, have_one_scan
 from radcore.services.ingest.reading import RegionSource, by_scan, read_regions
@@ -199,12 +199,12 @@ def compare_regions(
 
 
 def _is_unwanted(step: RegionStep, pair: Pair, named: Collection[RoiKey]) -> bool:
-    """A bare scan takes no mask that was drawn on none of the study's, nor another series' if its own has come."""
+    """A bare scan takes no mask that was drawn in another examination, nor another series' if its own has come."""
     if not (step.region and step.source and step.source.on_bare):
         return False
     own = replace(step.key, series=folded(step.key.series))
     has_own = own in named and own.series != folded(pair.key.series)
-    return has_own or any(finding.code == UNKNOWN_ORIGIN for finding in step.region.findings)
+    return has_own or any(finding.code in (UNKNOWN_ORIGIN, OTHER_FRAME) for finding in step.region.findings)
 
 
 def foreseen_copies(

@@ -11,7 +11,7 @@ from radcore.imaging.labels import check_is_scan
 from radcore.imaging.load import check_placement, choose_segment, read_box
 from radcore.imaging.pairs import Pair, scan_of, siblings_of
 from radcore.imaging.placement import part_holding, place_segment
-from radcore.imaging.scans import Scan, Series
+from radcore.imaging.scans import Identity, Scan, Series
 from radcore.imaging.sources import list_series
 from radcore.services.pools.workers import unexpected
 from radcore.workspace import regions, voxels
@@ -56,7 +56,8 @@ def read_regions(folder: StudyFolder, root: str, stores: bool, sources: Sequence
 
 def _regions(folder: StudyFolder, stores: bool, sources: Sequence[RegionSource]) -> list[Region]:
     held, target, found = sources[0].scan, folder if stores else None, []
-    whole = stored_scan(folder, held) if held else scan_of(sources[0].pair)
+    opened = partial(_identified if sources[0].on_bare else stored_scan, folder)
+    whole = opened(held) if held else scan_of(sources[0].pair)
     parts = whole.parts or (whole,)
     volumes = [voxels.read_image(folder, held) if held else read_box(part, part.geometry.box) for part in parts]
     image_of = cache(lambda at: held or voxels.put_image(target, volumes[at], parts[at].slicing))
@@ -70,7 +71,7 @@ def _regions(folder: StudyFolder, stores: bool, sources: Sequence[RegionSource])
                 longest = max(range(len(parts)), key=lambda at: parts[at].geometry.shape[0])
                 found.append(regions.imaged(pair.key, image_of(longest), None, parts[longest].findings))
             continue
-        others = [Series(name, partial(stored_scan, folder, other)) for name, other in source.others]
+        others = [Series(name, partial(opened, other)) for name, other in source.others]
         try:
             segment = choose_segment(pair.mask, pair.label)
             scan = part_holding(segment, pair.mask, whole, others or siblings_of(pair))
@@ -90,6 +91,14 @@ def _regions(folder: StudyFolder, stores: bool, sources: Sequence[RegionSource])
 def stored_scan(folder: StudyFolder, image: StoredImage) -> Scan:
     scan = list_series(voxels.read_image(folder, image))[0].open()
     return replace(scan, subject="the study's scan", slicing=image.slicing)
+
+
+def _identified(folder: StudyFolder, image: StoredImage) -> Scan:
+    """With its UIDs: a bare scan has no mask to compare with, so only they can tell that a DICOM mask is another's."""
+    scan, known = stored_scan(folder, image), voxels.read_references(folder, image)
+    if not (known and known.series and known.orientation):
+        return scan
+    return replace(scan, identity=Identity(frozenset({known.frame_of_reference} - {""}), frozenset({known.series})))
 
 
 def failed(pair: Pair, error: Exception) -> Region:

@@ -174,7 +174,7 @@ class ProposedImport:
 
     def _image_name(self, pair: Pair) -> str:
         image = self.shown(subject_of(pair.image, "image")) if pair.image else "The study's scan"
-        image = "The DICOM files" if image == "." else image
+        image = "DICOM slices" if image == "." else image
         return f"{image} ({pair.series})" if pair.series and pair.series != pair.key.series else image
 
     def _note(self, pair: Pair) -> str:

@@ -12,7 +12,8 @@ from radcore.ui.server.uploads import Inbox, largest_file_bytes
 _HTML = """
 <div class="dropzone">
   <strong></strong>
-  <p class="hint">Images and masks as DICOM, NIfTI, NRRD, MetaImage, PNG, JPEG or TIFF. Tables as CSV or Excel.</p>
+  <p class="hint">Scans, with or without masks, as DICOM, NIfTI, NRRD, MetaImage, PNG, JPEG or TIFF.
+    Tables as CSV or Excel.</p>
   <button type="button">Choose a folder</button><input type="file" name="folder" webkitdirectory hidden>
   <button type="button">Choose files</button><input type="file" name="files" multiple hidden>
   <progress hidden></progress>

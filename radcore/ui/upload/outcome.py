@@ -35,7 +35,7 @@ def show_outcome(study: Study) -> None:
     with st.container(horizontal=True, vertical_alignment="center"):
         if last:
             when = f"{last.time.astimezone():%Y-%m-%d %H:%M}"
-            done = f" Of the masks, {images.failed:,} failed." if images.failed else ""
+            done = f" Of these, {images.failed:,} failed." if images.failed else ""
             st.caption(plain(f"Last import, by {last.author} on {when}: {last.summary}{done}"))
         if last and study.role >= Role.EDIT:
             _offer_undo(study, last)
@@ -85,7 +85,7 @@ def _offer_modality(study: Study) -> None:
 def _troubles(images: Ingested) -> str:
     troubles = []
     if images.failed:
-        troubles.append(f"{counted(images.failed, 'mask')} could not be imported.")
+        troubles.append(f"{images.failed:,} of the scans and masks could not be imported.")
         troubles.append("Mend them and upload again. Any choice of series or label that was lacking is then offered.")
     if images.flagged:
         troubles.append(f"{counted(images.flagged, 'mask')} from another series may not sit on the lesion.")
