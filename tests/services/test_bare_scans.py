@@ -4,13 +4,17 @@ import numpy as np
 import pytest
 
 from radcore.domain.accrual import Absence
+from radcore.domain.findings import Severity
 from radcore.domain.images import Mask
 from radcore.domain.regions import RoiKey
 from radcore.services.contouring.in_study import add_lesion
 from radcore.services.extraction.feature_table import feature_table
 from radcore.services.extraction.in_study import ExtractionStatus, extract_missing
 from radcore.services.ingest.undoing import last_import, undo_import
+from radcore.services.models.library import model_of
 from radcore.services.pools.workers import Workers
+from radcore.services.review.open_case import open_patient
+from radcore.services.scoring.inputs import model_inputs
 from radcore.services.studies import case_changes, cases
 from radcore.services.studies.archive import export_study, import_study
 from radcore.services.studies.cohort import study_cohort, study_dataset
@@ -76,6 +80,17 @@ def test_a_mask_of_one_lesion_leaves_another_on_its_scan_bare(study):
     add_regions(study, [(RoiKey(BARE, "second"), *small_scan(6))])
     found = [(one.key.lesion, one.is_bare) for one in cases.open_case(study, BARE).regions]
     assert found == [("", True), ("second", False)]
+
+
+def test_a_bare_lesion_beside_a_contoured_one_gets_no_risk(study):
+    add_lesion(study, cases.open_case(study, patient_id(0)), "", "second")
+    model = model_of(study, key := "lidc-nodule-malignancy")
+    inputs = model_inputs(model, open_patient(study, patient_id(0), model, key, {}).case)
+    errors = {
+        str(inputs.lesions[row]): [one.code for one in found if one.severity is Severity.ERROR]
+        for row, found in inputs.row_findings.items()
+    }
+    assert (errors.get("", []), errors["second"]) == ([], ["no-contour"])
 
 
 @pytest.mark.parametrize("remove", ["undo", "delete"])

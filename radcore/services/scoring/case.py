@@ -20,6 +20,8 @@ from radcore.services.extraction.runner import Loaded, RegionTask, measure_regio
 from radcore.services.scoring.training_list import TrainingList
 from radcore.tables.table import Table
 
+NO_CONTOUR = "no-contour"
+
 Phases = Mapping[str, tuple[Volume, Mask]]  # one lesion on each of its series, by name
 Entries = Mapping[tuple[str, str | None], str]  # text by a model's input and a lesion, or None for every lesion
 

@@ -19,7 +19,7 @@ from radcore.predict.predictor import InputValues
 from radcore.predict.trust import check_enhancement, check_modalities, check_settings, check_unit
 from radcore.predict.wording import amount
 from radcore.schemas.model import Input, Model
-from radcore.services.scoring.case import Case, match_series
+from radcore.services.scoring.case import NO_CONTOUR, Case, match_series
 from radcore.services.scoring.recognition import recognise_patients
 from radcore.tables.clinical import columns_for, read_limits, read_variable
 from radcore.tables.numeric import read_numbers
@@ -239,6 +239,9 @@ def _check_source(model: Model, case: Case, matched: Mapping[str, str], values: 
 
 
 def _require_series(model: Model, case: Case, matched: Mapping[str, str], values: InputValues) -> None:
+    bare = {place for place, found in case.lesion_findings.items() if any(one.code == NO_CONTOUR for one in found)}
+    if not case.series and bare and bare >= set(case.places):
+        return  # each lesion says so itself
     given = {split_series(name)[0] for name in model.needed_features if name in values.values}
     if absent := [case.chosen.get(one, one) for one in model.needed_series if one not in matched and one not in given]:
         message = f"The model needs {f'the series {listed(absent)}' if any(absent) else 'one image with its mask'}."

@@ -17,7 +17,7 @@ from radcore.schemas.model import Model
 from radcore.schemas.plan import MeasurementPlan
 from radcore.services.access import Study
 from radcore.services.extraction.in_study import usable_plan
-from radcore.services.scoring.case import Case, match_series, measure, plan_for, with_images
+from radcore.services.scoring.case import NO_CONTOUR, Case, match_series, measure, plan_for, with_images
 from radcore.services.scoring.training_list import TrainingList
 from radcore.services.studies.cases import with_findings
 from radcore.services.studies.cohort import read_cohort
@@ -121,6 +121,7 @@ def study_case(
         held = with_findings(db, overview.light_regions(db, patient), {}, plan)
         undefined = features.undefined_features(db, plan.method, {region.key: region.content for region in held})
         means, units = regions.mean_intensities(db, patient), overview.image_units(db, patient)
+        bare = regions.bare_keys(db, patient)
         trained = models.training_patients(db, key) if isinstance(key, int) else ()
         erased = models.read_entry(db, key).erased_patients if isinstance(key, int) else 0
     findings, reasons = defaultdict[Place, list[Finding]](list), defaultdict[Place, dict[str, str]](dict)
@@ -134,6 +135,10 @@ def study_case(
         )
         findings[place][:0] = worth_saying if series in read or not read else ()
         reasons[place] |= {in_series(series, name): why for name, why in undefined.get(region.key, {}).items()}
+    for one in sorted(one for one in bare if one.series in read or not read):
+        subject = f"Series {one.series}" if one.series else "The scan"
+        remedy = "Outline the lesion first."
+        findings[one.place].append(Finding(NO_CONTOUR, Severity.ERROR, subject, "It has no contour yet.", remedy))
     rows = cohort.rows
     columns: dict[str, Cells] = dict(zip(rows.feature_names, rows.features.T, strict=True))
     columns |= cohort.clinical_columns()

@@ -152,7 +152,9 @@ def learnable(info: StudyInfo, cohort: Cohort, variables: Collection[str] | None
         raise Refusal("no-outcome", "The study", "It has no outcome.", "Import a clinical table that has one.")
     if not (known := cohort.measured & (rows.labels != NO_OUTCOME)).any():
         message = f"No included lesion has both features and a value of {outcome.name}."
-        raise Refusal("no-rows", "The study", message, "Extract the features, and check the clinical table's ids.")
+        is_bare = any(one.absence is Absence.NO_CONTOUR for one in cohort.left_out)
+        remedy = "Draw the contours" if is_bare else "Extract the features"
+        raise Refusal("no-rows", "The study", message, f"{remedy}, and check the clinical table's ids.")
     rows, chosen = rows if known.all() else rows.take(known), info.predictors(variables, cohort.read_from)
     rows = replace(rows, variables=chosen, clinical=rows.clinical[:, [rows.variables.index(one) for one in chosen]])
     if outcome.timing and rows.follow_up:  # patients without features may have been followed for longer
