@@ -59,6 +59,6 @@ def make_patient(patient: str, relapse: str, rng: np.random.Generator) -> Synthe
 
 
 def _follow_up(relapsed: bool, pace: float, rng: np.random.Generator) -> float:
-    """Suspicious nodes and raised markers bring a relapse sooner. The rest are followed for 2 to 7 years."""
-    months = 2 + 46 / (1 + np.exp(rng.normal(pace, 0.4))) if relapsed else rng.uniform(24, 84)
+    """Suspicious nodes and raised markers bring a relapse sooner. The rest are followed past the last one."""
+    months = 2 + 46 / (1 + np.exp(rng.normal(pace, 0.4))) if relapsed else rng.uniform(48, 84)
     return round(float(months), 1)

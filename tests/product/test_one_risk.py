@@ -58,7 +58,7 @@ class Cohort:
         unit = self.random.choice(list(AFP_UNITS))
         clinical = {"patient": self.ids, f"AFP ({unit})": self.afp / AFP_UNITS[unit], "relapse": relapse}
         followed = np.random.default_rng(seed).uniform(0, 30, PATIENTS)
-        clinical["follow_up_months"] = np.ceil(np.where(relapse, followed, 20 + followed))
+        clinical["follow_up_months"] = np.ceil(np.where(relapse, followed, 30 + followed))
         self.clinical = self._write("clinical.csv", pd.DataFrame(clinical))
         rows = [(one, name, "CT", self.image(one, name), self.mask(one)) for one in self.ids for name in self.series]
         self.manifest = self._write(
