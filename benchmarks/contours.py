@@ -2,8 +2,8 @@
 
 python -m benchmarks.contours [dice] [risk] [speed]
 
-Strokes are simulated from a reader's mask, with each end off by 5% of the stroke's length. A nodule's stroke comes from
-one of four radiologists, and its mask is scored against the other three, as is that radiologist's own.
+Strokes are simulated from a reader's mask, with each end off by 5% of the stroke's length. Each of a nodule's four
+radiologists gives a stroke, and its mask is scored against the other three, as is that radiologist's own.
 """
 
 import argparse
@@ -61,11 +61,12 @@ def padded(nodule: Lesion) -> Lesion:
 
 
 def drawn(lesion: Lesion, draws: int = 1) -> Iterator[tuple[int, np.ndarray]]:
-    """A reader, and two strokes on that reader's mask."""
+    """Each reader in turn, and two strokes on that reader's mask."""
     rng = np.random.default_rng(zlib.crc32(lesion.name.encode()))
-    for _ in range(draws):
-        reader = int(rng.integers(len(lesion.masks)))
-        yield reader, lesion.image.geometry.positions(lesion.outline(reader).strokes(rng))
+    for reader in range(len(lesion.masks)):
+        traced = lesion.outline(reader)
+        for _ in range(draws):
+            yield reader, lesion.image.geometry.positions(traced.strokes(rng))
 
 
 def ellipsoid(grid: Geometry, strokes: np.ndarray) -> np.ndarray:
@@ -111,18 +112,27 @@ def dice_rows(patients: str, weights: Path) -> Iterator[list[str]]:
 def risk_rows(patients: str, weights: Path) -> Iterator[list[str]]:
     """Each mask's risk less that from each of the other three readers, in points. Masks are cut to the real slices."""
     model, differences = radcore.load_model("lidc-nodule-malignancy"), []
+    assess = partial(model.assess, modality="CT", fill_missing=True, allow_far_outside=True)
+
+    def risk(nodule: Lesion, mask: np.ndarray) -> float:
+        return 100 * assess(image=nodule.image, mask=Mask.trimmed(mask, nodule.image.geometry))[1]["risk"][0]
+
     for nodule in nodules(SHARED_DATA, patients, least_readers=4):
         whole, grid = padded(nodule), nodule.image.geometry
-        reader, strokes = next(drawn(whole))
         real = (slice(whole.invented, whole.invented + grid.shape[0]), *grid.box[1:])
-        assisted = [outline(whole.image, strokes[:count], weights=weights).within(real) for count in (1, 2)]
-        assess = partial(model.assess, image=nodule.image, modality="CT", fill_missing=True, allow_far_outside=True)
-        risks = [assess(mask=Mask.trimmed(mask, grid))[1]["risk"][0] for mask in (*assisted, *nodule.masks)]
-        own, readers = risks[2 + reader], np.delete(risks[2:], reader)
-        differences.append(100 * np.subtract.outer([*risks[:2], own], readers))
-    for name, found in zip((*METHODS[:2], "The radiologist"), np.swapaxes(differences, 0, 1), strict=True):
+        by_hand, rows = [risk(nodule, mask) for mask in nodule.masks], []
+        for reader, strokes in drawn(whole):
+            masks = [outline(whole.image, strokes[:count], weights=weights).within(real) for count in (1, 2)]
+            risks = [*(risk(nodule, mask) for mask in masks), by_hand[reader]]
+            rows.append(np.subtract.outer(risks, np.delete(by_hand, reader)))
+        differences.append(np.hstack(rows))
+    by_method = np.swapaxes(differences, 0, 1)
+    for name, found in zip((*METHODS[:2], "The radiologist"), by_method, strict=True):
         sizes = np.abs(found).mean(), np.quantile(np.abs(found), 0.95)
-        yield [name, str(len(found)), *(f"{size:.1f}" for size in sizes), f"{found.mean():+.1f}"]
+        excess = (np.abs(found) - np.abs(by_method[-1])).mean(axis=1)
+        margin = 1.96 * excess.std(ddof=1) / np.sqrt(len(excess))
+        compared = [f"{excess.mean():+.2f} ± {margin:.2f}", f"{found.mean():+.1f}"] if excess.any() else ["", ""]
+        yield [name, str(len(found)), *(f"{size:.2f}" for size in sizes), *compared]
 
 
 def speed_rows() -> Iterator[list[str]]:
@@ -152,8 +162,8 @@ def main() -> None:
         header = ["Mean Dice (share under 0.5)", "Lesions", *METHODS, "The radiologist"]
         print_table(header, dice_rows(given.patients, given.weights))
     if "risk" in given.parts:
-        header = ["Risk against the other readers'", "Nodules", "Mean difference", "95th percentile", "Bias"]
-        print_table(header, risk_rows(given.patients, given.weights))
+        header = ["Risk against the other readers'", "Nodules", "Mean difference", "95th percentile"]
+        print_table([*header, "Excess (95% CI)", "Bias"], risk_rows(given.patients, given.weights))
     if "speed" in given.parts:
         print_table(["Lesion", "Seconds", "Peak memory (MB)"], speed_rows())
 
