@@ -4,6 +4,7 @@ import streamlit as st
 
 from radcore.services.access import User
 from radcore.ui.home.demonstrations import demonstration_cards
+from radcore.ui.home.one_case import one_case
 from radcore.ui.home.studies import own_study_form, study_list
 from radcore.ui.page import user_page
 
@@ -18,6 +19,7 @@ def render(user: User) -> None:
         "For research and demonstration. radcore is not a certified medical device: base no patient's care on it.",
         icon=":material/science:",
     )
+    one_case()
     demonstration, own = st.columns([3, 2], gap="large")
     with demonstration:
         st.header("Open a demonstration study", anchor=False)

@@ -123,6 +123,7 @@ class Assessment:
     background: tuple[tuple[str, str], ...] = ()
     validated: Validated | None = None
     masks: tuple[str, ...] = ()  # the version of each mask of a study that was measured
+    contouring: str = ""  # how the contours were made, as a sentence
 
     @property
     def card(self) -> Card:

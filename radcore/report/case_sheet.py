@@ -97,6 +97,8 @@ def _risk(review: Assessment, threshold: float | None) -> Iterator[Block]:
         yield Paragraph("No risk is given.", "callout")
     for finding in review.findings:
         yield Paragraph(str(finding), "note" if finding.severity == Severity.NOTE else "warning")
+    if review.contouring:
+        yield Paragraph(review.contouring, "note")
     yield Paragraph(f"Made for {review.card.population}.", "note")
     if review.stamp:
         yield Paragraph(review.stamp, "warning")

@@ -114,6 +114,11 @@ def _store_changes(visit: _Visit) -> None:
         st.query_params[DRAFTS] = visit.token
 
 
+def visitor() -> str:
+    """The label of the user whose drafts these are."""
+    return str(st.session_state[DRAFTS].user)
+
+
 def open_draft(study: Study | None, name: str, patient: int | None = None) -> Draft:
     """The draft of this name. One about a ``patient``, who goes by their number, is erased with them."""
     return st.session_state[DRAFTS].drafts.setdefault((study.id if study else "", patient, name), Draft())

@@ -19,6 +19,7 @@ from radcore.services.extraction.feature_table import export_features
 from radcore.services.ingest.undoing import last_import, undo_import
 from radcore.services.models.library import stored_model
 from radcore.services.review import upload
+from radcore.services.review.new_case import ChosenSeries, NewCase
 from radcore.services.review.open_case import OpenCase, open_patient
 from radcore.services.review.saving import add_to_study
 from radcore.services.studies import case_changes, cases
@@ -94,10 +95,13 @@ def test_a_case_added_from_a_review_keeps_that_its_mask_was_carried(released, tm
     arterial, late = (upload.read_scan(dropped(name), None) for name in ("arterial", "late"))
     drawn = tuple(upload.offered_regions(dropped("arterial_mask"), arterial))
     chosen = {
-        "arterial": upload.ChosenSeries(arterial, "CT", drawn),
-        "late": upload.ChosenSeries(late, "CT", (), "arterial"),
+        "arterial": ChosenSeries(arterial, "CT", drawn),
+        "late": ChosenSeries(late, "CT", (), "arterial"),
     }
-    add_to_study(study, OpenCase(stored_model(released, 1), ("Model", 1), upload.uploaded_case(chosen), ""), "New-1")
+    given = NewCase(chosen)
+    add_to_study(
+        study, OpenCase(stored_model(released, 1), ("Model", 1), given.case(given.accepted(), ""), ""), "New-1"
+    )
     own, carried = cases.open_case(study, "New-1").regions
     assert (own.version.origin, carried.version.origin) == (MaskOrigin.IMPORTED, MaskOrigin.CARRIED)
     assert "carried-mask" in [one.code for one in carried.findings]

@@ -39,6 +39,7 @@ FOR_READERS = [
     "extraction_status",
     "facets_of",
     "feature_table",
+    "first_for_scans",
     "get_job",
     "get_meeting",
     "inspect_pairs",

@@ -28,6 +28,7 @@ class ContourDraft:
         self.scans, self.check, self._store = scans, check, store
         self.accepted: Contours = dict(accepted or {})
         self.contours: Contours = self.accepted
+        self.discards = 0
         self._changing = threading.Lock()
 
     @property
@@ -49,6 +50,10 @@ class ContourDraft:
             if accept and self.is_edited:
                 self._store(self.contours)
                 self.accepted = self.contours
+
+    def discard_edits(self) -> None:
+        with self._changing:
+            self.contours, self.discards = self.accepted, self.discards + 1
 
     def _contour(self, series: str, mask: Mask, origin: MaskOrigin) -> Contour | None:
         """A mask that has not changed stays the same object, so that nothing is measured or stored again."""

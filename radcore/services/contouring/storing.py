@@ -1,6 +1,6 @@
 """An accepted contour as a study's region, with what is to be said about it."""
 
-from collections.abc import Iterator
+from collections.abc import Iterator, Mapping
 
 from radcore.domain.contours import Contours
 from radcore.domain.findings import Finding, Refusal, Severity
@@ -9,6 +9,7 @@ from radcore.domain.regions import MaskOrigin, RoiKey
 from radcore.imaging.carrying import carried_note
 from radcore.imaging.load import check_region
 from radcore.imaging.misregistration import OFF_LESION, SourceScan, check_shared
+from radcore.imaging.scans import Scan
 from radcore.imaging.slicing import check_clear_of_changes
 from radcore.services.ingest.bare_scans import NOT_REPLACED
 from radcore.services.ingest.reading import stored_scan
@@ -33,20 +34,27 @@ def contoured(folder: StudyFolder, key: RoiKey, on: Region, scans: dict[str, Vol
     findings = [finding for finding in on.findings if finding.code not in ABOUT_THE_MASK]
     if key.series not in contours:
         return regions.imaged(key, on.image, None, tuple(findings))
-    volume, mask, subject = scans[key.series], contours[key.series].mask, key.series or "The contour"
-    if mask.count < 2:
-        raise Refusal("tiny-mask", subject, "It covers one voxel, so it has no shape or texture.", "Draw it larger.")
-    check_region(volume, mask, subject)
-    check_clear_of_changes(mask, subject, stored_scan(folder, on.image))
-    if contours[key.series].origin is MaskOrigin.CARRIED:
-        findings += _of_carried(key.series, scans, contours)
+    volume, mask = scans[key.series], contours[key.series].mask
+    check_contour(key.series, volume, mask, stored_scan(folder, on.image))
+    findings += findings_if_carried(key.series, scans, contours)
     if on.mask and on.key.reader != key.reader:
         findings += _against_first(mask, voxels.read_both(folder, on.image, on.mask)[1], key)
     return regions.imaged(key, on.image, voxels.put_mask(folder, mask, volume), tuple(findings))
 
 
-def _of_carried(series: str, scans: dict[str, Volume], contours: Contours) -> list[Finding]:
+def check_contour(series: str, volume: Volume, mask: Mask, scan: Scan) -> None:
+    """Refuses a contour that cannot be measured."""
+    subject = series or "The contour"
+    if mask.count < 2:
+        raise Refusal("tiny-mask", subject, "It covers one voxel, so it has no shape or texture.", "Draw it larger.")
+    check_region(volume, mask, subject)
+    check_clear_of_changes(mask, subject, scan)
+
+
+def findings_if_carried(series: str, scans: Mapping[str, Volume], contours: Contours) -> list[Finding]:
     """It may have been moved since, so it is judged where it lies, and not by how the two series align."""
+    if contours[series].origin is not MaskOrigin.CARRIED:
+        return []
     sources = [
         SourceScan(name, scans[name], one.mask) for name, one in contours.items() if one.origin != MaskOrigin.CARRIED
     ]

@@ -106,7 +106,8 @@ def _store_one(db: Db, author: str, region: Region, replaces: bool, gone: Sequen
     patient, codes = region.key.patient, [finding.code for finding in region.findings]
     twin = regions.patients_sharing_scans(db, patient).get(patient) if replaces and region.image else None
     region = take_place(db, region, gone)
-    regions.put_region(db, region, author, MaskOrigin.CARRIED if "carried-mask" in codes else MaskOrigin.IMPORTED)
+    of_file = MaskOrigin.CARRIED if "carried-mask" in codes else MaskOrigin.IMPORTED
+    regions.put_region(db, region, author, region.version.origin if region.version else of_file)
     outcome = ["replaced" if replaces else "added", *(["flagged"] if OFF_LESION in codes else [])]
     if replaces:
         audit.record(db, author, "replaced a region", patient)

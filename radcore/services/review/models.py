@@ -31,6 +31,11 @@ def open_model(study: Study | None, key: int | str) -> Model:
     return with_plain_names(stored_model(study, key) if study and isinstance(key, int) else _shipped(str(key)))
 
 
+def first_for_scans(study: Study | None) -> str:
+    """The key, as text, of the first model on offer that reads a scan."""
+    return next(str(offer.key) for offer in offered_models(study) if open_model(study, offer.key).known_series)
+
+
 def model_identity(study: Study | None, key: int | str, model: Model) -> tuple[str, int]:
     """The name and the version by which the study knows a model."""
     stored = (entry for entry in (list_models(study) if study else ()) if entry.id == key)

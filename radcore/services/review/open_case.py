@@ -7,8 +7,11 @@ from functools import cached_property
 
 import numpy as np
 
+from radcore.domain.contours import Contour, Contours, how_made
 from radcore.domain.findings import Finding, Refusal, Severity
+from radcore.domain.images import Mask, Volume
 from radcore.domain.predictions import Predictions
+from radcore.domain.regions import Place, RoiKey
 from radcore.domain.values import format_value
 from radcore.features.version import as_installed
 from radcore.predict.assess import Assessment, Consent, Risk, Validated, assess
@@ -19,9 +22,9 @@ from radcore.schemas.model import Model
 from radcore.services.access import Study
 from radcore.services.models.library import validated_risks
 from radcore.services.review.models import model_identity
-from radcore.services.scoring.case import Case, Entries, Phases, measure, plan_for
+from radcore.services.scoring.case import Case, Entries, Measured, Phases, measure, plan_for
 from radcore.services.scoring.inputs import model_inputs
-from radcore.services.scoring.sources import study_case
+from radcore.services.scoring.sources import is_worth_saying, study_case
 from radcore.services.studies.cases import PatientRecord, load_voxels, open_case
 from radcore.tables.clinical import columns_for, header_of
 from radcore.tables.table import Table
@@ -39,7 +42,8 @@ class OpenCase:
     """``case`` has all the patient's lesions, and ``lesion`` is the one shown.
 
     A patient of a study has a ``record``, read with the study's ``info``. ``validated`` holds their rows of the model's
-    validation, at each horizon that it was validated for.
+    validation, at each horizon that it was validated for. A case that holds edits which nobody has accepted has the
+    ``accepted`` one beside it.
     """
 
     model: Model
@@ -49,6 +53,7 @@ class OpenCase:
     record: PatientRecord | None = None
     info: StudyInfo | None = None
     validated: tuple[Predictions, ...] = ()
+    accepted: "OpenCase | None" = None
 
     @property
     def patient(self) -> str:
@@ -74,8 +79,26 @@ class OpenCase:
     def phases(self, lesion: str | None = None) -> Phases:
         return self.case.images.get((self.patient, self.lesion if lesion is None else lesion), {})
 
+    def scans(self) -> dict[str, Volume]:
+        """The shown lesion's, with a contour or without."""
+        contoured = {series: volume for series, (volume, _) in self.phases().items()}
+        return {**self.case.bare.get((self.patient, self.lesion), {}), **contoured}
+
+    def contours(self) -> Contours:
+        """The shown lesion's accepted ones."""
+        own, made = self.accepted or self, self.case.made
+        keys = {series: RoiKey(self.patient, self.lesion, series) for series in own.phases()}
+        return {one: Contour(own.phases()[one][1], made[key].origin) for one, key in keys.items() if key in made}
+
+    def require_accepted(self) -> None:
+        if self.accepted:
+            raise Refusal(
+                "not-accepted", "The contour", "Its changes are not accepted.", "Accept or discard them first."
+            )
+
     def with_typed(self, typed: Entries) -> "OpenCase":
-        return replace(self, case=replace(self.case, typed=typed))
+        accepted = self.accepted and self.accepted.with_typed(typed)
+        return replace(self, case=replace(self.case, typed=typed), accepted=accepted)
 
     def place(self, name: str) -> tuple[str, str | None]:
         """Where a value typed now belongs: to the lesion shown if lesions have their own, or else to all."""
@@ -96,9 +119,8 @@ class OpenCase:
         case = replace(self.case, typed=self.changes).take([self.lesions.index(one) for one in self.scored_lesions])
         found = assess(self.model.at(horizon), model_inputs(self.model, case), consent)
         validated = self._validated(found.model.outcome.horizon)
-        return replace(
-            found, identity=self.identity, background=self._background, validated=validated, masks=self._masks
-        )
+        found = replace(found, identity=self.identity, background=self._background, validated=validated)
+        return found if self.accepted else replace(found, masks=self._masks, contouring=self._contouring)
 
     @cached_property
     def _recorded(self) -> dict[str, dict[str, str]]:
@@ -133,6 +155,11 @@ class OpenCase:
                     named.append(", ".join(filter(None, (title, series, str(region.version)))))
         return tuple(named)
 
+    @property
+    def _contouring(self) -> str:
+        made = [(key.series, one) for key, one in self.case.made.items() if key.lesion in self.scored_lesions]
+        return how_made(made) if self.model.reads_images else ""
+
     def _validated(self, horizon: float | None) -> Validated | None:
         if (found := next((one for one in self.validated if one.horizon == horizon), None)) is None:
             return None
@@ -146,22 +173,28 @@ def open_patient(study: Study, patient: str, model: Model, key: int | str, chose
     # The record comes first, so that a change made meanwhile is a conflict when something is saved over it.
     record, info = open_case(study, patient), study.info
     case = study_case(study, model, key, chosen, patient)
-    images = {
-        place: {name: load_voxels(study, one) for name, one in record.regions_of(place[1]).items() if one.image}
-        for place in case.places
-    }
+    held = {RoiKey(*at, series): one for at in case.places for series, one in record.scans_of(at[1]).items()}
+    images, bare = dict[Place, dict[str, tuple[Volume, Mask]]](), dict[Place, dict[str, Volume]]()
+    for at, region in held.items():
+        volume, mask = load_voxels(study, region)
+        if region.is_bare:
+            bare.setdefault(at.place, {})[at.series] = volume
+        else:
+            images.setdefault(at.place, {})[at.series] = volume, mask
+    made = {at: region.version for at, region in held.items() if region.version}
+    found = {at: list(filter(is_worth_saying, region.findings)) for at, region in held.items()}
     reason = f"Excluded from the study's analyses: {record.patient.exclusion}"
     notes = [Finding(EXCLUDED, Severity.NOTE, "This patient", reason)] if record.patient.exclusion else []
-    case = replace(case, images={place: own for place, own in images.items() if own}, findings=(*case.findings, *notes))
+    case = replace(case, images=images, bare=bare, made=made, image_findings=found, findings=(*case.findings, *notes))
     held_out = validated_risks(study, key, patient) if isinstance(key, int) else {}
     validated = tuple(one for name, one in held_out.items() if name == set_name(model.main, one.outcome))
     opened = OpenCase(model, model_identity(study, key, model), case, str(case.lesions[0]), record, info, validated)
     return opened.at_deciding_lesion()
 
 
-def open_new(study: Study | None, case: Case, model: Model, key: int | str) -> OpenCase:
+def open_new(study: Study | None, case: Case, model: Model, key: int | str, known: Measured | None = None) -> OpenCase:
     """A case that no study holds, measured for the model."""
-    measured = measure(case, as_installed(plan_for(model, case.series, case.chosen)))
+    measured = measure(case, as_installed(plan_for(model, case.series, case.chosen)), known)
     return OpenCase(model, model_identity(study, key, model), measured, str(case.lesions[0])).at_deciding_lesion()
 
 

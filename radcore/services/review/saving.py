@@ -4,10 +4,11 @@ from collections.abc import Mapping
 from dataclasses import replace
 
 from radcore.domain.findings import Refusal, raise_first_error
+from radcore.domain.images import Mask
 from radcore.domain.names import folded
 from radcore.domain.regions import RoiKey
 from radcore.domain.values import format_value, parse_value
-from radcore.services.access import Study
+from radcore.services.access import Role, Study
 from radcore.services.ingest.plan import apply_import, plan_import
 from radcore.services.ingest.sources import ImportSources, staged_regions
 from radcore.services.review.models import asked_variables
@@ -43,6 +44,10 @@ def unstorable_values(study: Study, case: OpenCase) -> list[str]:
 
 def add_to_study(study: Study, case: OpenCase, patient: str) -> str:
     """Stores a new case's images and typed values under an id that the study does not have yet, and returns it."""
+    study.require(Role.EDIT)
+    case.require_accepted()
+    if case.case.synthetic:
+        raise Refusal("synthetic-case", "The sample", "It is synthetic, so it does not belong in a study.")
     patient, info = checked_name(patient, "The patient's id"), study.info
     if folded(patient) in {folded(known.id) for known in list_patients(study)}:
         raise Refusal("patient-exists", patient, "The study already has a patient with this id.", "Give another.")
@@ -55,8 +60,11 @@ def add_to_study(study: Study, case: OpenCase, patient: str) -> str:
     regions = [
         (RoiKey(patient, one, series), *pair) for one in case.lesions for series, pair in case.phases(one).items()
     ]
+    for (_, lesion), scans in case.case.bare.items():
+        regions += [(RoiKey(patient, lesion, name), scan, Mask.empty(scan.geometry)) for name, scan in scans.items()]
     findings = {replace(key, patient=patient): found for key, found in case.case.image_findings.items()}
     staged = staged_regions(study, sorted(regions, key=lambda region: region[0].series), findings)
+    staged = [replace(one, version=case.case.made.get(replace(one.key, patient=""))) for one in staged]
     plan = plan_import(study, ImportSources(regions=staged, strangers=frozenset({patient})))
     if patient not in plan.added:
         raise Refusal("not-added", patient, "The case has no image to store, or this id has just been taken.")

@@ -21,6 +21,7 @@ def case_pdf(
     """Every value and risk on it is that of the assessment ``shown``."""
     from radcore.report.pdf import to_pdf
 
+    case.require_accepted()
     if study:
         study.record("exported a case's sheet", case.patient or None)
     pictures = [Picture(thumbnail(*pair, 600), name) for name, pair in list(case.phases().items())[:_MOST_PICTURES]]

@@ -1,32 +1,33 @@
 """A new case's files. They are on disk only while they are read."""
 
 import os
-from collections.abc import Callable, Iterator, Mapping, Sequence
+from collections import Counter
+from collections.abc import Callable, Iterator, Sequence
 from contextlib import contextmanager
 from dataclasses import dataclass, replace
+from functools import cache
 from pathlib import Path
 from typing import IO
 
 import numpy as np
 
+from radcore.demo.chest import chest_ct
 from radcore.domain.findings import Finding, Refusal
 from radcore.domain.geometry import Geometry
 from radcore.domain.images import Mask, Volume
-from radcore.domain.names import listed
-from radcore.domain.regions import RoiKey
 from radcore.features.version import as_installed
-from radcore.imaging.carrying import carry_mask
 from radcore.imaging.choices import choose
 from radcore.imaging.load import read_box
 from radcore.imaging.pixel_size import read_pixel_size
-from radcore.imaging.scans import Scan
+from radcore.imaging.scans import Scan, no_voxels
 from radcore.imaging.sources import as_measured, stored_series
 from radcore.schemas.model import Model
 from radcore.services.ingest.staging import write_uploaded
-from radcore.services.scoring.case import Case, blank_case, measure, with_images
-from radcore.services.scoring.sources import declared
+from radcore.services.scoring.case import blank_case, measure, with_images
 from radcore.services.upload.candidates import Candidate, region_candidates, series_candidates
 from radcore.workspace.folder import temporary_folder
+
+SAMPLE_MODEL = "lidc-nodule-malignancy"
 
 Files = Sequence[tuple[str, IO[bytes]]]
 
@@ -35,6 +36,7 @@ Files = Sequence[tuple[str, IO[bytes]]]
 class UploadedScan:
     scan: Scan
     volume: Volume
+    synthetic: bool = False
 
     @property
     def is_dicom(self) -> bool:
@@ -59,46 +61,18 @@ def read_scan(files: Files, series: str, pixel_size: str = "") -> UploadedScan |
         return UploadedScan(replace(scan, findings=tuple(map(renamed, scan.findings)), subject=files[0][0]), volume)
 
 
+@cache
+def sample_scan() -> UploadedScan:
+    """A synthetic chest CT with one nodule."""
+    volume = chest_ct()
+    return UploadedScan(Scan("The sample", volume.geometry, no_voxels, volume.acquisition), volume, synthetic=True)
+
+
 def offered_regions(files: Files, uploaded: UploadedScan) -> list[Candidate]:
     """Each label on the scan's grid, with a picture if there is a choice."""
     with _on_disk(files) as (source, renamed):
         offers = region_candidates(source, files[0][0], uploaded.scan, uploaded.volume)
         return [_reworded(offer, renamed) for offer in offers]
-
-
-@dataclass(frozen=True, eq=False)
-class ChosenSeries:
-    """One series of a new case. It has its own ``regions``, or takes those of the series ``mask_from``."""
-
-    uploaded: UploadedScan
-    modality: str
-    regions: tuple[Candidate, ...] = ()
-    mask_from: str | None = None
-
-
-def uploaded_case(chosen: Mapping[str, ChosenSeries]) -> Case:
-    """One label on each series makes one lesion. Several are matched between the series by their names."""
-    names = {series: [region.name for region in one.regions] for series, one in chosen.items() if one.regions}
-    first = next(iter(names.values()), [""])
-    if any(len(own) != len(first) or (first[1:] and set(own) != set(first)) for own in names.values()):
-        message = "; ".join(f"{series} has {listed(own)}" for series, own in names.items()) + "."
-        raise Refusal("other-labels", "Lesions", message, "Choose one label on each series, or the same labels on all.")
-    lesions = {name: dict[str, tuple[Volume, Mask]]() for name in (first if first[1:] else [""])}
-    findings = [finding for one in chosen.values() for finding in one.uploaded.scan.findings]
-    by_region = {}
-    for series, one in chosen.items():
-        volume, origin = declared(one.uploaded.volume, one.modality), chosen[one.mask_from or series]
-        for region in origin.regions:
-            assert region.mask, "a candidate with a problem cannot be chosen"
-            mask, found = region.mask, list(region.findings)
-            if one.mask_from:
-                drawn_on, subject = declared(origin.uploaded.volume, origin.modality), f"The mask on {series}"
-                mask, found = carry_mask(mask, drawn_on, volume, subject, one.mask_from)
-            lesions[region.name if first[1:] else ""][series] = volume, mask
-            findings += found
-            by_region[RoiKey("", region.name if first[1:] else "", series)] = (*one.uploaded.scan.findings, *found)
-    images = {("", name): phases for name, phases in lesions.items() if phases}
-    return replace(with_images(blank_case(list(lesions)), images, findings), image_findings=by_region)
 
 
 def warm_up(model: Model) -> None:
@@ -121,11 +95,19 @@ def _on_disk(files: Files) -> Iterator[tuple[Path, Callable[[Finding], Finding]]
         for _, content in files:
             content.seek(0)
         try:
-            write_uploaded(folder, files)
+            write_uploaded(folder, _named_apart(files))
             written = list(folder.iterdir())
             yield folder if written[1:] else written[0], renamed
         except Refusal as refusal:
             raise Refusal.of(renamed(refusal.finding)) from None
+
+
+def _named_apart(files: Files) -> Iterator[tuple[str, IO[bytes]]]:
+    """The browser drops a folder's files without their subfolders, and DICOM series often use the same names."""
+    seen = Counter[str]()
+    for name, content in files:
+        seen[name.casefold()] += 1
+        yield name if (count := seen[name.casefold()]) == 1 else f"{count}/{name}", content
 
 
 def _reworded(offer: Candidate, renamed: Callable[[Finding], Finding]) -> Candidate:

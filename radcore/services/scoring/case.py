@@ -4,6 +4,7 @@ from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field, replace
 from functools import partial
 from typing import Self
+from weakref import WeakKeyDictionary
 
 import numpy as np
 
@@ -13,7 +14,7 @@ from radcore.domain.findings import Finding
 from radcore.domain.image_units import ImageUnits
 from radcore.domain.images import Mask, Volume
 from radcore.domain.names import name_key
-from radcore.domain.regions import Place, RoiKey
+from radcore.domain.regions import FeatureResult, MaskVersion, Place, RoiKey
 from radcore.schemas.model import Model
 from radcore.schemas.plan import Enhancement, MeasurementPlan, of_series
 from radcore.services.extraction.runner import Loaded, RegionTask, measure_regions
@@ -24,6 +25,7 @@ NO_CONTOUR = "no-contour"
 
 Phases = Mapping[str, tuple[Volume, Mask]]  # one lesion on each of its series, by name
 Entries = Mapping[tuple[str, str | None], str]  # text by a model's input and a lesion, or None for every lesion
+Measured = WeakKeyDictionary[Mask, dict[tuple[Volume, str], FeatureResult]]  # by scan and method, while a mask lasts
 
 
 @dataclass(frozen=True, eq=False)
@@ -34,7 +36,8 @@ class Case:
     holds scanners and centres. ``typed`` is what someone has entered over these.
 
     ``series`` names those that the lesions have, and ``chosen`` which of them the user takes for each of a model's.
-    ``means`` has the mean intensities of each lesion whose images the source has; ``images`` those that are loaded.
+    ``means`` has the mean intensities of each lesion whose images the source has; ``images`` those that are loaded,
+    and ``bare`` the scans on which a lesion has no contour. ``made`` says how each mask came about.
     ``undefined`` says, by column, why a feature has no value. ``training_lists`` name the model's training patients.
     Where ``table`` ``is_file`` of the user's, a cell that cannot be read is refused by its row, for them to mend.
     """
@@ -51,8 +54,10 @@ class Case:
     plan: MeasurementPlan = field(default_factory=MeasurementPlan)
     means: Mapping[Place, Mapping[str, float]] = field(default_factory=dict)
     images: Mapping[Place, Phases] = field(default_factory=dict)
+    bare: Mapping[Place, Mapping[str, Volume]] = field(default_factory=dict)
+    made: Mapping[RoiKey, MaskVersion] = field(default_factory=dict)
     findings: tuple[Finding, ...] = ()
-    image_findings: Mapping[RoiKey, Sequence[Finding]] = field(default_factory=dict)  # of ``findings``, each mask's
+    image_findings: Mapping[RoiKey, Sequence[Finding]] = field(default_factory=dict)  # of each scan with its mask
     lesion_findings: Mapping[Place, Sequence[Finding]] = field(default_factory=dict)
     undefined: Mapping[Place, Mapping[str, str]] = field(default_factory=dict)
     training_lists: tuple[TrainingList, ...] = ()
@@ -99,18 +104,21 @@ def with_images(case: Case, images: Mapping[Place, Phases], findings: Sequence[F
     )
 
 
-def measure(case: Case, plan: MeasurementPlan) -> Case:
-    """The case with the features of its loaded images, on the series that ``plan`` covers."""
-    tasks = [
-        RegionTask(RoiKey(*place, series), partial(_as_loaded, *pair), series and f"Series {series}")
+def measure(case: Case, plan: MeasurementPlan, known: Measured | None = None) -> Case:
+    """The case with the features of its loaded images, on the series that ``plan`` covers.
+
+    What is ``known`` is not measured again, and what is measured is added to it.
+    """
+    results = {
+        RoiKey(*place, series): _features(plan, RoiKey(*place, series), *pair, Measured() if known is None else known)
         for place, phases in case.images.items()
         for series, pair in phases.items()
         if plan.settings_for(series)
-    ]
+    }
     row_of, columns = {place: row for row, place in enumerate(case.places)}, dict[str, np.ndarray]()
     findings, undefined = dict(case.lesion_findings), dict[Place, dict[str, str]]()
-    for task, result in measure_regions(plan, tasks):
-        place, series = task.key.place, task.key.series
+    for key, result in results.items():
+        place, series = key.place, key.series
         for name, value in result.values.items():
             columns.setdefault(in_series(series, name), np.full(len(row_of), np.nan))[row_of[place]] = value
         findings[place] = (*findings.get(place, ()), *result.findings)
@@ -141,6 +149,14 @@ def plan_for(model: Model, held: Sequence[str], chosen: Mapping[str, str]) -> Me
     phases = [of_series(matched, name) or "" for name in order.operands] if order else []
     enhancement = Enhancement(phase=phases[0], reference=phases[1]) if len(set(phases) - {""}) == 2 else None
     return model.plan.changed(series=series, enhancement=enhancement)
+
+
+def _features(plan: MeasurementPlan, key: RoiKey, volume: Volume, mask: Mask, known: Measured) -> FeatureResult:
+    own, how = known.setdefault(mask, {}), (volume, plan.method(key.series))
+    if how not in own:
+        task = RegionTask(key, partial(_as_loaded, volume, mask), key.series and f"Series {key.series}")
+        [(_, own[how])] = measure_regions(plan, [task])
+    return own[how]
 
 
 def _as_loaded(volume: Volume, mask: Mask, _: object) -> Loaded:

@@ -94,6 +94,11 @@ def declared(volume: Volume, modality: str | None) -> Volume:
     return replace(volume, acquisition=replace(volume.acquisition, modality=key))
 
 
+def is_worth_saying(finding: Finding) -> bool:
+    """Whether a finding about a study's region belongs beside a risk."""
+    return finding.severity != Severity.NOTE or finding.code in _NOTES_WORTH_SAYING
+
+
 def study_series(study: Study, patient: str | None = None) -> list[str]:
     with study.reading() as db:
         return sorted({key.series for key, content in regions.region_contents(db, patient).items() if content})
@@ -130,10 +135,7 @@ def study_case(
     # Regions are in order, so the first of a lesion and series is the one that models use.
     for region in {(one.key.place, one.key.series): one for one in reversed(held)}.values():
         place, series = region.key.place, region.key.series
-        worth_saying = (
-            one for one in region.findings if one.severity != Severity.NOTE or one.code in _NOTES_WORTH_SAYING
-        )
-        findings[place][:0] = worth_saying if series in read or not read else ()
+        findings[place][:0] = filter(is_worth_saying, region.findings) if series in read or not read else ()
         reasons[place] |= {in_series(series, name): why for name, why in undefined.get(region.key, {}).items()}
     for one in sorted(one for one in bare if one.series in read or not read):
         subject = f"Series {one.series}" if one.series else "The scan"

@@ -21,5 +21,6 @@ def contour_editor(draft: ContourDraft) -> None:
 
     The page runs again when contours are accepted, and from then on after each edit. It reads them from ``draft``.
     """
-    link = session_cached("contour editor", draft, lambda: EditorLink(draft, credentials_in(st.context.cookies)))
+    shown = draft, draft.discards
+    link = session_cached("contour editor", shown, lambda: EditorLink(draft, credentials_in(st.context.cookies)))
     _mount(key="contour_editor", data={"url": f"/contour/{link.token}"}, on_changed_change=lambda: None)

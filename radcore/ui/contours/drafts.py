@@ -2,6 +2,8 @@
 
 from collections.abc import Iterator
 
+import streamlit as st
+
 from radcore.services.access import Study
 from radcore.services.contouring.in_study import StudyContours, open_contours
 from radcore.services.studies.cases import PatientRecord
@@ -23,15 +25,18 @@ def contours_of(study: Study, case: PatientRecord, lesion: str, reader: str) -> 
     return values[lesion, reader]
 
 
-def keep_edits(study: Study, case: PatientRecord, lesion: str, reader: str) -> None:
+def _keep_edits(study: Study, case: PatientRecord, lesion: str, reader: str) -> None:
     """Moves the edits onto the lesion as the study now has it."""
     values = open_draft(study, _NAME, case.patient.number).values
     if held := values.get((lesion, reader)):
         values[lesion, reader] = held.reopened()
 
 
-def discard_edits(study: Study, case: PatientRecord, lesion: str, reader: str) -> None:
-    open_draft(study, _NAME, case.patient.number).values.pop((lesion, reader), None)
+def offer_to_settle(study: Study, case: PatientRecord, lesion: str, reader: str, contours: StudyContours) -> None:
+    """For edits to a contour that someone else has changed since."""
+    st.warning("The study's contour has changed since you began. Go on with yours to accept it as the next version.")
+    st.button("Go on with mine", on_click=_keep_edits, args=(study, case, lesion, reader))
+    st.button("Discard mine", on_click=contours.discard_edits)
 
 
 def unfinished(study: Study, reader: str) -> set[tuple[int | None, str]]:

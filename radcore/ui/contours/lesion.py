@@ -1,7 +1,6 @@
 """One lesion in the editor, with its versions and the way to the next."""
 
 from collections.abc import Sequence
-from functools import partial
 
 import streamlit as st
 
@@ -17,7 +16,7 @@ from radcore.ui.cache import session_cached
 from radcore.ui.cases.case import choose_lesion
 from radcore.ui.cases.changes import address_case, saving, show_last_change, show_versions
 from radcore.ui.components.editor import contour_editor
-from radcore.ui.contours.drafts import contours_of, discard_edits, keep_edits
+from radcore.ui.contours.drafts import contours_of, offer_to_settle
 from radcore.ui.drafts import open_draft
 from radcore.ui.masks import mask_downloads
 from radcore.ui.navigation import link_to
@@ -85,16 +84,11 @@ def _show_state(study: Study, case: PatientRecord, lesion: str, reader: str, con
     if case.patient.exclusion is not None:
         st.caption(plain(f"Excluded from every analysis: {case.patient.exclusion}"))
     show_last_change()
-    discard = partial(discard_edits, study, case, lesion, reader)
     if contours.is_edited and contours.is_outdated():
-        st.warning(
-            "The study's contour has changed since you began. Go on with yours to accept it as the next version."
-        )
-        st.button("Go on with mine", on_click=keep_edits, args=(study, case, lesion, reader))
-        st.button("Discard mine", on_click=discard)
+        offer_to_settle(study, case, lesion, reader, contours)
     elif contours.is_edited and contours.accepted:
         st.badge("Changes not accepted", color="orange")
-        st.button("Discard the changes", on_click=discard)
+        st.button("Discard the changes", on_click=contours.discard_edits)
     elif not contours.accepted:
         st.badge("No contour accepted yet", color="gray")
     elif missing := [series for series in contours.scans if series not in contours.accepted]:

@@ -20,8 +20,7 @@ def demonstration_cards(user: User) -> None:
                 with st.container(gap="xxsmall"):
                     st.markdown(f"**{demonstration.title}**")
                     st.caption(demonstration.summary)
-                first = demonstration is DEMONSTRATIONS[0]
-                if st.button("Open", key=f"once_open_{name}", type="primary" if first else "secondary"):
+                if st.button("Open", key=f"once_open_{name}"):
                     draft.values["study"] = open_demonstration(name, user)
                     set_address(opening=name)
             if "study" in draft.values:

@@ -4,59 +4,71 @@ from collections.abc import Mapping, Sequence
 from dataclasses import replace
 
 import streamlit as st
-from streamlit.delta_generator import DeltaGenerator
 
 from radcore.domain.findings import Refusal
 from radcore.domain.threshold import read_threshold, threshold_text
 from radcore.schemas.model import Model
-from radcore.services.access import Study
-from radcore.services.review.models import ModelOffer, offered_models, open_model
+from radcore.services.access import Role, Study
+from radcore.services.review.models import ModelOffer, first_for_scans, offered_models, open_model
+from radcore.services.review.new_case import NewCase
 from radcore.services.review.open_case import OpenCase, open_new, open_patient
+from radcore.services.review.upload import SAMPLE_MODEL
 from radcore.services.scoring.case import match_series
 from radcore.services.scoring.sources import study_series
 from radcore.services.studies.cases import list_patients, record_opening
 from radcore.ui.address import in_address, select_in_address, set_address
-from radcore.ui.cache import session_cached
-from radcore.ui.drafts import Draft, open_draft
+from radcore.ui.cache import cached_in, session_cached
+from radcore.ui.contours.drafts import contours_of, unfinished
+from radcore.ui.drafts import Draft, open_draft, visitor
 from radcore.ui.review.context import ReviewContext
+from radcore.ui.review.editing import Editing, measured, under_edit, warm_engine
 from radcore.ui.review.horizon import horizon_in_address
-from radcore.ui.review.new_case import LAST_MODEL, new_case, new_case_draft
+from radcore.ui.review.new_case import LAST_MODEL, new_case, new_case_draft, sample_case, sample_draft
 from radcore.ui.review.variables import typed_in
 from radcore.ui.text import plain
 
 _SOURCES = {"study": "In the study", "new": "New case"}
+_EDITORS = "open editors"
 
 
-def choose_case(study: Study | None) -> tuple[ReviewContext, Draft] | None:
-    """The case with the draft of what is typed for it, or None while there is nothing to review yet."""
+def choose_case(study: Study | None) -> tuple[ReviewContext, Draft, Editing] | None:
+    """The case, the draft of what is typed for it, and the state of its contours. None while there is no case."""
     patients = {patient.id: patient.number for patient in list_patients(study)} if study else {}
-    choices, unfinished = open_draft(study, "review"), new_case_draft(study).values
-    resumes = LAST_MODEL in unfinished and "patient" not in st.query_params
+    choices, begun = open_draft(study, "review"), new_case_draft(study).values
+    resumes = LAST_MODEL in begun and "patient" not in st.query_params
     with st.container(horizontal=True, vertical_alignment="bottom"):
-        source = "new"
-        if patients or "patient" in st.query_params:
+        source = "sample" if st.query_params.get("case") == "sample" else "new"
+        if source == "new" and (patients or "patient" in st.query_params):
             bound = in_address("case", _SOURCES, "new" if resumes else "study", resets=("patient", "lesion"))
             source = (
                 st.segmented_control("Case", _SOURCES, format_func=_SOURCES.__getitem__, required=True, **bound) or ""
             )
         where = st.container(horizontal=True, vertical_alignment="bottom", width="content")
-        offer = _ask_model(study, unfinished.get(LAST_MODEL) if resumes else None)
+        start = begun.get(LAST_MODEL) if resumes else None
+        if source != "study" and "model" not in st.query_params:
+            start = SAMPLE_MODEL if source == "sample" else start or first_for_scans(study)
+        offer = _ask_model(study, start)
         key, model = offer.key, session_cached("review model", offer, lambda: open_model(study, offer.key))
         hint = "The risk from which you would act. It starts at the model's, which is chosen on the Models page."
         threshold = ask_threshold(model, choices, ("threshold", key, model.threshold), model.threshold, hint, "None")
-    if study and source != "new":
-        unfinished.pop(LAST_MODEL, None)
+    if study and source not in ("new", "sample"):
+        begun.pop(LAST_MODEL, None)
         with where:
             case = _stored_case(study, list(patients), model, key, choices)
         draft = open_draft(study, "review", patients[case.patient])
+        case, editing = _study_edits(study, case, draft)
     else:
-        draft = new_case_draft(study)
+        set_address(patient=None, lesion=None)
+        draft = sample_draft() if source == "sample" else new_case_draft(study)
         draft.values[LAST_MODEL] = str(key)
-        if (found := _new_case(study, model, key, draft, where)) is None:
+        given = sample_case(draft, where) if source == "sample" else new_case(study, model, draft, where)
+        if given is None:
+            warm_engine(model, key)
             return None
-        case = found
+        with where:
+            case, editing = _new_case(study, given, model, key, draft)
     token, horizon = f"{draft.token} {key} {case.lesion}", horizon_in_address(model)
-    return ReviewContext(study, typed_in(case, draft), token, threshold, key, horizon=horizon), draft
+    return ReviewContext(study, typed_in(case, draft), token, threshold, key, horizon=horizon), draft, editing
 
 
 def ask_threshold(model: Model, draft: Draft, name: object, start: float | None, hint: str, blank: str) -> float | None:
@@ -122,17 +134,28 @@ def _stored_case(study: Study, patients: list[str], model: Model, key: int | str
     return replace(case, lesion=names[lesion])
 
 
+def _study_edits(study: Study, case: OpenCase, draft: Draft) -> tuple[OpenCase, Editing]:
+    """An unfinished contour is the same one here as on the Contours page."""
+    if (record := case.record) is None or study.role < Role.EDIT:
+        return under_edit(case, None, (), set())
+    edited = [lesion for number, lesion in unfinished(study, "") if number == record.patient.number]
+    opened = draft.values.setdefault(_EDITORS, set())
+    return under_edit(case, lambda: contours_of(study, record, case.lesion, ""), edited, opened)
+
+
 def _new_case(
-    study: Study | None, model: Model, key: int | str, draft: Draft, where: DeltaGenerator
-) -> OpenCase | None:
-    set_address(patient=None, lesion=None)
-    if (given := new_case(study, model, key, draft, where)) is None:
-        return None
-    with where:
-        chosen = ask_series(model, given.series, draft, key)
-        inputs = given, key, model.threshold, chosen
-        case = session_cached("open case", inputs, lambda: open_new(study, replace(given, chosen=chosen), model, key))
-        if not case.lesions[1:]:
-            return case
+    study: Study | None, given: NewCase, model: Model, key: int | str, draft: Draft
+) -> tuple[OpenCase, Editing]:
+    chosen, accepted = ask_series(model, list(given.scans), draft, key), given.accepted()
+
+    def scored() -> OpenCase:
+        return open_new(study, replace(given.case(accepted, visitor()), chosen=chosen), model, key, measured())
+
+    case = session_cached("open case", (given, accepted, key, model.threshold, chosen), scored)
+    opened = cached_in(draft.values, _EDITORS, given.scans, set[str])
+    if case.lesions[1:]:
         bound = draft.bind_choice("lesion", case.lesions, case.lesion)
-        return replace(case, lesion=st.selectbox("Lesion", case.lesions, width=170, **bound))
+        case = replace(case, lesion=st.selectbox("Lesion", case.lesions, width=170, **bound))
+        if case.lesion in opened:  # or the page would turn to whichever lesion an edit makes the deciding one
+            draft.values["lesion"] = case.lesion
+    return under_edit(case, lambda: given.drafts[case.lesion], given.edited(), opened)

@@ -17,7 +17,7 @@ _HELP = (
 
 def show_contour_range(context: ReviewContext, review: Assessment) -> None:
     case, voxels = context.case, contour_voxels(context.case)
-    if not (review.risk and voxels):
+    if case.accepted or not (review.risk and voxels):
         return
     if voxels > LIVE_VOXELS and not st.toggle(
         "See how much the contour matters", key=f"{context.key} contour", help=_HELP

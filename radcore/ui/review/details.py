@@ -54,6 +54,7 @@ def _nomogram(context: ReviewContext, review: Assessment) -> None:
         shading = " Shading shows the training cohort." if review.nomogram.is_shaded else ""
         st.caption(f"Drag a marker, use the arrow keys on it, or type a value.{shading}", width="stretch")
         figures = [("PDF", ".pdf"), ("SVG", ".svg"), ("PNG", ".png")] if review.nomogram.is_printable else []
+        figures = [] if context.case.accepted else figures  # they mark the patient
         for label, suffix in (*figures, ("Offline calculator", ".html")):
             download(label, f"nomogram{suffix}", partial(exported, review.nomogram, suffix), context.key)
     if review.nomogram.competing:

@@ -13,10 +13,11 @@ from radcore.domain.names import listed
 from radcore.schemas.model import Model
 from radcore.services.access import Study
 from radcore.services.review import upload
-from radcore.services.review.upload import ChosenSeries, UploadedScan
-from radcore.services.scoring.case import Case
+from radcore.services.review.new_case import ChosenSeries, NewCase
+from radcore.services.review.upload import UploadedScan
 from radcore.services.upload.candidates import Candidate
-from radcore.ui.cache import session_cached
+from radcore.ui.address import set_address
+from radcore.ui.cache import cached_in
 from radcore.ui.candidates import tile
 from radcore.ui.drafts import Draft, discard_draft, open_draft
 from radcore.ui.problems import refusals_shown, show_findings, show_note
@@ -24,13 +25,14 @@ from radcore.ui.text import plain
 
 LAST_MODEL = "model"
 
-_NAME, _SCANS = "new case", "scans"
+_NAME, _SAMPLE, _SCANS, _CASE = "new case", "sample case", "scans", "case"
+_START = "Drop a scan, a zip or a DICOM folder on Image. It needs no mask."
 _HELP = {
     "Image": (
-        "NIfTI, NRRD, MetaImage or Analyze; DICOM, as loose files or a zip; or a 2D image as PNG, JPEG or TIFF. "
-        "Nothing is stored unless you add the case."
+        "NIfTI, NRRD, MetaImage or Analyze; DICOM, as a dropped folder, loose files or a zip; "
+        "or a 2D image as PNG, JPEG or TIFF. Nothing is stored unless you add the case."
     ),
-    "Mask": "A label map, DICOM SEG or RTSTRUCT. Give several files for several lesions.",
+    "Mask": "Without one, you draw it here. A label map, DICOM SEG or RTSTRUCT; several files for several lesions.",
 }
 
 
@@ -42,9 +44,28 @@ def start_another(study: Study | None) -> None:
     discard_draft(study, _NAME)
 
 
-def new_case(study: Study | None, model: Model, key: int | str, draft: Draft, toolbar: DeltaGenerator) -> Case | None:
-    """None until every series that the risk needs has its image, its mask and its modality."""
-    toolbar.button("Clear", icon=":material/restart_alt:", on_click=start_another, args=(study,), help="Start another.")
+def sample_draft() -> Draft:
+    """Apart from the new case's, so that trying the sample loses nothing."""
+    return open_draft(None, _SAMPLE)
+
+
+def sample_case(draft: Draft, toolbar: DeltaGenerator) -> NewCase:
+    with toolbar:
+        st.button("Start again", icon=":material/restart_alt:", on_click=discard_draft, args=(None, _SAMPLE))
+        st.button("Use your own scan", icon=":material/radiology:", on_click=partial(set_address, case="new"))
+    return _kept(draft, {"": ChosenSeries(upload.sample_scan(), "CT")})
+
+
+def _kept(draft: Draft, chosen: dict[str, ChosenSeries]) -> NewCase:
+    held: NewCase | None = draft.values.get(_CASE)
+    if held is None or held.chosen != chosen:
+        held = draft.values[_CASE] = NewCase(chosen, held)
+    return held
+
+
+def new_case(study: Study | None, model: Model, draft: Draft, toolbar: DeltaGenerator) -> NewCase | None:
+    """None until every series that the risk needs has its image and its modality."""
+    toolbar.button("Clear the case", icon=":material/restart_alt:", on_click=start_another, args=(study,))
     scans: dict[str, Draft] = draft.values.setdefault(_SCANS, {})
     held = [series for series, scan in scans.items() if scan.values.get("Image")]
     slots, needed, chosen = model.known_series, model.needed_series, dict[str, ChosenSeries]()
@@ -55,16 +76,14 @@ def new_case(study: Study | None, model: Model, key: int | str, draft: Draft, to
             forms = {one: _SeriesForm(study, slots, one, scans.setdefault(one, Draft())) for one in slots}
             for series, form in forms.items():
                 with refusals_shown():
-                    form.ask(optional=series not in (*needed, *held))
+                    form.ask(series not in (*needed, *held), next((one for one in forms.values() if one.several), None))
             for series, form in forms.items():
                 if found := form.chosen([other for other in forms.values() if other.regions and other.modality]):
                     chosen[series] = found
     if not chosen.keys() >= set(needed) or (model.needed_series and not chosen):
-        st.caption(plain(f"Upload the scan and its mask. This model was made for {model.card.made_for}."))
-        session_cached("warm engine", key, lambda: upload.warm_up(model))
+        st.caption(plain(f"{_START} This model was made for {model.card.made_for}."))
         return None
-    inputs = [(series, one.uploaded, one.regions, one.modality, one.mask_from) for series, one in chosen.items()]
-    return session_cached("new case", inputs, lambda: upload.uploaded_case(chosen))
+    return _kept(draft, chosen) if slots else NewCase({})
 
 
 class _SeriesForm:
@@ -75,20 +94,28 @@ class _SeriesForm:
         self.scan: UploadedScan | None = None
         self.modality: str | None = None
         self.regions: tuple[Candidate, ...] = ()
+        self.several: Sequence[UploadedFile] = ()  # its files, if they hold more than one series
+        self._has_mask = False
 
-    def ask(self, optional: bool) -> None:
+    def ask(self, optional: bool, holder: "_SeriesForm | None") -> None:
+        """``holder`` is an earlier series whose files hold others too."""
         series, draft = self.series, self._draft
-        of = f", {plain(series)}{' (optional)' * optional}" if series else ""
+        of_series = f", {plain(series)}" if series else ""
+        of = of_series and of_series + " (optional)" * optional
         first, second, third = st.columns([3, 3, 1.6], vertical_alignment="top")
         with first:
             images, below_image = self._files("Image", of), st.container()
         with second:
-            masks, self._below_mask = self._files("Mask", of), st.container()
+            masks, self._below_mask = self._files("Mask", f"{of_series} (optional)"), st.container()
+        if holder and not images:
+            label, taken = plain(f"It is among the files of {holder.series}"), {"Image": holder.several}
+            below_image.button(label, draft.key("among another's"), on_click=draft.values.update, args=(taken,))
         if images:
-            offered = session_cached(f"series {series}", _ids(images), lambda: upload.offered_series(_named(images)))
+            offered = cached_in(draft.values, "offered", _ids(images), lambda: upload.offered_series(_named(images)))
+            self.several = images if offered[1:] else ()
             if picked := self._one_of(offered):
-                self.scan = session_cached(
-                    f"scan {series}", picked, lambda: upload.read_scan(_named(images), picked.name)
+                self.scan = cached_in(
+                    draft.values, "scan", picked, lambda: upload.read_scan(_named(images), picked.name)
                 ) or self._with_pixel_size(images, picked, of, below_image)
         scan = self.scan
         if scan and (own := scan.volume.acquisition.modality):
@@ -103,15 +130,16 @@ class _SeriesForm:
                 if self._below_mask.checkbox("It is among the image's files", **draft.bind("among", False))
                 else []
             )
+        self._has_mask = bool(masks)
         if scan and masks:
             inputs = scan, _ids(masks)
-            labels = session_cached(f"labels {series}", inputs, lambda: upload.offered_regions(_named(masks), scan))
+            labels = cached_in(draft.values, "labels", inputs, lambda: upload.offered_regions(_named(masks), scan))
             self.regions = self._some_of(labels, _ids(masks))
-            if self.regions and not self.modality:
-                show_note("This file does not say what kind of scan it is. Choose its modality.")
+        if scan and not self.modality:
+            show_note("This file does not say what kind of scan it is. Choose its modality.")
 
     def chosen(self, with_masks: Sequence["_SeriesForm"]) -> ChosenSeries | None:
-        """A series without a mask of its own takes another's, if the user says so."""
+        """A series without a mask of its own takes another's, if the user says so, and is otherwise to be drawn on."""
         if not self.scan:
             return None
         origin = None if self.regions else next(iter(with_masks), None)
@@ -121,8 +149,8 @@ class _SeriesForm:
                 "It is carried over by its position in the patient.",
             )
             if not self._below_mask.checkbox(label, help=hint, **self._draft.bind("shares", False)):
-                return None
-        if not (self.modality and (self.regions or origin)):
+                origin = None
+        if not self.modality or (self._has_mask and not (self.regions or origin)):
             return None
         return ChosenSeries(self.scan, self.modality, self.regions, origin.series if origin else None)
 
@@ -134,8 +162,11 @@ class _SeriesForm:
         if not size.strip():
             show_note("This 2D image does not say how large its pixels are. Enter its pixel size.")
             return None
-        return session_cached(
-            f"sized scan {self.series}", (picked, size), lambda: upload.read_scan(_named(images), picked.name, size)
+        return cached_in(
+            self._draft.values,
+            "sized scan",
+            (picked, size),
+            lambda: upload.read_scan(_named(images), picked.name, size),
         )
 
     def _files(self, kind: str, of: str) -> list[UploadedFile]:
@@ -171,8 +202,10 @@ class _SeriesForm:
 
     def _start_with(self, scans: dict[str, Any]) -> None:
         """Another scan may be another patient's, so nothing that was typed stays."""
+        drawn = new_case_draft(self._study).values.get(_CASE)
         start_another(self._study)
-        new_case_draft(self._study).values[_SCANS] = scans
+        stays = drawn and any(series in drawn.chosen for series in scans)
+        new_case_draft(self._study).values.update({_SCANS: scans, _CASE: drawn if stays else None})
 
     def _one_of(self, offered: Sequence[Candidate]) -> Candidate | None:
         if len(offered) == 1:

@@ -2,7 +2,7 @@
 
 import streamlit as st
 
-from radcore.domain.findings import Severity
+from radcore.domain.findings import Finding, Severity
 from radcore.predict.assess import Assessment, Consent
 from radcore.predict.trust import FAR_OUTSIDE, MISSING
 from radcore.ui.problems import show_findings
@@ -17,15 +17,24 @@ _CONSENTS = {
 
 def show_risk(context: ReviewContext) -> Assessment:
     card, review = st.container(), context.assess(Consent())
-    errors = [finding for finding in review.findings if finding.severity == Severity.ERROR]
+    errors, accepted = _errors(review), context.case.accepted
+    before = _errors(accepted.assess(Consent(), context.horizon)) if accepted else []
     given = dict.fromkeys(_CONSENTS, False)
     for code, label in _CONSENTS.items() if all(error.code in _CONSENTS for error in errors) else ():
-        # Consent is to these very reasons: when they change, it is asked for again.
+        # Consent is to these very reasons: when they change, it is asked for again, but not at each edit of a contour.
         if reasons := [str(error) for error in errors if error.code == code]:
+            reasons = [str(error) for error in before if error.code == code] or reasons
             given[code] = st.checkbox(label, key=f"{context.key} {reasons}")
+    consent = Consent(given[MISSING], given[FAR_OUTSIDE])
     if any(given.values()):
-        review = context.assess(Consent(given[MISSING], given[FAR_OUTSIDE]))
+        review = context.assess(consent)
     with card:
-        risk_card(review, context.threshold, as_recorded=not (context.case.record and review.inputs.typed))
+        as_recorded = not (context.case.record and review.inputs.typed)
+        unedited = accepted.assess(consent, context.horizon) if accepted else None
+        risk_card(review, context.threshold, as_recorded, unedited)
         show_findings(finding for finding in review.findings if finding.severity == Severity.WARNING)
     return review
+
+
+def _errors(review: Assessment) -> list[Finding]:
+    return [finding for finding in review.findings if finding.severity == Severity.ERROR]

@@ -27,14 +27,26 @@ _STYLE = Path(__file__).with_name("review.css")
 _MOST_REASONS = 5
 
 
-def risk_card(review: Assessment, threshold: float | None, as_recorded: bool = True) -> None:
+def risk_card(
+    review: Assessment, threshold: float | None, as_recorded: bool = True, accepted: Assessment | None = None
+) -> None:
+    """With the ``accepted`` contour's assessment, ``review`` is of edits that nobody has accepted."""
     st.html(_STYLE)
-    parts = _given(review, review.risk, threshold, as_recorded) if review.risk else _withheld(review)
+    parts = list(_given(review, review.risk, threshold, as_recorded) if review.risk else _withheld(review))
+    if accepted:
+        parts.insert(2, _unaccepted(review, accepted))  # under the number, which so stays where it was
     notes = [str(finding) for finding in review.findings if finding.severity == Severity.NOTE]
-    footer = "".join(_tag("p", "small", note) for note in (*notes, f"Made for {review.card.population}."))
+    made = f"{review.contouring} Made for {review.card.population}."
+    footer = "".join(_tag("p", "small", note) for note in (*notes, made.strip()))
     stamp = _tag("p", "stamp", review.stamp) if review.stamp else ""
     exact = f' data-risk="{review.risk.value!r}"' if review.risk else ""
     st.html(f'<section class="risk-card" aria-label="Risk"{exact}>{"".join(parts)}{footer}{stamp}</section>')
+
+
+def _unaccepted(review: Assessment, accepted: Assessment) -> str:
+    before = accepted.risk and class_percent(accepted.risk, (review.risk or accepted.risk).focus)
+    text = f"This is with your changes, which are not accepted. The accepted contour gives {before or 'no risk'}."
+    return _tag("p", "unaccepted", text)
 
 
 def _tag(name: str, kind: str, text: str, tooltip: str = "") -> str:

@@ -24,6 +24,9 @@ def offer_case_sheet(context: ReviewContext, shown: Assessment, occasion: Occasi
 
 def offer_review_sheet(context: ReviewContext, shown: Assessment, draft: Draft) -> None:
     """With a field for the user's own reference, which is printed and not stored."""
+    if context.case.accepted:
+        st.caption("Accept or discard the changes to print or keep this case.")
+        return
     with st.container(horizontal=True, vertical_alignment="bottom"):
         reference = st.text_input(
             "Reference on the PDF",

@@ -59,9 +59,9 @@ def typed_in(case: OpenCase, draft: Draft) -> OpenCase:
     )
 
 
-def ask_variables(context: ReviewContext, draft: Draft) -> None:
+def ask_variables(context: ReviewContext, draft: Draft, most_across: int) -> None:
     variables = asked_variables(context.case.model)
-    across = 3 if max((len(label_with_unit(variable)) for variable in variables), default=0) < 20 else 2
+    across = most_across if max((len(label_with_unit(variable)) for variable in variables), default=0) < 20 else 2
     for start in range(0, len(variables), across):
         for column, variable in zip(st.columns(across, vertical_alignment="bottom"), variables[start:], strict=False):
             with column:
@@ -83,12 +83,12 @@ def ask_phases(context: ReviewContext, shown: Assessment) -> None:
             st.rerun()
 
 
-def offer_to_keep(context: ReviewContext, draft: Draft) -> None:
+def offer_to_keep(context: ReviewContext, draft: Draft, is_accepted: bool) -> None:
     """Buttons that put a new case in the study, or what was typed in a patient's record."""
     study, case = context.study, context.case
     may_edit = study is not None and study.role >= Role.EDIT
     if case.record is None:
-        if study and may_edit and case.phases() and takes_new_cases(study):
+        if study and may_edit and is_accepted and case.phases() and takes_new_cases(study) and not case.case.synthetic:
             _offer_to_add(study, case, draft)
     elif study and case.changes:
         variables = {variable.name: variable for variable in asked_variables(case.model)}

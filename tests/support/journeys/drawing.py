@@ -46,3 +46,15 @@ def draw(page, tool, pane, *places):
 
 def status(page):
     return page.locator(".editor .status")
+
+
+def opened(page):
+    """Waits until an editor has its whole scan."""
+    page.locator(".editor[data-loaded]").wait_for()
+    idle(page)
+
+
+def draft_on(page):
+    """What the editor of a page under ``AppTest`` draws in, or None while it has none."""
+    shown = any("/contour/" in str(node.proto) for node in page.app.get("bidi_component"))
+    return page.app.session_state["memo"]["contour editor"][1].draft if shown else None

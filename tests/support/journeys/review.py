@@ -16,6 +16,13 @@ def upload_file(page, label, path):
     settle(page)
 
 
+def drop_folder(page, label, folder):
+    box = page.get_by_test_id("stFileUploader").filter(has_text=label).locator("section").bounding_box()
+    session, data = page.context.new_cdp_session(page), {"items": [], "files": [str(folder)], "dragOperationsMask": 1}
+    for kind in ("dragEnter", "dragOver", "drop"):
+        session.send("Input.dispatchDragEvent", {"type": kind, "x": box["x"] + 20, "y": box["y"] + 20, "data": data})
+
+
 def upload_series(page, image, mask, modality, series=""):
     of = f", {series}" if series else ""
     upload_file(page, f"Image{of}", image)

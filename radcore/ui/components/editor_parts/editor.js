@@ -258,4 +258,6 @@ export default async function ({ data: { url }, parentElement, setTriggerValue }
   if (editor.root.parentNode === parentElement) return;
   parentElement.querySelector(".viewer")?.remove();
   parentElement.append((parentElement.viewer = editor).root);
+  if (!editor.wasShown) editor.root.scrollIntoView({ block: "nearest" });
+  editor.wasShown = true;
 }
