@@ -23,10 +23,6 @@ SMALL_LAPTOP = 1366, 768
 MIDDLE = "(pane) => pane.getRootNode().viewer.active.indexAt(pane.getRootNode().viewer.view.middle)"
 
 
-def S(page, n):
-    page.screenshot(path=f"/tmp/case/{n}.png")
-
-
 def mask_file(page, path, index=0):
     press(page, "Download mask")
     with page.expect_download() as waiting:
@@ -47,7 +43,6 @@ def go_to_slice(pane, number):
 
 def test_the_sample_goes_from_home_to_a_risk_that_follows_each_edit(private_workspace):
     with dashboard(private_workspace) as server, visit(server.url, SMALL_LAPTOP) as page:
-        S(page, "home")
         press(page, "Try a synthetic scan")
         opened(page)
         x, y, _ = NODULE_CENTRE
@@ -60,14 +55,12 @@ def test_the_sample_goes_from_home_to_a_risk_that_follows_each_edit(private_work
         assert card_risk(page) != risk
         for part in page.locator(".risk-card .unaccepted"), page.locator(".editor .accept"):
             expect(part).to_be_in_viewport(ratio=1)
-        S(page, "s4")
         page.reload()
         opened(page)
         press(page, "Discard the changes")
         expect(page.locator(".editor .accept")).to_have_text("Accepted")
         assert card_risk(page) == risk
         press(page, "Use your own scan")
-        S(page, "n0")
 
 
 def test_a_real_dicom_series_is_outlined_corrected_accepted_and_scored(private_workspace, tmp_path):
@@ -93,7 +86,6 @@ def test_a_real_dicom_series_is_outlined_corrected_accepted_and_scored(private_w
         start_new_case(page)
         drop_folder(page, "Image", folder)
         opened(page)
-        S(page, "n1")
         axial, (top, left) = pane(page), points.min(axis=0)
         go_to_slice(axial, widest + 1)
         drag(axial, *(on_screen(*end) for end in ends))
@@ -118,16 +110,13 @@ def test_a_real_dicom_series_is_outlined_corrected_accepted_and_scored(private_w
         use(page, "Shrink")
         expect(energy).not_to_have_text(said)
         expect(page.locator(".risk-card[data-risk] .unaccepted"), "the consent holds through an edit").to_be_visible()
-        S(page, "n2")
         use(page, "Undo")
         risk, file = card_risk(page), mask_file(page, tmp_path / "mask.nii.gz")
-        S(page, "n3")
         press(page, "Add to the study")
         page.get_by_label("Patient's id").fill("NEW-1")
         page.keyboard.press("Enter")
         expect(page.get_by_role("combobox", name="Patient")).to_have_value("NEW-1")
         settle(page)
-        S(page, "n4")
 
     ours = sitk.GetArrayFromImage(sitk.Resample(sitk.ReadImage(file), scan, interpolator=sitk.sitkNearestNeighbor)) > 0
     patch = np.zeros_like(ours)
@@ -155,7 +144,6 @@ def test_a_real_renal_mask_is_carried_to_a_later_phase_and_moved_there(demo_stud
         for series in ("cortico", "nephro"):
             choose(page, f"Modality, {series}", "CT")
         opened(page)
-        S(page, "r1")
         expect(page.get_by_text("It waits for a contour on nephrographic")).to_be_in_viewport()
         page.get_by_label("Carry to").select_option("nephrographic")
         use(page, "Accept")
@@ -165,9 +153,7 @@ def test_a_real_renal_mask_is_carried_to_a_later_phase_and_moved_there(demo_stud
         draw(page, "Move", pane(page, "Coronal", 1), (0, 0), (0, 6))
         expect(page.locator(".risk-card .unaccepted")).to_be_visible()
         expect(field(page, "Enhancement")).not_to_have_value(carried)
-        S(page, "r2")
         use(page, "Accept")
-        S(page, "r3")
         own = [mask_file(page, tmp_path / f"{at}.nii.gz", at) for at in range(2)]
         enhancement = float(field(page, "Enhancement").input_value())
 
