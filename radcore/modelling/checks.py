@@ -9,7 +9,7 @@ from numpy.typing import NDArray
 
 from radcore.domain.arrays import Floats, Indices
 from radcore.domain.columns import is_radiomic
-from radcore.domain.dataset import Dataset
+from radcore.domain.dataset import Dataset, Outcome
 from radcore.domain.findings import Refusal
 from radcore.domain.follow_up import FollowUp
 from radcore.domain.levels import level_key
@@ -66,15 +66,19 @@ def check_kind(recipe: Recipe, timed: bool) -> None:
         raise Refusal("classes-needed", subject, message, "Choose cox, standard or auto.")
 
 
-def regrouped(grouping: Grouping, dataset: Dataset, notes: Notes) -> Dataset:
-    """The dataset with its classes merged into the recipe's two. Rows of any other class are left out."""
-    classes = np.array(dataset.outcome.classes)
+def grouped_classes(grouping: Grouping, outcome: Outcome) -> tuple[NDArray[np.bool_], NDArray[np.bool_]]:
+    """Whether each of the outcome's classes counts as the event, and whether as the other class."""
 
     def named_by(patterns: tuple[str, ...]) -> list[bool]:
-        return [any(fnmatchcase(level_key(name), level_key(key)) for key in patterns) for name in classes.tolist()]
+        return [any(fnmatchcase(level_key(name), level_key(key)) for key in patterns) for name in outcome.classes]
 
-    event, other = np.array(named_by(grouping.event)), np.array(named_by(grouping.other))
-    other &= ~event
+    event = np.array(named_by(grouping.event))
+    return event, np.array(named_by(grouping.other)) & ~event
+
+
+def regrouped(grouping: Grouping, dataset: Dataset, notes: Notes) -> Dataset:
+    """The dataset with its classes merged into the recipe's two. Rows of any other class are left out."""
+    classes, (event, other) = np.array(dataset.outcome.classes), grouped_classes(grouping, dataset.outcome)
     if not (event.any() and other.any()):
         message = f"Its values do not say which is {grouping.event_name}, so all {len(classes)} classes are kept."
         notes.warn("not-regrouped", dataset.outcome.name, message, "Name the event, or edit the recipe's grouping.")

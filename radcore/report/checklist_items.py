@@ -40,7 +40,8 @@ class Evidence:
     def __init__(self, results: Results) -> None:
         self.results, self.run = results, results.run
         run, recipe = results.run, results.run.recipe
-        self.extracted = results.uses_radiomics and bool(run.model.plan.settings)
+        series = {split_series(name)[0] for name in run.features}
+        self.extracted = results.uses_radiomics and all(map(run.model.plan.settings_for, series))
         self.contoured_here = self.extracted and bool(run.contours and MaskOrigin.IMPORTED not in run.contours.origins)
         self.reliability = results.uses_radiomics and recipe.find(steps.Reliability) is not None
         self.reliability &= not results.noted("no-repeat-masks")
@@ -87,7 +88,7 @@ def metrics_items(facts: Evidence) -> list[ChecklistItem]:
         ChecklistItem("Test masks come from one reader or one tool"),
         _shown("Image processing is fitting and described", facts.extracted, "See Methods."),
         _shown("The feature software follows a standard", facts.extracted, "IBSI or pyradiomics definitions."),
-        _shown("Extraction parameters are given in full", facts.extracted, "See Reproducing the run."),
+        _shown("Extraction parameters are given in full", facts.extracted, "The table of extraction parameters."),
         _known(
             "Unstable features were removed",
             facts.reliability,

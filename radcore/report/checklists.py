@@ -25,6 +25,8 @@ def checklist_blocks(results: Results) -> list[Block]:
         "Collins and others, BMJ 2024;385:e078378. This report supplies what is marked; a paper must say the rest."
     )
     tripod = _table(results, "TRIPOD+AI", tripod_items(evidence), [], caption)
+    if not results.uses_radiomics:  # the others judge radiomics alone
+        return [tripod]
     return [_metrics(results, metrics_items(evidence)), _rqs(results, rqs_items(evidence)), tripod]
 
 

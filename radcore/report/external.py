@@ -15,6 +15,7 @@ from radcore.predict.wording import short_number
 from radcore.report.cards import card_blocks
 from radcore.report.document import Block, Document, Facts, Paragraph, TextTable, under_headings
 from radcore.report.incidence import follow_up_in_words, risk_group_blocks
+from radcore.report.notes import reportable
 from radcore.report.performance import performance_blocks
 from radcore.schemas.model import Model, role_title
 from radcore.schemas.run import OverTime
@@ -100,7 +101,7 @@ def external_document(validation: ExternalValidation) -> Document:
     first, *later = sorted(views, key=lambda view: view.threshold is None)
     old, new = [view.evaluations for view in later], [view.versions for view in later]
     sections = {
-        "Summary": overview_blocks(validation),
+        "Summary": overview_blocks(replace(validation, findings=reportable(validation.findings))),
         "The model as it is": performance_blocks(first.evaluations, first.threshold, old, validation.over_time)
         if validation.predictions
         else [],

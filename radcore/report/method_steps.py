@@ -5,6 +5,7 @@ from typing import NamedTuple
 
 from radcore.domain.names import listed
 from radcore.schemas import steps
+from radcore.schemas.filters import Filter, LaplacianOfGaussian, Wavelet
 from radcore.schemas.measurement import Binning
 from radcore.schemas.processing import Resegmentation
 from radcore.schemas.settings import Settings
@@ -51,6 +52,7 @@ def extraction_sentences(settings: Settings) -> Iterator[str]:
         yield _resegmentation(settings.resegmentation)
     measurement = settings.measurement
     yield f"Intensities were put in {_bins(measurement.binning)}."
+    yield from _filters(settings.images)
     for image in settings.images:
         if image.measurement and image.measurement.binning != measurement.binning:
             yield f"The {image.kind} images used {_bins(image.measurement.binning)}."
@@ -61,6 +63,18 @@ def extraction_sentences(settings: Settings) -> Iterator[str]:
     )
     if settings.ring_mm:
         yield f"A ring of {settings.ring_mm:g} mm around each region was measured too."
+
+
+def _filters(images: Sequence[Filter]) -> Iterator[str]:
+    """The usual two in words. The table of parameters has the rest."""
+    for image in images:
+        if isinstance(image, Wavelet):
+            yield (
+                f"An undecimated {len(image.axes)}D wavelet transform ({image.family}, level "
+                f"{image.level + image.skipped_levels}) gave the sub-bands {listed(image.sub_bands)}."
+            )
+    if sigmas := [image.sigma_mm for image in images if isinstance(image, LaplacianOfGaussian)]:
+        yield f"Laplacian of Gaussian filters had σ = {_values(sigmas)} mm."
 
 
 def _bins(binning: Binning) -> str:

@@ -5,11 +5,10 @@ from collections.abc import Iterator
 from radcore.domain.names import counted, listed
 from radcore.domain.predictions import PredictionKind
 from radcore.domain.regions import MaskOrigin
-from radcore.domain.version import __version__
 from radcore.predict.lesions import rule_in_words
 from radcore.predict.wording import scans_in_words
 from radcore.report.cards import threshold_in_words
-from radcore.report.document import Block, Bullets, Facts, Heading, Paragraph
+from radcore.report.document import Block, Heading, Paragraph
 from radcore.report.incidence import by_horizons
 from radcore.report.method_steps import extraction_sentences, step_sentence
 from radcore.report.results import Results
@@ -21,7 +20,7 @@ from radcore.stats.auc_intervals import IntervalMethod
 from radcore.stats.estimates import p_phrase
 
 _SKIPPED_WHEN = {Reliability: "no-repeat-masks", Harmonise: "no-batches"}
-_DEPARTURES = ("scheme-replaced", "optimism-missed", "no-features-kept", "too-many-terms", "separation", "small-batch")
+_DEPARTURES = "no-features-kept", "score-reversed", "too-many-terms", "separation", "prior-instead", "small-batch"
 _MADE = {
     MaskOrigin.IMPORTED: "imported from other software",
     MaskOrigin.ASSISTED: "outlined by radcore's assistant from a reader's strokes and accepted unchanged",
@@ -43,8 +42,6 @@ def methods_blocks(results: Results) -> list[Block]:
     for title, sentences in parts.items():
         if text := " ".join(filter(None, sentences)):
             blocks += [Heading(title, 2), Paragraph(text)]
-    if choices := results.run.recipe.choices:
-        blocks += [Heading("Choices that the recipe states", 2), Bullets(choices)]
     return blocks
 
 
@@ -62,7 +59,7 @@ def _patients(results: Results) -> Iterator[str]:
         yield f"Follow-up was read from “{outcome.timing.name}”, and risks were judged{by_horizons(outcome)}."
     else:
         yield f"The model of {predicted} was developed on {counted(origin.patients, 'patient')} ({counts})."
-    yield from (finding.message for finding in run.findings if finding.code in ("rows-chosen", "regrouped"))
+    yield from results.messages("rows-chosen", "regrouped")
     if outcome.per_patient:
         yield f"The outcome belongs to the patient. {rule_in_words(model.predictor.lesions, outcome.classes)}"
         if model.predictor.lesions.name != "mean":
@@ -122,7 +119,7 @@ def _modelling(results: Results) -> Iterator[str]:
             yield step_sentence(step, radiomics, logged, run.timed is not None)
     yield from _hazards(results)
     yield from run.tuning
-    yield from (finding.message for finding in run.findings if finding.code in _DEPARTURES)
+    yield from results.messages(*_DEPARTURES)
     if refits := len(run.model.refits):
         yield f"A risk's stability range is the central 95% of {refits} refits of the recipe on bootstrapped patients."
     if radiomics:
@@ -147,6 +144,7 @@ def _validation(results: Results) -> Iterator[str]:
     run, measure = results.run, results.model.outcome.measure
     main, regression = run.compared[run.model.main], "Cox regression" if run.timed else "logistic regression"
     yield f"Validation was by {run.scheme}."
+    yield from results.messages("scheme-replaced", "optimism-missed")
     yield "Every step that learns from data, selection and tuning included, was fitted on the training patients alone."
     if main.optimism is not None:
         yield f"The validated {measure} is the apparent {measure} less the mean optimism of the samples."
@@ -219,25 +217,3 @@ def _statistics_of_classes(results: Results) -> Iterator[str]:
         "score, and clinical usefulness by net benefit, with a risk at or above the threshold counted as positive. "
         f"The curves' bands come from {resampled}."
     )
-
-
-def reproduction_blocks(results: Results) -> list[Block]:
-    run, origin = results.run, results.model.origin
-    versions = {"radcore": origin.radcore, **run.libraries}
-    facts = [
-        ("Trained with", ", ".join(f"{name} {version}" for name, version in versions.items())),
-        ("Seed of the run", str(run.seed)),
-        ("Seed of the bootstrap bands", str(bootstrap.SEED)),
-        ("This report was made with", f"radcore {__version__}"),
-    ]
-    blocks: list[Block] = [
-        Facts(facts),
-        Paragraph(f"Save the recipe below as recipe.toml, and train with --recipe recipe.toml --seed {run.seed}."),
-        Paragraph(run.recipe.to_toml().replace("\n\n", "\n").strip(), "code"),
-    ]
-    for series, settings in run.model.plan.settings.items():
-        blocks += [
-            Paragraph(f"The extraction settings{f' of {series}' * bool(series)} that differ from their defaults:"),
-            Paragraph(settings.to_json(), "code"),
-        ]
-    return blocks

@@ -70,11 +70,11 @@ def shap_blocks(results: Results) -> list[Block]:
     return [shap_bar_chart(model, contributions), *(shap_summary_chart(model, cases, contributions, k) for k in labels)]
 
 
-def feature_blocks(results: Results) -> list[Block]:
-    """The model's features against the outcome, and against the clinical variables and markers."""
+def feature_blocks(results: Results, named: bool = False) -> list[Block]:
+    """The model's features against the outcome, the clinical variables and markers. A page's dots may be ``named``."""
     if not (rows := results.signature):
         return [Paragraph("The model uses no radiomic feature.", "note") if results.rows else _NO_ROWS]
-    against_outcome = _by_class(results, rows) if rows.follow_up is None else _by_half(results, rows)
+    against_outcome = _by_class(results, rows, named) if rows.follow_up is None else _by_half(results, rows)
     return [Paragraph(_SELECTED, "note"), *against_outcome, *_against_markers(results, rows)]
 
 
@@ -95,8 +95,10 @@ def _in_pairs(charts: Sequence[Chart]) -> list[Block]:
     return [Columns([charts[at : at + 1], charts[at + 1 : at + 2]]) for at in range(0, len(charts), 2)]
 
 
-def _by_class(results: Results, rows: Dataset) -> list[Block]:
+def _by_class(results: Results, rows: Dataset, named: bool) -> list[Block]:
     comparison, synthetic = compare_features(rows), results.model.synthetic
+    if not named:
+        comparison = replace(comparison, patients=np.full(len(comparison.patients), ""))
     boxes = [
         replace(box_chart(comparison, column, comparison.post_hoc(column), synthetic), y=_VALUE, height=320)
         for column in range(min(len(rows.feature_names), _MOST_BOXES))

@@ -8,6 +8,7 @@ import numpy as np
 
 from radcore.domain.accrual import Accrual
 from radcore.domain.dataset import Dataset
+from radcore.domain.findings import Finding
 from radcore.domain.predictions import PredictionKind, Predictions
 from radcore.figures.chart import stamp
 from radcore.figures.training import MOST_ROWS, main_first
@@ -15,6 +16,7 @@ from radcore.predict.explain import Contributions, shapley
 from radcore.predict.predictor import InputValues, dataset_values
 from radcore.predict.risks import unit_probabilities
 from radcore.report.incidence import follow_up_in_words
+from radcore.report.notes import reportable
 from radcore.schemas.model import RADIOMICS, Model, role_title
 from radcore.schemas.run import TrainingRun
 from radcore.stats.evaluation import Evaluation, evaluate_predictions
@@ -71,6 +73,14 @@ class Results:
             return ""
         words = follow_up_in_words(follow_up, np.array(self.run.patients), self.model.outcome)
         return f"in the test set, {words}" if self.patients > len(set(self.run.patients)) else f"in all, {words}"
+
+    @cached_property
+    def findings(self) -> list[Finding]:
+        """The run's, as a report may give them."""
+        return reportable(self.run.findings)
+
+    def messages(self, *codes: str) -> list[str]:
+        return [finding.message for finding in self.findings if finding.code in codes]
 
     def noted(self, code: str) -> bool:
         return any(finding.code == code for finding in self.run.findings)

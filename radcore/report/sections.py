@@ -26,8 +26,8 @@ _LONGEST_FINDING = 700
 
 def summary_blocks(results: Results) -> list[Block]:
     run = results.run
-    warnings = [_brief(finding) for finding in run.findings if finding.severity is not Severity.NOTE]
-    notes = [_brief(finding) for finding in run.findings if finding.severity is Severity.NOTE]
+    warnings = [_brief(finding) for finding in results.findings if finding.severity is not Severity.NOTE]
+    notes = [_brief(finding) for finding in results.findings if finding.severity is Severity.NOTE]
     notes += run.model.card.limits
     limits: list[Block] = [Heading("Notes and limits", 2), Bullets(notes)]
     return [
@@ -43,7 +43,7 @@ def summary_blocks(results: Results) -> list[Block]:
 
 
 def _brief(finding: Finding) -> str:
-    """A list of hundreds of ids or columns would bury the results. The run's files have it whole."""
+    """A list of hundreds of columns would bury the results. The run's files have it whole."""
     if len(finding.message) > _LONGEST_FINDING:
         finding = replace(finding, message=textwrap.shorten(finding.message, _LONGEST_FINDING // 2, placeholder=" …"))
     return str(finding)

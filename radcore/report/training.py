@@ -8,9 +8,10 @@ from radcore.predict.nomogram_layout import lay_out, why_no_nomogram
 from radcore.report.checklists import checklist_blocks
 from radcore.report.document import Block, Document, under_headings
 from radcore.report.hazards import run_group_blocks
-from radcore.report.methods import methods_blocks, reproduction_blocks
+from radcore.report.methods import methods_blocks
 from radcore.report.patients import cohort_blocks, feature_blocks, shap_blocks
 from radcore.report.performance import performance_blocks
+from radcore.report.reproduction import reproduction_blocks
 from radcore.report.results import Results
 from radcore.report.sections import check_blocks, model_blocks, selection_blocks, summary_blocks
 

@@ -72,7 +72,7 @@ def join_tables(table: Table, other: Table, patient: str | None = None) -> Table
         origins=origins,
         coded=table.coded | other.coded,
         unformatted=table.unformatted | other.unformatted,
-        unmatched=tuple(sorted({*table.unmatched, *unmatched} - {*patients, ""})),
+        unmatched=tuple(sorted({*table.unmatched, *other.unmatched, *unmatched} - {*patients, ""})),
     )
 
 

@@ -29,8 +29,8 @@ from radcore.services.studies.case_changes import delete_patient, rename_patient
 from radcore.services.studies.cases import open_case
 from radcore.services.training.in_table import train_dataset
 from radcore.services.training.run_files import fold_columns
-from tests.report.test_training_report import flattened
 from tests.support import command
+from tests.support.documents import flattened
 from tests.support.planted import cohort, quick
 from tests.support.tables import centres_table, trained_study
 

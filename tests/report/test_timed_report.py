@@ -18,7 +18,7 @@ from radcore.services.reports.documents import training_report
 from radcore.services.reports.results import table_results
 from radcore.services.training.in_table import train_dataset
 from radcore.services.training.run_files import fold_columns, prediction_columns
-from tests.report.test_training_report import flattened
+from tests.support.documents import flattened
 from tests.support.oracles import ORACLES, expected
 from tests.support.planted import cohort, followed, quick
 

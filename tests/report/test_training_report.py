@@ -9,7 +9,7 @@ from radcore.figures.chart import Chart, Heatmap
 from radcore.figures.focus import Focus
 from radcore.figures.on_screen import to_plotly
 from radcore.report.checklist_items import METRICS_WEIGHTS, RQS_POINTS
-from radcore.report.document import Columns, Heading, Paragraph, TextTable
+from radcore.report.document import Heading, Paragraph, TextTable
 from radcore.report.method_steps import extraction_sentences, step_sentence
 from radcore.report.performance import decision_blocks
 from radcore.schemas.recipe import load_recipe
@@ -20,6 +20,7 @@ from radcore.services.reports.results import study_results, table_results, train
 from radcore.services.studies.case_changes import delete_patient
 from radcore.services.studies.clinical import choose_outcome
 from radcore.services.training.in_table import train_dataset
+from tests.support.documents import flattened
 from tests.support.pdf import pdf_text
 from tests.support.planted import cohort
 from tests.support.tables import trained_study
@@ -43,13 +44,6 @@ def trained(name):
 @cache
 def report(name):
     return training_report(*trained(name))
-
-
-def flattened(blocks):
-    for block in blocks:
-        yield from (
-            (one for stack in block.stacks for one in flattened(stack)) if isinstance(block, Columns) else [block]
-        )
 
 
 def titled(name, start):
@@ -127,10 +121,15 @@ def test_checklists_answer_only_what_the_run_knows():
     assert (answer("by lesion", 27), answer("three classes", 14)) == ("Yes", "No")
 
 
-def test_the_recipe_in_the_report_reproduces_the_run(tmp_path):
-    recipe = next(block for block in report("audited").blocks if isinstance(block, Paragraph) and block.style == "code")
+@pytest.mark.parametrize("name", ["audited", "fell back", "by lesion"])
+def test_the_recipe_in_the_report_reproduces_the_run(tmp_path, name):
+    recipe = next(block for block in report(name).blocks if isinstance(block, Paragraph) and block.style == "code")
     (tmp_path / "recipe.toml").write_text(recipe.text, encoding="utf-8")
-    assert load_recipe(tmp_path / "recipe.toml") == trained("audited")[0].recipe
+    (run, dataset), printed = trained(name), load_recipe(tmp_path / "recipe.toml")
+    again = train_dataset(dataset, printed, jobs=1)
+    assert (again.auc, again.scheme, again.audit) == (run.auc, run.scheme, run.audit)
+    assert again.model.predictor.model_dump_json() == run.model.predictor.model_dump_json()
+    assert ("leaky" in recipe.text) == (name == "audited")
 
 
 def test_the_pdf_holds_the_verdict_and_no_patient(tmp_path):

@@ -137,8 +137,8 @@ def _judged(model: Model, rows: Dataset, failed: Flags, fill: bool) -> tuple[Fla
     labels = {entry.name: entry.variable.label for entry in model.inputs}
     names = listed((labels[model.predictor.inputs[column]] for column in np.flatnonzero(gaps.any(axis=0))), 3)
     outcome = "a status and a follow-up" if model.outcome.timing else "an outcome of the model's classes"
-    findings = left_out(rows.take(unlabelled), "no-outcome", f"without {outcome}")
-    findings += left_out(rows.take(failed), "failed-rows", "whose values could not be read or measured")
+    findings = left_out(rows.take(unlabelled), "rows-unlabelled", f"without {outcome}")
+    findings += left_out(rows.take(failed), "rows-unread", "whose values could not be read or measured")
     if not fill:
         findings += left_out(rows.take(lacking), "missing-value", f"for lack of {names}")
     elif lacking.any():

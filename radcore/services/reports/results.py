@@ -7,12 +7,12 @@ from dataclasses import replace
 import numpy as np
 from numpy.typing import NDArray
 
-from radcore.domain.accrual import Accrual
+from radcore.domain.accrual import Absence, Accrual
 from radcore.domain.dataset import Dataset
 from radcore.domain.findings import Refusal
 from radcore.domain.follow_up import FollowUp
 from radcore.features.catalogue import with_plain_names
-from radcore.modelling.checks import regrouped
+from radcore.modelling.checks import grouped_classes, regrouped
 from radcore.modelling.sample import Notes
 from radcore.report.results import Results
 from radcore.schemas.run import TimedResults, TrainingRun
@@ -28,6 +28,7 @@ _CHANGED = (
 )
 _ERASED = "Patients of this run have since been deleted. They still count in the validated figures, and nowhere else."
 _UNAVAILABLE = "The study no longer has this run's outcome or inputs, so the parts that describe patients are left out."
+_OWN_REASONS = Absence.NOT_CHOSEN, Absence.NO_FEATURES  # which radcore words, and not a user
 
 
 def trained_models(study: Study) -> list[StoredModel]:
@@ -61,8 +62,11 @@ def _results(title: str, run: TrainingRun, cohort: Cohort) -> Results:
     rows = _with_inputs_only(everyone, run).take(ours)
     if run.timed:
         rows = rows.without_variables(cohort.read_from)
+    of_classes = np.ones(len(everyone), bool)
     if run.recipe.grouping and len(rows.outcome.classes) > 2:
         rows = regrouped(run.recipe.grouping, rows, Notes())
+        if len(rows.outcome.classes) == 2:
+            of_classes = np.logical_or(*grouped_classes(run.recipe.grouping, everyone.outcome))[everyone.labels]
     names = {*rows.feature_names, *(variable.name for variable in rows.variables)}
     same_outcome = (rows.outcome.name, rows.outcome.classes) == (model.outcome.name, model.outcome.classes)
     same_outcome &= (rows.follow_up is None) == (run.timed is None)
@@ -73,7 +77,8 @@ def _results(title: str, run: TrainingRun, cohort: Cohort) -> Results:
     unchanged &= set(rows.patients.tolist()).issuperset(run.training_patients)
     if rows.follow_up is not None and run.timed:
         unchanged &= _ends(rows.patients.tolist(), rows.follow_up) >= _ends(run.patients, run.timed)
-    return Results(title, run, model, rows, _accrual(cohort, ours), [] if unchanged else [_CHANGED])
+    accrual = _accrual(cohort, ours & of_classes, of_classes)
+    return Results(title, run, model, rows, accrual, [] if unchanged else [_CHANGED])
 
 
 def _has_outcomes(rows: Dataset) -> bool:
@@ -92,9 +97,12 @@ def _with_inputs_only(rows: Dataset, run: TrainingRun) -> Dataset:
     return replace(rows, repeats={}).take_features(columns)
 
 
-def _accrual(cohort: Cohort, ours: NDArray[np.bool_]) -> Accrual:
-    accrual = accrual_of(cohort, ours)
-    if ours.sum() == (cohort.measured & (cohort.rows.labels >= 0)).sum():
-        return accrual
-    last = replace(accrual.stages[-1], title="In this run", loss="Of another class, or added since", reasons=())
-    return replace(accrual, stages=(*accrual.stages[:-1], last))
+def _accrual(cohort: Cohort, ours: NDArray[np.bool_], of_classes: NDArray[np.bool_]) -> Accrual:
+    """Counts alone: who left, and the reason that a user typed for it, stay in the study."""
+    left_out = tuple(one if one.absence in _OWN_REASONS else replace(one, reason="") for one in cohort.left_out)
+    eligible = cohort.measured & (cohort.rows.labels >= 0)
+    others = [
+        ("Of another class", "Of the classes compared", eligible & ~of_classes),
+        ("Added or restored since", "In this run", eligible & of_classes & ~ours),
+    ]
+    return replace(accrual_of(replace(cohort, left_out=left_out), ours, others), departures=())

@@ -25,11 +25,14 @@ _STEPS = {
     ),
     ("No outcome", "With an outcome"): (Absence.NO_OUTCOME,),
 }
-_FILTERED = "Outside the filters"
+_Loss = tuple[str, str, NDArray[np.bool_]]  # the names of a further step, as above, and the rows that it takes
 
 
-def accrual_of(cohort: Cohort, kept: NDArray[np.bool_] | None = None) -> Accrual:
-    """``kept`` marks the rows that pass the filters. Before an outcome is chosen, nobody is lost for lack of one."""
+def accrual_of(cohort: Cohort, kept: NDArray[np.bool_] | None = None, losses: Sequence[_Loss] = ()) -> Accrual:
+    """``kept`` marks the rows that pass the filters, unless ``losses`` say what else became of the others.
+
+    Before an outcome is chosen, nobody is lost for lack of one.
+    """
     rows = cohort.rows
     eligible = cohort.measured & ((rows.labels >= 0) | (not rows.outcome.classes))
     analysed = eligible if kept is None else eligible & kept
@@ -39,10 +42,9 @@ def accrual_of(cohort: Cohort, kept: NDArray[np.bool_] | None = None) -> Accrual
         if rows.outcome.classes or Absence.NO_OUTCOME not in absences
     }
     departures = {titles: [Departure(g.patient, g.lesion, _reason(g)) for g in gone] for titles, gone in steps.items()}
-    outside = zip(
-        rows.patients[eligible & ~analysed].tolist(), rows.lesions[eligible & ~analysed].tolist(), strict=True
-    )
-    departures[_FILTERED, "Within the filters"] = [Departure(*place, _FILTERED) for place in outside]
+    for loss, title, lost in losses or [("Outside the filters", "Within the filters", eligible & ~analysed)]:
+        places = zip(rows.patients[lost].tolist(), rows.lesions[lost].tolist(), strict=True)
+        departures[loss, title] = [Departure(*place, loss) for place in places]
     imageless = {gone.patient for gone in cohort.left_out if gone.absence is Absence.NO_IMAGE}
     members = {name: rows.patients[analysed & among] for name, among in _by_outcome(rows).items()}
     return Accrual(

@@ -108,10 +108,11 @@ def _train(
     info, cohort = study.info, study_cohort(study)
     cohort = for_target(info, cohort, target) if target else cohort
     dataset = learnable(info, cohort, variables)
-    contours = contour_record(study, set(zip(dataset.patients.tolist(), dataset.lesions.tolist(), strict=True)))
     run = train_dataset(
         dataset, recipe, seed=seed, jobs=workers.count, scheduler=workers.scheduler, progress=progress, journal=journal
     )
+    ours, places = {*run.training_patients, *run.patients}, zip(dataset.patients, dataset.lesions, strict=True)
+    contours = contour_record(study, {place for place in places if place[0] in ours})
     if target and target.time and (timing := dataset.outcome.timing):  # the usual horizon moves with the follow-up
         target = replace(target, time=replace(target.time, horizons=timing.horizons))
     return run.model_copy(

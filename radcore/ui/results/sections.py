@@ -9,9 +9,10 @@ from radcore.figures.focus import Focus
 from radcore.report.checklists import checklist_blocks
 from radcore.report.document import Block, Heading
 from radcore.report.hazards import run_group_blocks
-from radcore.report.methods import methods_blocks, reproduction_blocks
+from radcore.report.methods import methods_blocks
 from radcore.report.patients import cohort_blocks, feature_blocks, shap_blocks
 from radcore.report.performance import over_time_blocks
+from radcore.report.reproduction import reproduction_blocks
 from radcore.report.results import Results
 from radcore.report.sections import check_blocks, difference_blocks, model_blocks, selection_blocks, summary_blocks
 from radcore.services.access import Study
@@ -37,11 +38,7 @@ def show_sections(model: int, results: Results, study: Study, draft: Draft) -> N
         "Compare runs": partial(_compare, model),
         "Model": _tab_of(model_blocks),
         "SHAP": _tab_of(shap_blocks),
-        **(
-            {"Selection": _tab_of(selection_blocks), "Features": _tab_of(feature_blocks)}
-            if results.uses_radiomics
-            else {}
-        ),
+        **({"Selection": _tab_of(selection_blocks), "Features": _tab_of(_features)} if results.uses_radiomics else {}),
         "Checks": _checks,
         "Cohort": _tab_of(cohort_blocks),
         "Methods": _tab_of(_methods),
@@ -65,6 +62,10 @@ def _tab_of(section: Callable[[Results], list[Block]]) -> Tab:
 def _over_time(results: Results) -> list[Block]:
     focus, timed = Focus.on_each_class(results.evaluations)[0], results.run.timed
     return [*run_group_blocks(results.run), *over_time_blocks(focus, timed.over_time if timed else None)]
+
+
+def _features(results: Results) -> list[Block]:
+    return feature_blocks(results, named=True)
 
 
 def _methods(results: Results) -> list[Block]:
