@@ -13,7 +13,7 @@ import radcore
 from radcore.demo.chest import NODULE_CENTRE
 from radcore.imaging.load import load_region
 from radcore.services.studies.cases import load_voxels, open_case
-from tests.support.browser import choose, dashboard, press, settle, tick, visit
+from tests.support.browser import choose, dashboard, enter, go, press, settle, tick, visit
 from tests.support.journeys.drawing import drag, draw, idle, opened, pane, use
 from tests.support.journeys.review import card_risk, drop_folder, field, start_new_case, type_value, upload_file
 from tests.support.needs import shared_data
@@ -60,7 +60,14 @@ def test_the_sample_goes_from_home_to_a_risk_that_follows_each_edit(private_work
         press(page, "Discard the changes")
         expect(page.locator(".editor .accept")).to_have_text("Accepted")
         assert card_risk(page) == risk
-        press(page, "Use your own scan")
+
+        go(other := page.context.new_page(), page.url)
+        opened(other)
+        use(other, "Grow")
+        use(other, "Accept")
+        enter(page, "Threshold (%)", 30)
+        assert card_risk(page) == card_risk(other) != risk
+        expect(pane(page, "3D").locator(".place")).to_have_text(pane(other, "3D").locator(".place").text_content())
 
 
 def test_a_real_dicom_series_is_outlined_corrected_accepted_and_scored(private_workspace, tmp_path):

@@ -1,6 +1,7 @@
 """One lesion's contours while someone draws them."""
 
 import threading
+from collections import Counter
 from collections.abc import Callable, Mapping
 from dataclasses import replace
 
@@ -28,7 +29,7 @@ class ContourDraft:
         self.scans, self.check, self._store = scans, check, store
         self.accepted: Contours = dict(accepted or {})
         self.contours: Contours = self.accepted
-        self.discards = 0
+        self._changes = Counter[str]()
         self._changing = threading.Lock()
 
     @property
@@ -40,11 +41,17 @@ class ContourDraft:
         contour = self.contours.get(series)
         return contour.mask if contour else Mask.empty(self.scans[series].geometry)
 
-    def keep(self, drawn: Mapping[str, tuple[Mask, MaskOrigin]], accept: bool = False) -> None:
+    def changes_unseen_by(self, editor: str) -> int:
+        """How often the contours have changed by another way than this editor, such as in another tab."""
+        with self._changing:
+            return self._changes.total() - self._changes[editor]
+
+    def keep(self, drawn: Mapping[str, tuple[Mask, MaskOrigin]], accept: bool = False, editor: str = "") -> None:
         """Takes these series' masks, in any order of axes. If accepting is refused, they are still kept."""
         with self._changing:
             found = {**self.contours, **{series: self._contour(series, *one) for series, one in drawn.items()}}
             self.contours = {series: contour for series in self.scans if (contour := found.get(series))}
+            self._changes[editor] += 1
             if accept and not self.contours:
                 raise Refusal("no-contour", "", "There is no contour to accept.", "Draw one first.")
             if accept and self.is_edited:
@@ -53,7 +60,8 @@ class ContourDraft:
 
     def discard_edits(self) -> None:
         with self._changing:
-            self.contours, self.discards = self.accepted, self.discards + 1
+            self.contours = self.accepted
+            self._changes[""] += 1
 
     def _contour(self, series: str, mask: Mask, origin: MaskOrigin) -> Contour | None:
         """A mask that has not changed stays the same object, so that nothing is measured or stored again."""

@@ -1,5 +1,7 @@
 """The contour editor: the viewer, with tools to draw."""
 
+import secrets
+
 import streamlit as st
 
 from radcore.services.contouring.draft import ContourDraft
@@ -21,6 +23,7 @@ def contour_editor(draft: ContourDraft) -> None:
 
     The page runs again when contours are accepted, and from then on after each edit. It reads them from ``draft``.
     """
-    shown = draft, draft.discards
-    link = session_cached("contour editor", shown, lambda: EditorLink(draft, credentials_in(st.context.cookies)))
+    editor, credentials = session_cached("editor", None, secrets.token_hex), credentials_in(st.context.cookies)
+    shown = draft, draft.changes_unseen_by(editor)  # it opens afresh, or the risk would be of a contour not shown
+    link = session_cached("contour editor", shown, lambda: EditorLink(draft, credentials, editor))
     _mount(key="contour_editor", data={"url": f"/contour/{link.token}"}, on_changed_change=lambda: None)

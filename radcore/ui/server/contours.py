@@ -26,10 +26,14 @@ from radcore.ui.server.uploads import is_too_large
 
 @dataclass(eq=False)
 class EditorLink:
-    """One browser session's way to a draft. It works for as long as the session holds on to it."""
+    """One browser session's way to a draft. It works for as long as the session holds on to it.
+
+    ``editor`` is the same for all the links of one session.
+    """
 
     draft: ContourDraft
     credentials: Mapping[str, str]
+    editor: str
     token: str = field(default_factory=secrets.token_urlsafe)
 
     def __post_init__(self) -> None:
@@ -62,37 +66,40 @@ def _scene(draft: ContourDraft) -> Scene:
     return Scene({series: (volume, draft.mask(series)) for series, volume in draft.scans.items()}, height=None)
 
 
-def _state(draft: ContourDraft, _: _Message) -> Response:
+def _state(link: EditorLink, _: _Message) -> Response:
+    draft = link.draft
     origins = {series: contour.origin for series, contour in draft.contours.items()}
     return Response(packed({"origins": origins, "edited": draft.is_edited, "accepted": bool(draft.accepted)}))
 
 
-def _scan(draft: ContourDraft, message: _Message) -> Response:
+def _scan(link: EditorLink, message: _Message) -> Response:
     as_it_is = {"Content-Encoding": "identity"}  # compressing a CT takes longer than sending it
-    return StreamingResponse(whole_scan(canonical(draft.scans[message.series])), headers=as_it_is)
+    return StreamingResponse(whole_scan(canonical(link.draft.scans[message.series])), headers=as_it_is)
 
 
-def _use_tool(draft: ContourDraft, message: _Message) -> Response:
+def _use_tool(link: EditorLink, message: _Message) -> Response:
     if message.tool is None:
         raise ValueError("no tool is named")
+    draft = link.draft
     edited = use_tool(message.tool, draft.scans, message.series, _mask(draft, message, message.series))
     volume = canonical(draft.scans[message.tool.to if isinstance(message.tool, Carry) else message.series])
     return Response(packed({"mask": to_bricks(edited.mask, volume), "note": edited.note}))
 
 
-def _keep(draft: ContourDraft, message: _Message) -> Response:
-    drawn = {series: (_mask(draft, message, series), one.origin) for series, one in message.contours.items()}
-    draft.keep(drawn, message.accept)
-    return _state(draft, message)
+def _keep(link: EditorLink, message: _Message) -> Response:
+    drawn = {series: (_mask(link.draft, message, series), one.origin) for series, one in message.contours.items()}
+    link.draft.keep(drawn, message.accept, link.editor)
+    return _state(link, message)
 
 
-def _lesion(draft: ContourDraft, message: _Message) -> Response:
+def _lesion(link: EditorLink, message: _Message) -> Response:
+    draft = link.draft
     return Response(packed(lesion_facts(Display.upright(draft.scans[message.series], draft.mask(message.series)))))
 
 
-_ACTIONS: dict[str, Callable[[ContourDraft, _Message], Response]] = {
-    "open": lambda draft, _: Response(_scene(draft).opening),
-    "slices": lambda draft, message: Response(_scene(draft).slices(message.slices)),
+_ACTIONS: dict[str, Callable[[EditorLink, _Message], Response]] = {
+    "open": lambda link, _: Response(_scene(link.draft).opening),
+    "slices": lambda link, message: Response(_scene(link.draft).slices(message.slices)),
     "scan": _scan,
     "state": _state,
     "tool": _use_tool,
@@ -101,10 +108,10 @@ _ACTIONS: dict[str, Callable[[ContourDraft, _Message], Response]] = {
 }
 
 
-def _answer(draft: ContourDraft, action: str, body: bytes) -> Response:
+def _answer(link: EditorLink, action: str, body: bytes) -> Response:
     try:
-        draft.check()
-        return _ACTIONS[action](draft, _Message.model_validate_json(body))
+        link.draft.check()
+        return _ACTIONS[action](link, _Message.model_validate_json(body))
     except Refusal as refusal:
         return PlainTextResponse(str(refusal), status_code=409)
     except (ValueError, LookupError):
@@ -117,7 +124,7 @@ async def _serve(request: Request) -> Response:
         return PlainTextResponse("This page has expired. Reload it.", status_code=403)
     if is_too_large(request):
         return PlainTextResponse("The contour is larger than this server takes.", status_code=413)
-    return await run_in_threadpool(_answer, link.draft, request.path_params["action"], await request.body())
+    return await run_in_threadpool(_answer, link, request.path_params["action"], await request.body())
 
 
 CONTOUR_ROUTE = Route("/contour/{token}/{action}", _serve, methods=["POST"])
