@@ -12,7 +12,7 @@ from radcore.domain.regions import MaskOrigin, RoiKey
 from radcore.services.access import LOCAL_USER
 from radcore.services.contouring.in_study import open_contours
 from radcore.services.jobs import queue
-from radcore.services.studies import cases
+from radcore.services.studies import case_changes, cases
 from radcore.services.studies.lifecycle import create_study
 from radcore.ui.contours import lesion as lesion_view
 from tests.support.app import finish_jobs
@@ -81,6 +81,18 @@ def test_an_imported_contour_is_edited_beside_another_editor_and_restored(open_a
     assert draw(accept=True) == 64 and "version 3, drawn by local user on 2" in page.run().text
     page.press("Use this version")
     assert "version 1, imported" in page.text and draw() == imported == counts(study)[""]
+
+
+@pytest.mark.parametrize(("shift", "kept", "words"), [(2, 64, "carried to the new one"), (500, 0, "are gone")])
+def test_a_drawing_follows_a_replaced_scan_or_is_said_to_be_gone(open_app, draw, shift, kept, words):
+    study, (scan, _) = bare_study(1), small_scan(5)
+    page = open_app("contours", patient=FIRST)
+    draw(4)
+    scan = replace(scan, geometry=replace(scan.geometry, origin=(shift, 0, 0)))
+    case_changes.remove_region(study, cases.open_case(study, FIRST), RoiKey(FIRST))
+    add_regions(study, [(RoiKey(FIRST), scan, Mask.empty(scan.geometry))])
+    assert words in page.run().press("Go on with mine").text
+    assert draw() == kept and counts(study) == {"": None}
 
 
 def test_in_a_browser_scans_are_outlined_by_two_readers_whose_agreement_follows(page, url):

@@ -115,7 +115,7 @@ def test_of_two_people_at_once_the_second_is_refused_and_loses_nothing():
     with pytest.raises(Refusal, match=f"version 2, drawn by {COLLEAGUE.email}"):
         accept(mine, 5, series="early")
     assert mine.mask("early").count == 125 and mine.is_outdated()
-    mine.reopened().keep({}, accept=True)
+    mine.reopened()[0].keep({}, accept=True)
     assert [count for _, count in versions(study)][1:3] == [64, 125]
 
 

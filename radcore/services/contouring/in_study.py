@@ -1,13 +1,16 @@
 """Contouring a study's lesions. Each accepted mask is a new version of its region."""
 
 from collections.abc import Mapping
+from contextlib import suppress
 from dataclasses import replace
 
 from radcore.domain.contours import Contour, Contours
-from radcore.domain.findings import Refusal
+from radcore.domain.findings import Finding, Refusal, Severity
+from radcore.domain.images import Mask
 from radcore.domain.names import folded, listed
 from radcore.domain.regions import MaskOrigin, RoiKey
 from radcore.figures.display import Display
+from radcore.imaging.carrying import resample_mask
 from radcore.services.access import Role, Study
 from radcore.services.contouring.draft import ContourDraft
 from radcore.services.contouring.storing import contoured
@@ -47,14 +50,17 @@ class StudyContours(ContourDraft):
         with self._changing, self._study.reading(Role.EDIT) as db:
             return _state(self._read(db)) != _state(self._seen)
 
-    def reopened(self) -> "StudyContours":
-        """The lesion as it is now, with this draft's unaccepted edits on each scan that is still the same."""
-        fresh = StudyContours(self._study, self._number, self._lesion, self._reader)
-        same = (series for series, one in self._seen.items() if fresh._seen.get(series, one).image == one.image)
-        edited = {series for series in same if self.contours.get(series) is not self.accepted.get(series)}
-        origins = {series: one.origin for series, one in self.contours.items()}
-        fresh.keep({one: (self.mask(one), origins.get(one, MaskOrigin.DRAWN)) for one in edited & fresh.scans.keys()})
-        return fresh
+    def reopened(self) -> tuple["StudyContours", list[Finding]]:
+        """The lesion as it is now with this draft's unaccepted edits, and what befell those whose scan has changed."""
+        fresh, findings = StudyContours(self._study, self._number, self._lesion, self._reader), []
+        for series, seen in self._seen.items():
+            if (mine := self.contours.get(series)) is self.accepted.get(series):
+                continue
+            if series in fresh._seen and fresh._seen[series].image == seen.image:
+                fresh.keep({series: (self.mask(series), mine.origin if mine else MaskOrigin.DRAWN)})
+            elif mine:
+                findings.append(_carry_to_new_scan(mine.mask, fresh, series))
+        return fresh, findings
 
     def _check(self) -> None:
         with self._study.reading(Role.EDIT) as db:
@@ -138,6 +144,17 @@ def add_lesion(study: Study, case: PatientRecord, beside: str, name: str) -> str
             regions.put_region(db, bare, study.user.label, MaskOrigin.IMPORTED)
             undo.note_contour(db, bare.key)
     return name
+
+
+def _carry_to_new_scan(mask: Mask, draft: ContourDraft, series: str) -> Finding:
+    subject = series or "The scan"
+    if series in draft.scans:
+        with suppress(Refusal):
+            draft.keep({series: (resample_mask(mask, draft.scans[series].geometry, "", ""), MaskOrigin.CARRIED)})
+            message = "It was replaced while you drew, so your contour was carried to the new one by position."
+            return Finding("scan-replaced", Severity.WARNING, subject, message, "Check each slice before you accept.")
+    message = "It was removed, or replaced by one that does not hold your contour, so your changes to it are gone."
+    return Finding("scan-replaced", Severity.WARNING, subject, message)
 
 
 def _regions_to_draw(record: PatientRecord, lesion: str, reader: str) -> dict[str, Region]:

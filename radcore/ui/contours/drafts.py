@@ -4,9 +4,11 @@ from collections.abc import Iterator
 
 import streamlit as st
 
+from radcore.domain.findings import Refusal
 from radcore.services.access import Study
 from radcore.services.contouring.in_study import StudyContours, open_contours
 from radcore.services.studies.cases import PatientRecord
+from radcore.ui.cases.changes import report_findings
 from radcore.ui.drafts import Draft, drafts_named, open_draft
 
 _NAME = "study contours"
@@ -29,12 +31,16 @@ def _keep_edits(study: Study, case: PatientRecord, lesion: str, reader: str) -> 
     """Moves the edits onto the lesion as the study now has it."""
     values = open_draft(study, _NAME, case.patient.number).values
     if held := values.get((lesion, reader)):
-        values[lesion, reader] = held.reopened()
+        try:
+            values[lesion, reader], findings = held.reopened()
+        except Refusal as refusal:
+            findings = [refusal.finding]
+        report_findings(findings)
 
 
 def offer_to_settle(study: Study, case: PatientRecord, lesion: str, reader: str, contours: StudyContours) -> None:
     """For edits to a contour that someone else has changed since."""
-    st.warning("The study's contour has changed since you began. Go on with yours to accept it as the next version.")
+    st.warning("The study's contour or scan has changed since you began. Go on with yours to make the next version.")
     st.button("Go on with mine", on_click=_keep_edits, args=(study, case, lesion, reader))
     st.button("Discard mine", on_click=contours.discard_edits)
 

@@ -16,6 +16,7 @@ from radcore.services.review.open_case import OpenCase
 from radcore.services.review.upload import warm_up
 from radcore.services.scoring.case import Measured
 from radcore.ui.cache import session_cached
+from radcore.ui.cases.changes import show_last_change
 from radcore.ui.components.editor import contour_editor
 from radcore.ui.components.viewer import viewer
 from radcore.ui.contours.drafts import offer_to_settle
@@ -127,6 +128,7 @@ def offer_contour_tools(context: ReviewContext, editing: Editing, draft: Draft) 
     study, case, held = context.study, context.case, editing.draft
     if not editing.scans:
         return
+    show_last_change()
     if study and case.record and isinstance(held, StudyContours) and held.is_edited and held.is_outdated():
         offer_to_settle(study, case.record, case.lesion, "", held)
         return
