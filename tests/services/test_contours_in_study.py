@@ -280,3 +280,13 @@ def test_the_methods_say_how_the_contours_were_made_at_training_and_the_second_r
         "by 1 user. The contours of 12 lesions were repeated by 1 further reader."
     ) in methods
     assert re.search(r"\d+ of \d+ features had an ICC above", methods)
+
+
+def test_a_new_reader_whose_name_sorts_first_repeats_a_named_reader():
+    study, (volume, mask) = lifecycle.create_study("Named", OWNER), small_scan(1)
+    add_regions(study, [(RoiKey(FIRST, reader="Bob"), volume, mask)])
+    for side, typed in ((3, "Ann"), (4, "ann"), (5, "~Ann")):
+        accept(open_contours(study, FIRST, "", typed), side)
+    case = cases.open_case(study, FIRST)
+    assert {one.key.reader: one.mask.count for one in case.regions} == {"Bob": mask.count, "~Ann": 125}
+    assert case.regions_of("")[""].key.reader == "Bob"

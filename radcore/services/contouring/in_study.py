@@ -23,6 +23,9 @@ from radcore.workspace import patients, regions, undo
 from radcore.workspace.database import Db
 from radcore.workspace.regions import Region
 
+# An exported table says by the order of the names alone whose masks models use.
+_SORTS_LAST = "~"
+
 
 class StudyContours(ContourDraft):
     """One reader's contours of one lesion. It follows the patient through a change of their id."""
@@ -104,11 +107,13 @@ def awaiting_contours(study: Study, reader: str = "") -> list[LesionToContour]:
 
 
 def reader_named(study: Study, typed: str) -> str:
-    """The name as the study spells it, if it has this reader."""
+    """The name as the study spells it. A new reader's sorts after those of the readers whose masks models use."""
     with study.reading(Role.EDIT) as db:
-        known = {folded(key.reader): key.reader for key in regions.region_contents(db)}
-    name = checked_name(typed, "The reader's name")
-    return known.get(folded(name), name)
+        keys = list(regions.region_contents(db))
+    name, known = checked_name(typed, "The reader's name"), {folded(key.reader): key.reader for key in keys}
+    firsts = {(key.place, key.series): key.reader for key in reversed(keys)}
+    new = name if name > max(firsts.values(), default="") else _SORTS_LAST + name
+    return known.get(folded(name)) or known.get(folded(_SORTS_LAST + name), new)
 
 
 def whereabouts(study: Study, case: PatientRecord, lesion: str) -> str:
