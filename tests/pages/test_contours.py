@@ -13,7 +13,7 @@ from radcore.services.access import LOCAL_USER
 from radcore.services.contouring.in_study import open_contours
 from radcore.services.jobs import queue
 from radcore.services.studies import case_changes, cases
-from radcore.services.studies.lifecycle import create_study
+from radcore.services.studies.lifecycle import audit_trail, create_study
 from radcore.ui.contours import lesion as lesion_view
 from tests.support.app import finish_jobs
 from tests.support.browser import enter, go, press, settle
@@ -93,6 +93,14 @@ def test_a_drawing_follows_a_replaced_scan_or_is_said_to_be_gone(open_app, draw,
     add_regions(study, [(RoiKey(FIRST), scan, Mask.empty(scan.geometry))])
     assert words in page.run().press("Go on with mine").text
     assert draw() == kept and counts(study) == {"": None}
+
+
+@pytest.mark.parametrize("name", ["contours", "review"])
+def test_a_downloaded_mask_enters_the_audit_trail(open_app, name):
+    study = small_study(2)
+    open_app(name, patient=SECOND).download("NIfTI")
+    found = [(one.patient, one.detail) for one in audit_trail(study) if one.action == "exported a mask"]
+    assert found == [(SECOND, ".nii.gz")]
 
 
 def test_in_a_browser_scans_are_outlined_by_two_readers_whose_agreement_follows(page, url):

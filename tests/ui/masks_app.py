@@ -17,7 +17,7 @@ def render(_):
     folder, sources = Path(sys.argv[-1]), {"arterial": "dicom", "T2*/late": "image.nii.gz"}
     loaded = {series: load_region(folder / name, folder / "mask.nii.gz") for series, name in sources.items()}
     contours = {series: Contour(one[1], MaskOrigin.DRAWN) for series, one in loaded.items()}
-    mask_downloads({series: one[0] for series, one in loaded.items()}, contours, "P0017 node", "node")
+    mask_downloads(None, "", "node", {series: one[0] for series, one in loaded.items()}, contours, "P0017 node")
 
 
 def page():

@@ -104,7 +104,8 @@ def _show_record(study: Study, case: PatientRecord, lesion: str, reader: str, co
     show_findings(finding for finding in findings if finding.severity is not Severity.NOTE)
     show_versions(study, case, keys)
     with st.container(horizontal=True, gap="xsmall"):
-        mask_downloads(contours.scans, contours.accepted, " ".join((case.patient.id, lesion, reader)), lesion)
+        name = " ".join((case.patient.id, lesion, reader))
+        mask_downloads(study, case.patient.id, lesion, contours.scans, contours.accepted, name)
         if contours.accepted and not reader:
             _offer_lesion(study, case, lesion)
     if not reader:

@@ -140,6 +140,6 @@ def offer_contour_tools(context: ReviewContext, editing: Editing, draft: Draft) 
             st.toggle("Edit the contour", width="stretch", **tie)
         if not (case.accepted or editing.awaited):
             name = case.patient or ("synthetic" if case.case.synthetic else "case")
-            mask_downloads(editing.scans, case.contours(), f"{name} {case.lesion}", case.lesion)
+            mask_downloads(study, case.patient, case.lesion, editing.scans, case.contours(), f"{name} {case.lesion}")
     if editing.others:
         st.caption(plain(f"Changes to {listed(editing.others)} are not accepted, and are not in this risk."))
