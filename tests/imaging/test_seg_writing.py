@@ -150,6 +150,18 @@ def test_a_phase_of_an_enhanced_file_refers_to_its_own_frames(tmp_path):
     check_reads_back(file, path, mask, series="phase 2")
 
 
+@pytest.mark.parametrize("same_as", ["StudyInstanceUID", "SeriesInstanceUID", "nothing"])
+def test_a_frame_of_reference_that_dicom_forbids_is_left_out(tmp_path, same_as):
+    slices = ct_series(case := Case(tmp_path))
+    for ds in slices:
+        ds.FrameOfReferenceUID = ds.get(same_as, "")
+    volume = load_image(folder := case.save_series(slices))[0]
+    path = written(tmp_path, volume, mask := speckled(volume))
+    assert "FrameOfReferenceUID" not in dcmread(path) and dicom_errors(path) == []
+    assert marked_values(path, folder.iterdir()) == values_of(volume, mask)
+    check_reads_back(folder, path, mask)
+
+
 def test_a_spect_that_runs_backwards_refers_to_its_own_frames(tmp_path):
     volume = load_image(file := spect(Case(tmp_path), -1, gates=2), "phase 2")[0]
     path = written(tmp_path, volume, mask := speckled(volume))
@@ -232,7 +244,6 @@ def test_an_identity_keeps_its_letters_and_loses_what_is_invalid(tmp_path, plain
     ("keyword", "value", "cause"),
     [
         ("StudyInstanceUID", "", "no valid Study Instance UID"),
-        ("FrameOfReferenceUID", "", "no valid Frame of Reference UID"),
         ("SeriesInstanceUID", "Smith.1", "no valid Series Instance UID"),
         ("SOPInstanceUID", "1.2.3", "share a SOP Instance UID"),
         ("ImageOrientationPatient", [1, 0, 0, 0.009, 1, 0], "not at right angles"),
@@ -271,12 +282,6 @@ def test_masks_of_real_series_read_back_voxel_for_voxel(tmp_path, data, name, pa
     if source.suffix == ".zip":
         with zipfile.ZipFile(source) as archive:
             archive.extractall(source := tmp_path / "scan", [one for one in archive.namelist() if part in one])
-    if data == "suv_reference":
-        with pytest.raises(Refusal, match=r"Study Instance UID .* is also its Frame of Reference UID"):
-            written(tmp_path, volume := load_image(source)[0], speckled(volume))
-        for file in source.rglob("*.dcm"):
-            (ds := dcmread(file)).FrameOfReferenceUID = "1.2.3"
-            ds.save_as(file)
     volume = load_image(source, choice)[0]
     mask, files = speckled(volume), list_series(source)[0].files
     for identity in (None, read_identity(files[0])):

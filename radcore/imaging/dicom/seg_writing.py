@@ -2,7 +2,6 @@
 
 import io
 from collections.abc import Iterable, Mapping
-from itertools import combinations
 
 import highdicom as hd
 import numpy as np
@@ -38,8 +37,9 @@ def seg_bytes(
     _check_uids(references)
     mask = _as_acquired(contour.mask, references)
     slices = {str(generate_uid(None)): one for one in references.slices[mask.box[0]]}
+    frame = _frame_of_reference(references) or generate_uid(None)  # highdicom places no frame without one
     seg = hd.seg.Segmentation(
-        source_images=[_stand_in(name, one, references, mask) for name, one in slices.items()],
+        source_images=[_stand_in(name, one, references, frame, mask) for name, one in slices.items()],
         pixel_array=_frames(mask, references),
         segmentation_type="BINARY",
         segment_descriptions=[_segment(label, contour.origin)],
@@ -60,6 +60,8 @@ def seg_bytes(
     _refer_to(seg, slices)
     if not references.orientation:
         seg.PatientOrientation = ""
+    elif frame != references.frame_of_reference:
+        del seg.FrameOfReferenceUID, seg.PositionReferenceIndicator
     for keyword, value in (identity or {}).items():
         setattr(seg, keyword, value)
     if not (label.isascii() and "SpecificCharacterSet" in seg):  # in UTF-8, the scan's texts may outgrow their fields
@@ -74,20 +76,24 @@ def _check_uids(references: DicomReferences) -> None:
     needed = {
         "StudyInstanceUID": [references.study],
         "SeriesInstanceUID": [references.series],
-        "FrameOfReferenceUID": [references.frame_of_reference] if references.orientation else [],
         "SOPClassUID": [one.sop_class for one in slices],
         "SOPInstanceUID": [one.instance for one in slices],
     }
     if faulty := [tag_name(keyword) for keyword, uids in needed.items() if not all(map(valid_uid, uids))]:
         message = f"The scan has no valid {' or '.join(faulty)}, by which a SEG refers to it."
         raise Refusal("no-references", "DICOM SEG", message, _OTHER_FORMAT)
-    for first, second in combinations(("StudyInstanceUID", "SeriesInstanceUID", "FrameOfReferenceUID"), 2):
-        if needed[first] == needed[second]:
-            message = f"The scan's {tag_name(first)} is also its {tag_name(second)}, which DICOM forbids."
-            raise Refusal("no-references", "DICOM SEG", message, _OTHER_FORMAT)
+    if references.study == references.series:
+        message = f"The scan's {tag_name('StudyInstanceUID')} is also its series', which DICOM forbids."
+        raise Refusal("no-references", "DICOM SEG", message, _OTHER_FORMAT)
     if len({(one.instance, one.frame) for one in slices}) < len(slices):
         message = f"The scan's slices share a {tag_name('SOPInstanceUID')}, so a SEG cannot tell them apart."
         raise Refusal("no-references", "DICOM SEG", message, _OTHER_FORMAT)
+
+
+def _frame_of_reference(references: DicomReferences) -> str:
+    """The scan's UID, if DICOM allows it. A SEG that refers to each image needs none."""
+    frame = references.frame_of_reference
+    return frame if valid_uid(frame) and frame not in (references.study, references.series) else ""
 
 
 def _as_acquired(mask: Mask, references: DicomReferences) -> Mask:
@@ -106,7 +112,7 @@ def _frames(mask: Mask, references: DicomReferences) -> NDArray[np.bool_]:
     return frames
 
 
-def _stand_in(name: str, source: SourceSlice, references: DicomReferences, mask: Mask) -> Dataset:
+def _stand_in(name: str, source: SourceSlice, references: DicomReferences, frame: str, mask: Mask) -> Dataset:
     """highdicom takes single images or all frames of one file. A phase may be some frames of several."""
     image = Dataset()
     for keyword in REQUIRED:
@@ -117,7 +123,7 @@ def _stand_in(name: str, source: SourceSlice, references: DicomReferences, mask:
     image.LossyImageCompression = "01" if references.is_lossy else "00"
     step, *pixel = _decimals(mask.geometry.spacing)
     if references.orientation and source.position:
-        image.FrameOfReferenceUID = references.frame_of_reference
+        image.FrameOfReferenceUID = frame
         image.ImageOrientationPatient = _decimals(_square(np.array(references.orientation), mask).ravel())
         image.ImagePositionPatient = _decimals(source.position)
         image.PixelSpacing, image.SliceThickness, image.SpacingBetweenSlices = pixel, step, step
