@@ -9,7 +9,7 @@ from radcore.services.access import Study
 from radcore.services.studies.cohort import Cohort, for_target
 from radcore.services.training.plan import cohort_in_a_line
 from radcore.ui.cache import session_cached
-from radcore.ui.cached_study import cohort_of
+from radcore.ui.cached_study import awaiting_of, cohort_of
 from radcore.ui.page import empty_state, study_page
 from radcore.ui.problems import refusals_shown, show_note
 from radcore.ui.text import plain
@@ -34,6 +34,8 @@ def render(study: Study) -> None:
     target = replace(asked.target, where=where) if asked.target else None
     with line:
         cohort = _show_cohort(study, everyone, target)
+        if awaiting_of(study) and not (everyone.rows.feature_names or everyone.waiting.any()):
+            show_note("The scans have no contours yet, so a model can learn from the clinical variables alone.")
     with right:
         form = choose_recipe(study, asked.timed)
         ask_lesions(form, cohort or everyone)

@@ -33,6 +33,6 @@ def test_pages_say_who_has_no_contour(open_app, contoured):
     text = {name: open_app(name, study=study.id).text for name in ("upload", "summary", "train")}
     assert f"draw the contours of {PATIENTS - contoured} lesions" in text["upload"]
     assert f"{PATIENTS} patients" in text["summary"]
-    assert "(no contour yet)" in text["train"]
+    assert ("(no contour yet)" in text["train"]) == bool(contoured) != ("clinical variables alone" in text["train"])
     slide = open_app("board", study=study.id).press("Present").text
     assert "No risk is given The scan: It has no contour yet." in slide

@@ -11,7 +11,7 @@ from radcore.services.contouring.in_study import add_lesion
 from radcore.services.extraction.feature_table import feature_table
 from radcore.services.extraction.in_study import ExtractionStatus, extract_missing
 from radcore.services.ingest.undoing import last_import, undo_import
-from radcore.services.models.library import model_of
+from radcore.services.models.library import model_of, training_run
 from radcore.services.pools.workers import Workers
 from radcore.services.review.open_case import open_patient
 from radcore.services.scoring.inputs import model_inputs
@@ -19,8 +19,9 @@ from radcore.services.studies import case_changes, cases
 from radcore.services.studies.archive import export_study, import_study
 from radcore.services.studies.cohort import study_cohort, study_dataset
 from radcore.services.summary.accrual import accrual_of
+from radcore.services.training.in_study import train_study
 from tests.support.imports import add_regions, import_clinical
-from tests.support.studies import clinical_table, patient_id, small_scan, small_study
+from tests.support.studies import bare_study, clinical_table, patient_id, quick_recipe, small_scan, small_study
 
 BARE = patient_id(6)
 
@@ -63,6 +64,14 @@ def test_it_is_left_out_of_extraction_and_training_and_counted_in_the_flow_chart
     assert len(study_dataset(study).labels) == 6
     first, last = accrual_of(cohort).stages
     assert (first.remaining, last.remaining, last.reasons) == ((7, 7), (6, 6), (("No contour yet", (1, 1)),))
+
+
+def test_a_study_of_bare_scans_trains_the_model_that_its_table_alone_would():
+    runs = []
+    for study in (bare_study(20), bare_study(0)):
+        import_clinical(study, clinical_table(24))
+        runs.append(training_run(study, train_study(study, Workers(1), recipe=quick_recipe())))
+    assert len(runs[0].patients) == 24 and runs[0].model.predictors == runs[1].model.predictors
 
 
 def test_a_mask_fills_it_and_undo_makes_it_bare_again(study):

@@ -219,12 +219,13 @@ def _sort_out(
     """The regions that have features, with their contents, and the lesions that have no such region."""
     contents, excluded = regions.region_contents(db, patient), patients.excluded(db) if patient is None else {}
     everyone = patients.all_patients(db) if patient is None else [patients.read_patient(db, patient)]
-    tried = features.outcomes(db, plan.method, contents)
-    if not contents:  # clinical values alone
-        with_lesions = {owner for owner, lesion in stored if lesion}
-        contents = {RoiKey(*place): "-" for place in sorted(stored) if place[1] or place[0] not in with_lesions}
+    tried, bare = features.outcomes(db, plan.method, contents), regions.bare_keys(db, patient)
+    if stored and contents.keys() <= bare:  # clinical values alone
+        with_lesions, scanned = {owner for owner, lesion in stored if lesion}, {key.patient for key in bare}
+        own = (place for place in stored if place[0] not in scanned and (place[1] or place[0] not in with_lesions))
+        contents = {RoiKey(*place): "-" for place in sorted({*own, *(key.place for key in bare)})}
         tried = dict.fromkeys(contents, True)
-    usable, absent, bare = {}, {}, regions.bare_keys(db, patient)
+    usable, absent = {}, {}
     for key, content in contents.items():
         if key.patient in excluded:
             absent[key.place] = Absence.EXCLUDED
