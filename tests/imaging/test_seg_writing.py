@@ -289,9 +289,14 @@ def test_masks_of_real_series_read_back_voxel_for_voxel(tmp_path, data, name, pa
         assert set(marked_pixels(path)) <= {(one.instance, one.frame) for one in volume.references.slices}
         check_reads_back(source, path, mask, series=choice)
         check_lies_at(path, positions_of(mask), 0.02)
-    whole = hd.seg.segread(path).get_volume(combine_segments=True)
-    assert KDTree(positions_of(mask)).query(whole.map_indices_to_reference(np.argwhere(whole.array)))[0].max() < 0.02
-    assert np.count_nonzero(whole.array) == mask.count
+    seg = hd.seg.segread(path)
+    if data == "suv_reference":  # its study's UID is also its frame of reference, so the SEG has none
+        sources = [instance for *_, instance in seg.get_source_image_uids()]
+        assert np.count_nonzero(seg.get_pixels_by_source_instance(sources)) == mask.count
+    else:
+        whole = seg.get_volume(combine_segments=True)
+        marked = whole.map_indices_to_reference(np.argwhere(whole.array))
+        assert KDTree(positions_of(mask)).query(marked)[0].max() < 0.02 and len(marked) == mask.count
     for other in ("mask.nii.gz", "mask.seg.nrrd"):
         read = sitk.ReadImage(path := written(tmp_path, volume, mask, name=other))
         assert np.array_equal(sitk.GetArrayFromImage(read), mask.within(volume.box))
