@@ -45,7 +45,7 @@ class MaskVersion:
     time: datetime | None = None
 
     def __str__(self) -> str:
-        by = f" by {self.author}" if self.author else ""
+        by = f", by {self.author}" if self.author else ""
         on = f" on {self.time.astimezone():%Y-%m-%d %H:%M}" if self.time else ""
         return f"version {self.number}, {self.origin}{by}{on}"
 

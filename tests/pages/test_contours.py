@@ -78,7 +78,7 @@ def test_an_imported_contour_is_edited_beside_another_editor_and_restored(open_a
     other.keep({"": (replace(other.mask(""), corner=(0, 0, 0)), MaskOrigin.DRAWN)}, accept=True)
     assert "has changed since you began" in page.run().text
     page.press("Go on with mine")
-    assert draw(accept=True) == 64 and "version 3, drawn by local user on 2" in page.run().text
+    assert draw(accept=True) == 64 and "version 3, drawn, by local user on 2" in page.run().text
     page.press("Use this version")
     assert "version 1, imported" in page.text and draw() == imported == counts(study)[""]
 
@@ -101,6 +101,15 @@ def test_a_downloaded_mask_enters_the_audit_trail(open_app, name):
     open_app(name, patient=SECOND).download("NIfTI")
     found = [(one.patient, one.detail) for one in audit_trail(study) if one.action == "exported a mask"]
     assert found == [(SECOND, ".nii.gz")]
+
+
+def test_a_second_contour_that_misses_the_first_is_flagged_beside_the_way_on(open_app, draw):
+    study = bare_study(1)
+    first = open_contours(study, FIRST, "")
+    first.keep({"": (Mask(np.ones((2, 2, 2), bool), first.scans[""].geometry, (0, 0, 0)), MaskOrigin.DRAWN)}, True)
+    page = open_app("contours", patient=FIRST, reader="Ann")
+    draw(3, accept=True)
+    assert "1 warning below the scan" in page.run().text and "does not touch the first reader's" in page.text
 
 
 def test_in_a_browser_scans_are_outlined_by_two_readers_whose_agreement_follows(page, url):

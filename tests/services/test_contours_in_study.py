@@ -112,7 +112,7 @@ def test_of_two_people_at_once_the_second_is_refused_and_loses_nothing():
     mine, theirs = (open_contours(Study(study.folder, user), FIRST, "") for user in (OWNER, COLLEAGUE))
     accept(theirs, 4, series="early")
     accept(mine, 3, series="late")
-    with pytest.raises(Refusal, match=f"version 2, drawn by {COLLEAGUE.email}"):
+    with pytest.raises(Refusal, match=f"version 2, drawn, by {COLLEAGUE.email}"):
         accept(mine, 5, series="early")
     assert mine.mask("early").count == 125 and mine.is_outdated()
     mine.reopened()[0].keep({}, accept=True)

@@ -54,7 +54,7 @@ def test_features_and_a_decision_name_the_version_and_undo_never_gives_its_numbe
     meeting = meetings.create_meeting(released, "Board", date(2027, 2, 1), [AgendaItem(FIRST)])
     meetings.record_decision(released, Verdict(meeting.agenda[0].id, "", "Observe", shown=risk_shown(review, 0.5)))
     (named,) = max(meetings.list_decisions(released), key=lambda made: made.id).shown.masks
-    assert named.startswith("version 2, imported by local user on ")
+    assert named.startswith("version 2, imported, by local user on ")
     export_features(released, tmp_path / "features.csv")
     assert pd.read_csv(tmp_path / "features.csv")["diagnostics_mask_version"][:2].tolist() == [2, 1]
     undo_import(released, last_import(released))

@@ -4,7 +4,7 @@ from collections.abc import Sequence
 
 import streamlit as st
 
-from radcore.domain.findings import Severity
+from radcore.domain.findings import Finding, Severity
 from radcore.domain.names import counted, listed
 from radcore.domain.regions import Place
 from radcore.services.access import Study
@@ -41,15 +41,24 @@ def show_lesion(study: Study, lesions: Sequence[LesionToContour], patient: str, 
         return
     with steps:
         _offer_neighbours(lesions, (patient, lesion))
-    contours = None
+    contours, warnings = None, []
     with left, refusals_shown():
         contour_editor(contours := contours_of(study, case, lesion, reader))
+        show_findings(warnings := _warnings(case, contours))
     with right:
         if contours:
             _show_state(study, case, lesion, reader, contours)
+        if warnings:
+            st.badge(f"{counted(len(warnings), 'warning')} below the scan", icon=":material/warning:", color="orange")
         _offer_next(lesions, (patient, lesion), is_done=not (contours and contours.is_edited))
         if contours:
             _show_record(study, case, lesion, reader, contours)
+
+
+def _warnings(case: PatientRecord, contours: StudyContours) -> list[Finding]:
+    keys = contours.keys(case.patient.id)
+    findings = (finding for region in case.regions if region.key in keys for finding in region.findings)
+    return [finding for finding in findings if finding.severity is not Severity.NOTE]
 
 
 def _offer_neighbours(lesions: Sequence[LesionToContour], here: Place) -> None:
@@ -99,10 +108,7 @@ def _show_state(study: Study, case: PatientRecord, lesion: str, reader: str, con
 
 
 def _show_record(study: Study, case: PatientRecord, lesion: str, reader: str, contours: StudyContours) -> None:
-    keys = contours.keys(case.patient.id)
-    findings = (finding for region in case.regions if region.key in keys for finding in region.findings)
-    show_findings(finding for finding in findings if finding.severity is not Severity.NOTE)
-    show_versions(study, case, keys)
+    show_versions(study, case, contours.keys(case.patient.id))
     with st.container(horizontal=True, gap="xsmall"):
         name = " ".join((case.patient.id, lesion, reader))
         mask_downloads(study, case.patient.id, lesion, contours.scans, contours.accepted, name)
