@@ -54,7 +54,7 @@ def pair_files(root: Path, files: Sequence[Path], progress: Progress = no_progre
     matches.sort(key=lambda match: match.key)
     unserved = {image: patients[names[image]] or root.name for image in bare if image not in served}
     beside_volumes = any(image.depth != 1 for image in inventory.images)
-    scans = _to_contour(unserved, beside_volumes, names, matches, renamed, left, findings)
+    scans, others = _to_contour(unserved, beside_volumes, names, matches, renamed, left, findings)
     series = {match.image: match.key.series for match in matches}
     findings += [image.fault for image in series if image.fault]
     pairs = [Pair(match.key, match.image.source, match.mask.source[0], match.image.series) for match in matches]
@@ -66,10 +66,13 @@ def pair_files(root: Path, files: Sequence[Path], progress: Progress = no_progre
         masks={mask.shown: mask.source[0] for mask in inventory.masks},
         carried={(one.image.source, one.image.series): series[one.origin] for one in matches if one.origin},
         lone_masks=() if inventory.images else _lone_masks(inventory.masks, root.name),
-        bare=tuple(
-            sorted((Pair(key, one.source, "", one.series) for one, key in scans.items()), key=lambda one: one.key)
-        ),
+        bare=_bare_pairs(scans),
+        other_series=_bare_pairs(others),
     )
+
+
+def _bare_pairs(keys: Mapping[Item, RoiKey]) -> tuple[Pair, ...]:
+    return tuple(sorted((Pair(key, one.source, "", one.series) for one, key in keys.items()), key=lambda one: one.key))
 
 
 def _to_contour(
@@ -80,24 +83,26 @@ def _to_contour(
     renamed: Mapping[str, str],
     left: list[Finding],
     findings: list[Finding],
-) -> dict[Item, RoiKey]:
-    """The keys of the images that are worth a contour. ``renamed`` has the settled names of the masks' series."""
+) -> tuple[dict[Item, RoiKey], dict[Item, RoiKey]]:
+    """The keys of the images that are worth a contour, and of those left over as nobody has a mask on their series.
+
+    ``renamed`` has the settled names of the masks' series.
+    """
     reasons = {image: unfit_to_contour(image, beside_volumes) for image in owners}
     keys = {image: _bare_key(patient, names[image], image) for image, patient in owners.items() if not reasons[image]}
-    if matches:
-        wanted = _beside_masks(keys, matches, renamed)
-        reasons |= {
-            image: without_mask(image, "the masks are on other series") for image in keys.keys() - wanted.keys()
-        }
-        keys = wanted
-    keys, passed_over = one_of_each(keys)
+    wanted = _beside_masks(keys, matches, renamed) if matches else keys
+    unwanted = {image: key for image, key in keys.items() if image not in wanted}
+    reasons |= {image: without_mask(image, "the masks are on other series") for image in unwanted}
+    others, _ = one_of_each({image: key for image, key in unwanted.items() if folded(key.series) not in {"", *renamed}})
+    keys, passed_over = one_of_each(wanted)
     if any(image.identity for image in keys) and passed_over:
         message = "Where a patient has several scans of one kind, the original with most slices was taken."
         findings.append(Finding("several-scans", Severity.WARNING, "", message, "The others are left over."))
     left += [*filter(None, reasons.values()), *passed_over, *map(without_mask, keys)]
-    if matches:
-        return keys
-    return {one.image: one.key for one in _with_series_settled([_Match(keys[one], one, one) for one in keys], findings)}
+    if not matches:
+        settled = _with_series_settled([_Match(keys[one], one, one) for one in keys], findings)
+        keys = {one.image: one.key for one in settled}
+    return keys, others
 
 
 def _bare_key(patient: str, name: Name, image: Item) -> RoiKey:

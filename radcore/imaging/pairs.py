@@ -67,6 +67,7 @@ class Pairing:
     carried: Mapping[ImageChoice, str] = field(default_factory=dict)  # images without a mask, and whose they take
     lone_masks: tuple[Pair, ...] = ()  # where the folder holds no image at all; each has a blank ``image``
     bare: tuple[Pair, ...] = ()  # the scans among ``left_over`` that are worth a contour
+    other_series: tuple[Pair, ...] = ()  # those that would be, but the masks are all on other series
 
 
 def with_siblings(pairs: Sequence[Pair]) -> list[Pair]:

@@ -134,6 +134,20 @@ def test_one_mask_is_carried_to_the_other_phases_and_flagged_where_it_is_off(upl
     assert 'series "arterial"' in open_case(study, "P1").regions[-1].findings[0].message
 
 
+def test_a_series_on_which_nobody_has_a_mask_is_added_for_all_patients_at_once(upload, study, data):
+    folder, later = write_cohort(data / "cohort", 2), write_cohort(data / "later", 4)
+    for number, name in enumerate(("followup", "Followup")):
+        shutil.copy(later / patient_id(number + 2) / "image.nii.gz", folder / patient_id(number) / f"{name}.nii.gz")
+    page = upload(folder)
+    submit(page, "left over", "Add it, to be contoured", {})
+    for box in [box.label for box in page.app.selectbox if box.label.startswith("Modality")]:
+        page.enter(box, "CT")
+    imported(page, study)
+    for number in range(2):
+        regions = open_case(study, patient_id(number)).regions
+        assert [(one.key.series, one.is_bare) for one in regions] == [("", False), ("followup", True)]
+
+
 def test_series_and_labels_are_chosen_once_for_the_cohort(upload, study, data):
     folder = write_cohort(data / "cohort", 3)
     for number in range(3):

@@ -167,6 +167,23 @@ class ProposedImport:
             raise Refusal("repeated-ids", str(key), "Another pair has these same ids.", remedy)
         self.by_hand.append(Pair(key, source, path, series))
 
+    def other_series(self) -> dict[str, list[Pair]]:
+        """The left-over scans of each series on which nobody has a mask, under its first spelling."""
+        taken, names, found = (
+            {(one.image, one.series) for one in self.by_hand},
+            dict[str, str](),
+            dict[str, list[Pair]](),
+        )
+        for pair in self.pairing.other_series:
+            name = names.setdefault(folded(pair.key.series), pair.key.series)
+            if (pair.image, pair.series) not in taken:
+                found.setdefault(name, []).append(replace(pair, key=replace(pair.key, series=name)))
+        return found
+
+    def add_series(self, name: str) -> None:
+        """Adds all the scans of one of the ``other_series``, bare."""
+        self.by_hand += self.other_series().get(name, [])
+
     def _row(self, pair: Pair) -> Row:
         ids = {name.capitalize(): text for name, text in vars(pair.key).items()}
         files = {"Image": self._image_name(pair), "Mask": pair.mask and self.shown(pair.mask), "Note": self._note(pair)}
@@ -199,14 +216,14 @@ def propose_import(
     if not is_staged:  # a manifest can name a file behind a linked folder, which the walk of the folder passes over
         check_source(study, folder, (path for pair in pairing.pairs for path in (pair.image[0], pair.mask) if path))
     elif root.name == folder.name:  # that name is radcore's own, and so no patient's id
-        pairs, bare = (
+        pairs, bare, others = (
             tuple(
                 replace(one, key=replace(one.key, patient="")) if one.key.patient == root.name else one for one in own
             )
-            for own in (pairing.pairs, pairing.bare)
+            for own in (pairing.pairs, pairing.bare, pairing.other_series)
         )
         findings = (replace(one, subject="") if one.subject == root.name else one for one in pairing.findings)
-        pairing = replace(pairing, pairs=pairs, bare=bare, findings=tuple(findings))
+        pairing = replace(pairing, pairs=pairs, bare=bare, other_series=others, findings=tuple(findings))
     pairing = _with_lone_masks(study, pairing, folder.resolve() if is_staged else root.parent)
     return ProposedImport(folder, root, pairing, *((earlier.corrections, earlier.by_hand) if earlier else ()))
 

@@ -103,8 +103,17 @@ def show_left_over(proposed: ProposedImport) -> None:
     with section:
         rows = [{"File": one.subject, "Why": one.message, "Remedy": one.remedy} for one in left_over]
         st.dataframe(rows, hide_index=True)
+        _offer_other_series(proposed)
         if proposed.images():
             _pair_by_hand(proposed, {one.subject for one in left_over})
+
+
+def _offer_other_series(proposed: ProposedImport) -> None:
+    titles = {f"{name} ({counted(len(own), 'scan')})": name for name, own in proposed.other_series().items()}
+    if titles:
+        with st.container(horizontal=True, vertical_alignment="bottom"):
+            title = st.selectbox("A series without masks", titles, width=420)
+            st.button("Add it, to be contoured", on_click=proposed.add_series, args=(titles[title],))
 
 
 def _pair_by_hand(proposed: ProposedImport, left_over: set[str]) -> None:
