@@ -8,7 +8,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from radcore.domain.geometry import Box, Index, as_index, box_between
-from radcore.domain.images import HU, Mask, Volume
+from radcore.domain.images import HU, SUV, Mask, Volume
 from radcore.imaging.orientation import canonical
 
 _SURROUNDINGS_MM = 10.0
@@ -26,6 +26,7 @@ class Window:
 
 SOFT_TISSUE, LUNG = Window("Soft tissue", 40, 400), Window("Lung", -600, 1500)
 CT_WINDOWS = (SOFT_TISSUE, LUNG, Window("Liver", 60, 160), Window("Bone", 400, 1800), Window("Brain", 40, 80))
+SUV_WINDOWS = tuple(Window(f"SUV 0 to {top}", top / 2, top) for top in (5, 10, 20))
 
 
 @dataclass(frozen=True, eq=False)
@@ -113,6 +114,8 @@ class Display:
         if modality == "CT" and self.volume.acquisition.unit in (None, HU):
             best = LUNG if darker < _LUNG_BELOW_HU else SOFT_TISSUE
             return (best, *(window for window in CT_WINDOWS if window != best), fitted)
+        if self.volume.acquisition.unit == SUV:  # a window fitted to a bare scan shows warm and hot alike as white
+            return (fitted, *SUV_WINDOWS) if self.mask.count else (*SUV_WINDOWS, fitted)
         narrow, wide = Window("Narrow", fitted.level, fitted.width / 2), Window("Wide", fitted.level, fitted.width * 2)
         return (fitted, narrow, wide) if modality else (fitted, *CT_WINDOWS)
 

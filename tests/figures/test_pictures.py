@@ -53,6 +53,13 @@ def test_a_lesion_in_the_lung_opens_in_the_lung_window():
         assert Display(replace(volume, voxels=voxels, acquisition=Acquisition("CT")), mask).windows[0].name == expected
 
 
+def test_a_small_hot_lesion_stands_out_on_a_bare_pet():
+    geometry, voxels = Geometry((40, 40, 40), (4.0, 4.0, 4.0)), np.ones((40, 40, 40))
+    voxels[:20, :20], voxels[2:4, 2:4, 2:4] = 0, 4
+    window = Display(Volume(voxels, geometry, Acquisition("PT", unit="SUV")), Mask.empty(geometry)).windows[0]
+    assert window.level + window.width / 2 >= 4
+
+
 def test_phases_are_shown_at_one_position_if_they_share_a_mask_and_else_at_each_lesion():
     fine, thick = phases.grid((0.5, 0.9, 0.9)), phases.grid((5, 0.8, 0.8))
     first = Display.upright(phases.scan(fine), phases.lesion_mask(fine))
