@@ -30,6 +30,7 @@ def marked_values(path, sources):
 def marked_positions(path):
     """Where highdicom puts each marked pixel in the patient."""
     seg, positions = hd.seg.segread(path), []
+    seg.setdefault("FrameOfReferenceUID", "1.2.3")  # highdicom places no frame without one
     for at in range(1, seg.NumberOfFrames + 1):
         placed = hd.spatial.PixelToReferenceTransformer.for_image(seg, frame_number=at)
         positions.append(placed(np.argwhere(seg.get_stored_frame(at))[:, ::-1]))
