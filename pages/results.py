@@ -17,6 +17,8 @@ from radcore.ui.navigation import link_to
 from radcore.ui.page import empty_state, study_page
 from radcore.ui.results.sections import show_sections
 
+REPORTS = {"Report (HTML)": "report.html", "Report (PDF)": "report.pdf", "Submission (Word, figures)": "submission.zip"}
+
 
 def render(study: Study) -> None:
     entries = {str(entry.id): entry for entry in trained_models(study)}
@@ -30,8 +32,8 @@ def render(study: Study) -> None:
         return
     results = session_cached("results", (key, study.revision), lambda: study_results(study, entries[key]))
     with toolbar:
-        download_written("Report (HTML)", "report.html", partial(write_report, study, results), key)
-        download_written("Report (PDF)", "report.pdf", partial(write_report, study, results), key)
+        for label, name in REPORTS.items():
+            download_written(label, name, partial(write_report, study, results), key)
         offer_rows(study, results, key)
         link_to("review", "Review a case", model=key)
     show_sections(entries[key].id, results, study, open_draft(study, f"results {key}"))

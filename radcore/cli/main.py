@@ -13,6 +13,7 @@ from radcore.cli import (
     nomogram,
     predict,
     recipe,
+    report,
     study,
     summarize,
     train,
@@ -46,6 +47,7 @@ commands.add_typer(study.study, name="study")
 commands.command(cls=Command)(evaluate.evaluate)
 commands.command(cls=Command)(summarize.summarize)
 commands.command(cls=Command)(train.train)
+commands.command(cls=Command)(report.report)
 commands.command(cls=Command)(recipe.recipe)
 commands.command(cls=Command)(recipe.formula)
 commands.command(cls=Command)(predict.predict)

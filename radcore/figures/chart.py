@@ -56,7 +56,7 @@ class Axis:
     @property
     def tick_labels(self) -> list[str]:
         """The labels of the categories, or none where too many would crowd."""
-        return [without_middle(name) for name in self.categories] if len(self.categories) <= MOST_TICKS else []
+        return list(self.categories) if len(self.categories) <= MOST_TICKS else []
 
     @property
     def is_short(self) -> bool:
@@ -242,6 +242,12 @@ class Chart:
     @property
     def stamp(self) -> str:
         return stamp(self.kind, self.synthetic)
+
+    @property
+    def is_square(self) -> bool:
+        """Whether both axes have one scale, as in a ROC curve, a calibration plot or a confusion matrix."""
+        x, y = ((axis.span(False), list(axis.categories), axis.percent) for axis in (self.x, self.y))
+        return x == y and x[0] is not None
 
 
 def rows_height(rows: int) -> int:

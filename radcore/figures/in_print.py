@@ -1,10 +1,13 @@
-"""A chart as SVG or PNG, drawn by matplotlib, which needs no browser."""
+"""A chart as SVG, PNG or PDF, drawn by matplotlib, which needs no browser."""
 
 import io
+import re
 import textwrap
 import threading
 import warnings
-from typing import Any
+from dataclasses import is_dataclass, replace
+from itertools import pairwise
+from typing import Any, Literal
 
 import matplotlib as mpl
 from matplotlib.artist import Artist
@@ -15,6 +18,7 @@ from matplotlib.figure import Figure
 from matplotlib.layout_engine import ConstrainedLayoutEngine
 from matplotlib.ticker import FuncFormatter, LogLocator, MaxNLocator, NullLocator
 
+from radcore.domain.names import shortened
 from radcore.figures.chart import (
     FULL_WIDTH,
     Arrow,
@@ -34,17 +38,23 @@ from radcore.figures.chart import (
     Whiskers,
     cell_labels,
 )
+from radcore.figures.fonts import families_for
+from radcore.figures.lettering import LEFT_TO_RIGHT_MARK, RIGHT_TO_LEFT, ems, legible
 from radcore.figures.palette import BAND_OPACITY, INK
 
 _INCHES_A_PIXEL = 1 / 110
 _LETTERS_AN_INCH = 15
+_EMS_A_LETTER = 0.58
+_LARGEST_SQUARE = 4.5  # inches
+_LINE = 0.135  # inches
+_LONGEST_NAME = 130
+_MOST_SHRINKING = 1.3
 _MOST_VECTOR_POINTS = 1500
 _DASHES = {"solid": "-", "dash": "--", "dot": ":"}
 _SYMBOLS = {"circle": "o", "square": "s", "diamond": "D", "triangle": "^", "tick": "|"}
 _SWATCH: dict[str, Any] = {"lw": 2, "clip_on": False, "scalex": False, "scaley": False}
 _STYLE: dict[Any, Any] = {
-    "font.size": 8,
-    "font.family": "sans-serif",
+    "pdf.fonttype": 42,  # journals refuse Type 3 fonts
     "font.sans-serif": ["DejaVu Sans", "Verdana"],
     "text.parse_math": False,
     "svg.fonttype": "none",
@@ -60,6 +70,12 @@ _STYLE: dict[Any, Any] = {
 _DRAWING = threading.Lock()
 
 
+class _Wrapper(textwrap.TextWrapper):
+    """Also breaks a line after an underscore."""
+
+    wordsep_re = re.compile(r"(\s+|(?<=\w[_-])(?=[^\W_]))")
+
+
 def to_svg(chart: Chart, width: float = FULL_WIDTH) -> bytes:
     return _render(chart, width, format="svg", dpi=200, metadata={"Date": None})
 
@@ -68,41 +84,125 @@ def to_png(chart: Chart, width: float = FULL_WIDTH) -> bytes:
     return _render(chart, width, format="png", dpi=300)
 
 
-def _render(chart: Chart, width: float, **options: Any) -> bytes:
+def for_journal(chart: Chart, width: float, file_format: Literal["png", "pdf"], dpi: int) -> bytes:
+    """Exactly ``width`` wide. Its title and its kind of predictions are left to a legend; a synthetic one says so."""
+    scale = width / (chart.print_width or width)
+    bare = replace(chart, title="", kind=None, print_width=None, height=round(chart.height * scale))
+    return _render(bare, width, scale, format=file_format, dpi=dpi)
+
+
+def _render(chart: Chart, width: float, scale: float = 1, **options: Any) -> bytes:
     output = io.BytesIO()
-    with _DRAWING, mpl.rc_context(_STYLE), warnings.catch_warnings():
+    with _DRAWING, warnings.catch_warnings():
         warnings.filterwarnings("ignore", "Glyph .* missing")  # An SVG's reader brings its own fonts.
-        _figure(chart, chart.print_width or width).savefig(output, **options)
+        own, *others = families_for(_text_of(chart))
+        with mpl.rc_context(_STYLE | {"font.size": 8 * scale, "font.family": [own, *others, "sans-serif"]}):
+            _figure(chart, chart.print_width or width).savefig(output, **options)
     return output.getvalue()
+
+
+def _text_of(value: Any) -> str:
+    if is_dataclass(value):
+        value = list(vars(value).values())
+    return value if isinstance(value, str) else "".join(map(_text_of, value)) if isinstance(value, list | tuple) else ""
 
 
 def _figure(chart: Chart, width: float) -> Figure:
     letters = int(width * _LETTERS_AN_INCH)
-    title = textwrap.wrap(_legible(chart.title), int(letters * 0.78))
-    stamp = textwrap.wrap(chart.stamp, int(letters * 1.15))
+    title, stamp = _wrapped(chart.title, letters * 0.78), _wrapped(chart.stamp, letters * 1.15)
     heading = 0.08 + 0.17 * len(title) + 0.13 * len(stamp)
-    height = chart.height * _INCHES_A_PIXEL + heading
-    engine = ConstrainedLayoutEngine(rect=(0, 0, 1, 1 - heading / height))
-    figure = Figure((width, height), layout=engine)
-    place: dict[str, Any] = {"transform": figure.dpi_scale_trans, "va": "top"}
-    figure.text(0.05, height - 0.04, "\n".join(title), size=9.5, weight="bold", **place)
-    figure.text(0.05, height - 0.05 - 0.17 * len(title), "\n".join(stamp), size=7.5, color="#566370", **place)
+    figure = Figure((width, _height(chart, letters) + heading), layout="constrained")
     axes = _above_table(figure, chart, chart.table) if chart.table else figure.add_subplot()
-    drawn = [(_draw(axes, mark, chart.shading), _legible(mark.name)) for mark in chart.marks]
+    drawn = [(_draw(axes, mark, chart.shading), mark.name) for mark in chart.marks]
     _set_axis(axes, "x", chart.x, letters)
     _set_axis(axes, "y", chart.y, letters)
-    if named := [(artist, textwrap.fill(name, letters - 6)) for artist, name in drawn if name]:
-        columns = max(1, letters // (max(len(name) for _, name in named) + 7))
+    if named := [(artist, _in_legend(name, letters)) for artist, name in drawn if name]:
+        columns = max(1, int(letters // (max(_letters(name) for _, name in named) + 7)))
         figure.legend(*zip(*named, strict=True), loc="outside lower center", ncols=columns, frameon=False, fontsize=7.5)
     if chart.shading and chart.shading.title:
         bar = figure.colorbar(ScalarMappable(**_colours(chart.shading)), ax=axes, aspect=35, pad=0.02)
         bar.set_label(_legible(chart.shading.title))
         if chart.shading.end_labels:
             bar.set_ticks(chart.shading.limits, labels=chart.shading.end_labels)
-    # A figure that still has its engine is drawn twice when it is saved.
-    engine.execute(figure)
-    figure.set_layout_engine(None)
+    _arrange(figure, heading)
+    # Only now is the length of each axis known.
+    if any([_wrap_titles(axes), _part_labels(axes, chart.x), chart.is_square and _make_square(figure, axes)]):
+        _arrange(figure, heading)
+    figure.set_layout_engine(None)  # or it is drawn twice when it is saved
+    top = figure.get_figheight()
+    place: dict[str, Any] = {"transform": figure.dpi_scale_trans, "va": "top"}
+    figure.text(0.05, top - 0.04, _legible("\n".join(title)), size=9.5, weight="bold", **place)
+    figure.text(0.05, top - 0.05 - 0.17 * len(title), "\n".join(stamp), size=7.5, color="#566370", **place)
     return figure
+
+
+def _height(chart: Chart, letters: int) -> float:
+    """In inches, with room for the further lines of the names that are wrapped."""
+    rows = [_name(name, letters).count("\n") for name in chart.y.tick_labels]
+    further = max(map(sum, pairwise([0, *rows])), default=0) / 2 * len(rows)
+    further += sum(_in_legend(mark.name, letters).count("\n") for mark in chart.marks if mark.name)
+    return chart.height * _INCHES_A_PIXEL + further * _LINE
+
+
+def _make_square(figure: Figure, axes: Axes) -> bool:
+    width, height = axes.bbox.width / figure.dpi, axes.bbox.height / figure.dpi
+    figure.set_figheight(figure.get_figheight() + min(width, _LARGEST_SQUARE) - height)
+    axes.set_box_aspect(1)
+    return True
+
+
+def _part_labels(axes: Axes, x: Axis) -> bool:
+    """Makes labels along the bottom smaller, or else slants them, if they would touch, and says whether they would."""
+    labels = axes.get_xticklabels() if x.ticks or x.categories else []
+    boxes = [label.get_window_extent() for label in labels]
+    needed = [((a.width + b.width) / 2 + 5) / abs(b.x0 + b.x1 - a.x0 - a.x1) * 2 for a, b in pairwise(boxes)]
+    if (crowding := max(needed, default=0)) <= 1:
+        return False
+    for label in labels:
+        if crowding < _MOST_SHRINKING:
+            label.set_fontsize(float(label.get_fontsize()) / crowding)
+        else:
+            label.set(rotation=40, ha="right", rotation_mode="anchor")
+    return True
+
+
+def _arrange(figure: Figure, heading: float) -> None:
+    ConstrainedLayoutEngine(rect=(0, 0, 1, 1 - heading / figure.get_figheight())).execute(figure)
+
+
+def _wrap_titles(axes: Axes) -> bool:
+    """Wraps the title of an axis that is too short for it, and says whether there was one."""
+    wrapped = False
+    for title, pixels in ((axes.xaxis.label, axes.bbox.width), (axes.yaxis.label, axes.bbox.height)):
+        letters = 72 * pixels / axes.figure.dpi / float(title.get_fontsize()) / _EMS_A_LETTER
+        if len(lines := _wrapped(title.get_text(), max(letters + 4, 20))) > 1:
+            title.set_text(_legible("\n".join(lines)))
+            wrapped = True
+    return wrapped
+
+
+def _wrapped(text: str, letters: float) -> list[str]:
+    """Lines as wide as so many Latin letters."""
+    widening = max(1, ems(text) / _EMS_A_LETTER / (len(text) or 1))
+    return _Wrapper(int(letters / widening)).wrap(text)
+
+
+def _letters(text: str) -> float:
+    """The width of the longest line, in Latin letters."""
+    return max(map(ems, text.split("\n"))) / _EMS_A_LETTER
+
+
+def _name(category: str, letters: float) -> str:
+    """A category's name in full, on as many lines as leave the marks over half of the chart's ``letters``."""
+    return "\n".join(_filled(shortened(line, _LONGEST_NAME), 0.45 * letters) for line in category.split("\n"))
+
+
+def _in_legend(name: str, letters: float) -> str:
+    return _filled(name, letters - 4)
+
+
+def _filled(text: str, letters: float) -> str:
+    return _legible("\n".join(_wrapped(text, letters)))
 
 
 def _above_table(figure: Figure, chart: Chart, table: AxisTable) -> Axes:
@@ -111,7 +211,7 @@ def _above_table(figure: Figure, chart: Chart, table: AxisTable) -> Axes:
     grid = figure.add_gridspec(2, height_ratios=(chart.height - 110 - pixels, pixels))
     axes, below = figure.add_subplot(grid[0]), figure.add_subplot(grid[1], frame_on=False)
     below.set(xlim=chart.x.limits, ylim=(len(table.rows) - 0.5, -0.5), xticks=[])
-    below.set_title(table.title, loc="left", size=8, weight="bold", pad=3)
+    below.set_title(_legible(table.title), loc="left", size=8, weight="bold", pad=3)
     below.set_yticks(range(len(table.rows)), [_legible(name) for name in table.names])
     below.tick_params(length=0, pad=16)
     for place, row in enumerate(table.rows):
@@ -124,8 +224,9 @@ def _above_table(figure: Figure, chart: Chart, table: AxisTable) -> Axes:
 
 
 def _legible(text: str) -> str:
-    """The text without control characters, which XML does not allow."""
-    return "".join(letter if letter >= " " or letter == "\n" else " " for letter in text)
+    """matplotlib would set a whole line from right to left if its first word is."""
+    lines = legible(text).split("\n")
+    return "\n".join(LEFT_TO_RIGHT_MARK * bool(RIGHT_TO_LEFT.search(line)) + line for line in lines)
 
 
 def _colours(shading: Shading) -> dict[str, Any]:
@@ -143,19 +244,17 @@ def _set_axis(axes: Axes, which: str, axis: Axis, letters: int) -> None:
     axes.spines["bottom" if which == "x" else "left"].set_visible(axis.visible)
     drawn.grid(not axis.categories)
     if axis.categories:
-        names = [_legible(name) for name in axis.tick_labels]
-        crowded = which == "x" and len(names) * max(map(len, names), default=0) > 0.8 * letters
-        slant: dict[str, Any] = {"rotation": 40, "ha": "right", "rotation_mode": "anchor"} if crowded else {}
-        drawn.set_ticks(range(len(names)), names, **slant)
+        drawn.set_ticks(range(len(axis.tick_labels)), [_name(name, letters) for name in axis.tick_labels])
     elif axis.ticks:
         drawn.set_ticks(axis.ticks, [f"{tick:,g}" for tick in axis.ticks])
     elif axis.log:
         drawn.set_major_locator(LogLocator(subs=(1, 2, 5) if axis.is_short else (1,)))
         drawn.set_minor_locator(NullLocator())
         drawn.set_major_formatter(FuncFormatter(lambda value, _: f"{value:g}"))
-    elif axis.percent:
-        drawn.set_major_locator(MaxNLocator("auto", steps=(1, 2, 5, 10)))  # steps of 2.5% would be labelled 2, 5 and 8
-        drawn.set_major_formatter(FuncFormatter(lambda value, _: f"{round(100 * value, 6) + 0:g}%"))
+    else:
+        drawn.set_major_locator(MaxNLocator("auto", steps=(1, 2, 5, 10)))  # or it would count patients by 2.5
+        if axis.percent:
+            drawn.set_major_formatter(FuncFormatter(lambda value, _: f"{round(100 * value, 6) + 0:g}%"))
 
 
 def _draw(axes: Axes, mark: Mark, shading: Shading | None) -> Any:

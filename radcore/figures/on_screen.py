@@ -2,6 +2,7 @@
 
 import html
 import math
+import textwrap
 from collections.abc import Iterator
 from typing import Any
 
@@ -26,6 +27,7 @@ from radcore.figures.chart import (
     Shading,
     Whiskers,
     cell_labels,
+    without_middle,
 )
 from radcore.figures.palette import BAND_OPACITY
 
@@ -36,7 +38,7 @@ _SYMBOLS = {"triangle": "triangle-up", "tick": "line-ns-open"}
 def to_plotly(chart: Chart) -> go.Figure:
     """The chart as a Plotly figure. Its title and stamp are left to the page, where long text can wrap."""
     traces = [
-        {"name": _text(mark.name), "showlegend": bool(mark.name), **trace}
+        {"name": _text(textwrap.fill(mark.name, 64)), "showlegend": bool(mark.name), **trace}
         for mark in chart.marks
         if (trace := _trace(mark, chart))
     ]
@@ -92,7 +94,7 @@ def _axis(axis: Axis, downwards: bool) -> Spec:
     if span := axis.span(downwards):
         spec["range"] = np.log10(span).tolist() if axis.log else span
     if axis.categories:
-        shown = axis.tick_labels
+        shown = list(map(without_middle, axis.tick_labels))
         spec |= {"tickmode": "array", "tickvals": list(range(len(shown))), "ticktext": [_text(n) for n in shown]}
     elif axis.ticks:
         spec |= {"tickmode": "array", "tickvals": axis.ticks, "tickformat": ",~g"}

@@ -7,7 +7,7 @@ from typing import Any
 import numpy as np
 
 from radcore.features.catalogue import plain_name
-from radcore.figures.chart import Axis, Bars, Chart, Line, Mark, Points, Rule, Whiskers, rows_height, without_middle
+from radcore.figures.chart import Axis, Bars, Chart, Line, Mark, Points, Rule, Whiskers, rows_height
 from radcore.figures.numbers import decimal
 from radcore.figures.palette import Colour, series_colour
 from radcore.schemas.model import role_title
@@ -70,7 +70,7 @@ def lasso_path_chart(run: TrainingRun, path: LassoPath) -> Chart:
         Line(
             path.penalties,
             path.weights[:, column],
-            name=without_middle(plain_name(path.features[column])),
+            name=plain_name(path.features[column]),
             colour=series_colour(rank),
         )
         for rank, column in enumerate(named)

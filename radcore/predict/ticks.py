@@ -3,7 +3,7 @@
 import math
 from collections.abc import Callable, Iterable, Sequence
 from dataclasses import dataclass
-from itertools import count
+from itertools import count, product
 
 from radcore.domain.names import shortened
 
@@ -12,8 +12,8 @@ _GAP = 1.4
 _OVERHANG = 3 / CHARACTERS_ACROSS
 _LONGEST_LABEL = 26
 # In per cent, the most wanted first. The finer ones serve a scale on which the round ones are few.
-_ROUND_RISKS = (50, 10, 90, 1, 99, 30, 70, 5, 95, 20, 80, 40, 60, 2, 98)
-_FINER_RISKS = (range(5, 100, 5), (3, 0.5, 0.1, 0.2), range(2, 100, 2), range(1, 100))
+_ROUND_RISKS = (50, 10, 90, 1, 99, 30, 70, 5, 95, 20, 80, 40, 60, 2, 98, 0.5, 99.5, 0.1, 99.9)
+_FINER_RISKS = (range(5, 100, 5), (3, 0.2), range(2, 100, 2), range(1, 100))
 _ENOUGH_RISKS = 6
 
 
@@ -60,11 +60,11 @@ def curve_ticks(low: float, high: float, place: Callable[[float], float], even: 
 
 
 def risk_ticks(place: Callable[[float], float]) -> tuple[Tick, ...]:
-    """Round percentages wherever there is room, and finer ones until the scale has enough to be read."""
+    """Round percentages wherever there is room on either side, and finer ones until there are enough to read."""
     labels: list[tuple[float, str]] = []
     for percents in (_ROUND_RISKS, *_FINER_RISKS):
         labels += [(at, f"{percent:g}%") for percent in percents if 0 <= (at := place(percent / 100)) <= 1]
-        if len(ticks := placed([], labels)) >= _ENOUGH_RISKS:
+        if len(ticks := placed([], labels, sides=2)) >= _ENOUGH_RISKS:
             break
     return ticks
 
@@ -88,13 +88,15 @@ def round_within(value: float, low: float, high: float, even: bool = True) -> fl
     return min(max(_tidy(round(value / step) * step) if even else float(f"{value:.2g}"), low), high)
 
 
-def placed(needed: Sequence[tuple[float, str]], optional: Sequence[tuple[float, str]] = ()) -> tuple[Tick, ...]:
-    """Each needed label goes in the first lane with room. An optional one goes below the line, or nowhere."""
+def placed(
+    needed: Sequence[tuple[float, str]], optional: Sequence[tuple[float, str]] = (), sides: int = 1
+) -> tuple[Tick, ...]:
+    """Each needed label goes in the first lane with room. An optional one tries so many ``sides`` of the line."""
     ticks: list[Tick] = []
     for at, label in sorted(needed):
         ticks.append(next(tick for lane in count() if _is_clear(tick := _tick(at, label, lane), ticks)))
-    for at, label in optional:
-        if _is_clear(tick := _tick(at, label, 0), ticks) and all(other.label != label for other in ticks):
+    for lane, (at, label) in product(range(sides), optional):
+        if _is_clear(tick := _tick(at, label, lane), ticks) and all(other.label != label for other in ticks):
             ticks.append(tick)
     return tuple(sorted(ticks, key=lambda tick: tick.at))
 

@@ -1,1 +1,1 @@
-"""HTML and PDF documents."""
+"""Documents, and their files: HTML, PDF and Word."""

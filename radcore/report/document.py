@@ -1,10 +1,10 @@
-"""A document as a plain value, which becomes HTML or a PDF. Its text is never markup."""
+"""A document as a plain value, which becomes HTML, a PDF or a Word file. Its text is never markup."""
 
 from collections.abc import Mapping, Sequence
 from dataclasses import KW_ONLY, dataclass
 from typing import Literal
 
-from radcore.figures.chart import Chart
+from radcore.figures.chart import SYNTHETIC_STAMP, Chart
 
 NOTICE = "For research and demonstration; not a certified medical device."
 
@@ -82,6 +82,10 @@ class Document:
     subtitle: str = ""
     synthetic: bool = False
     one_page: bool = False
+
+    @property
+    def stamp(self) -> str:
+        return SYNTHETIC_STAMP if self.synthetic else ""
 
 
 def under_headings(sections: Mapping[str, Sequence[Block]]) -> list[Block]:

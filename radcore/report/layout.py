@@ -5,8 +5,13 @@ from dataclasses import asdict
 from typing import Any, NamedTuple
 
 from radcore.domain.version import __version__
-from radcore.figures.chart import FULL_WIDTH, SYNTHETIC_STAMP, Chart
-from radcore.report.document import NOTICE, Block, Columns, Document, Picture
+from radcore.figures.chart import FULL_WIDTH, Chart
+from radcore.figures.lettering import legible
+from radcore.report.column_widths import fit_columns
+from radcore.report.document import NOTICE, Block, Columns, Document, Paragraph, Picture, TextTable
+
+FOOTER = f"radcore {__version__}. {NOTICE}"
+_TABLE_EMS_AN_INCH = 72 / 7.75  # at the PDF's size of type
 
 
 class Drawing(NamedTuple):
@@ -30,10 +35,10 @@ def lay_out(document: Document, mapper: Mapper = map) -> Node:
     for node, picture in zip(undrawn, mapper(draw, [node["data"] for node in undrawn]), strict=True):
         node["data"] = picture
     return {
-        "title": document.title,
-        "subtitle": document.subtitle,
-        "stamp": SYNTHETIC_STAMP if document.synthetic else "",
-        "footer": f"radcore {__version__}. {NOTICE}",
+        "title": legible(document.title),
+        "subtitle": legible(document.subtitle),
+        "stamp": document.stamp,
+        "footer": FOOTER,
         "one_page": document.one_page,
         "blocks": blocks,
     }
@@ -50,10 +55,26 @@ def _node(block: Block, inches: float, undrawn: list[Node]) -> Node:
             undrawn.append(frame | {"alt": f"{block.title}. {block.stamp}", "data": Drawing(block, inches)})
             return undrawn[-1]
         case Picture():
-            return {"type": "Picture", "alt": block.caption, **asdict(block)}
+            return {"type": "Picture", "alt": block.caption, **_legible(asdict(block))}
+        case TextTable():
+            fit = fit_columns(block, inches * _TABLE_EMS_AN_INCH)
+            return {"type": "TextTable", **_legible(asdict(block)), **fit._asdict()}
+        case Paragraph(style="code"):  # which is there to be copied
+            return {"type": "Paragraph", **asdict(block)}
         case Columns():
             widths = block.widths or [1.0] * len(block.stacks)
             shares = zip(block.stacks, widths, strict=True)
             stacks = [_nodes(stack, inches * width / sum(widths), undrawn) for stack, width in shares]
             return {"type": "Columns", "stacks": stacks, "widths": widths}
-    return {"type": type(block).__name__, **asdict(block)}
+    return {"type": type(block).__name__, **_legible(asdict(block))}
+
+
+def _legible(value: Any) -> Any:
+    match value:
+        case str():
+            return legible(value)
+        case dict():
+            return {name: _legible(part) for name, part in value.items()}
+        case list() | tuple():
+            return list(map(_legible, value))
+    return value

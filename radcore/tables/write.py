@@ -117,8 +117,10 @@ def _write_workbook(header: Sequence[str], rows: Iterable[Row], file: IO[bytes],
         sheet.freeze_panes(1, 0)
         bold = book.add_format({"bold": True})
         statuses = {sheet.write_string(0, column, title, bold) for column, title in enumerate(header)}
+        seen = [list(_values(header, row)) for row in rows[:100]] if isinstance(rows, list) else []
         for column, title in enumerate(header):
-            sheet.set_column(column, column, max(14, len(title) + 2))
+            texts = [title, *(cells[column] for cells in seen if cells[column:] and isinstance(cells[column], str))]
+            sheet.set_column(column, column, max(14, len(title) + 2, min(max(map(len, texts)) + 2, 50)))
         for line, row in enumerate(rows, 1):
             statuses.update(_write_cell(sheet, line, *cell) for cell in enumerate(_values(header, row)))
     if statuses - {0}:

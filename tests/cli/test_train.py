@@ -33,7 +33,7 @@ def test_the_command_and_python_give_the_same_files(tmp_path):
     result = radcore("train", tmp_path / "table.csv", *options.split(), "-o", folder)
     assert "original_glcm_F0" in result.stderr and "Radiomics adds to" in result.stdout
     written = {"model.json", "predictions.csv", "folds.csv", "report.html", "metrics.json", "training-patients.json"}
-    assert {path.name for path in folder.iterdir()} == written
+    assert {path.name for path in folder.iterdir()} == {*written, "report.json"}
     metrics, rows = json.loads((folder / "metrics.json").read_text()), pd.read_csv(folder / "predictions.csv")
     assert metrics["auc"] == pytest.approx(np.mean(metrics["models"]["combined"]["fold_aucs"]))
     assert metrics["auc_pooled"] == pytest.approx(roc_auc_score(rows.relapse, rows.risk))
@@ -42,6 +42,11 @@ def test_the_command_and_python_give_the_same_files(tmp_path):
     assert trained.auc == pytest.approx(metrics["auc"])
     assert np.allclose(trained.predictions.risk, rows.risk)
     assert np.allclose(trained.predict(frame).risk, api.load_model(folder).predict(frame).risk, equal_nan=True)
+
+    (tmp_path / "table.csv").unlink()
+    radcore("report", folder, "-o", tmp_path / "again.html")
+    assert (tmp_path / "again.html").read_bytes() == (folder / "report.html").read_bytes()
+    assert ".docx" in radcore("report", folder, "-o", tmp_path / "paper.doc", succeeds=False).stderr
 
 
 def test_repeated_ids_stop_training_and_keep_the_earlier_run(tmp_path):

@@ -111,6 +111,11 @@ def test_risk_ticks_are_true_and_enough_however_far_the_risks_reach(reach):
     assert ("below its scale" in nomogram.notes[0]) == (least > 0) == (reach >= 3)
 
 
+def test_a_risk_axis_from_end_to_end_can_be_read_among_high_and_low_risks():
+    nomogram = lay_out(binary_model([number_input("x", [-10, 10])], 0, [(Term(input="x"), 0.75)]))
+    assert {"0.5%", "2%", "5%", "95%", "98%", "99.5%"} <= {tick.label for tick in nomogram.leading.ticks}
+
+
 def test_a_competing_event_gets_no_false_nomogram_in_print():
     with pytest.raises(Refusal, match=r"competing event.*calculator"):
         nomogram_file(lay_out(oracle_cox("status", competing=2)[0]), ".pdf")

@@ -16,7 +16,7 @@
 #show heading.where(level: 2): set text(size: 0.95em)
 #show heading: set block(above: if doc.one_page { 1em } else { 1.5em }, below: 0.7em)
 // A long name may break at an underscore, or anywhere if it has none, rather than run out of its cell.
-#show regex("\S{26,}"): it => it.text.matches(regex("[^_]{1,25}_?|_")).map(part => box(part.text)).join(sym.zws)
+#show regex("[^\s\p{Han}\p{Hiragana}\p{Katakana}]{26,}"): it => it.text.matches(regex("[^_]{1,25}_?|_")).map(part => box(part.text)).join(sym.zws)
 
 #let framed(colour, body, sticky: false) = block(
   sticky: sticky, width: 100%, inset: 0.8em, fill: colour.lighten(92%), stroke: (left: 2pt + colour), body,
@@ -36,12 +36,11 @@
     strong(node.title)
     if node.stamp != "" { linebreak(); small(node.stamp) }
   }) }
-  show table: set text(size: calc.clamp(7.4 / node.header.len(), 0.6, 0.9) * 1em)
-  // Where there are many columns, a shorter name must break too.
-  show regex("\w+_\w+_\w+"): it => if node.header.len() > 7 { it.text.split("_").join("_" + sym.zws) } else { it }
+  show table: set text(size: 0.9em * node.scale)
+  show "_": it => it + box() // a place to break, which adds no character to a name that is copied
   set table.cell(breakable: false)
   table(
-    columns: if node.widths.len() > 0 { node.widths.map(share => share * 1fr) } else { node.header.len() },
+    columns: node.shares.map(share => share * 1fr),
     stroke: (_, y) => (bottom: if y == 0 { 0.7pt + ink } else { hairline }),
     inset: (x: 0.5em, y: 0.5em),
     table.header(..node.header.map(strong)),

@@ -1,12 +1,12 @@
-"""Reports, as self-contained HTML or as PDF."""
+"""Reports, as self-contained HTML, PDF, Word, or a journal's files."""
 
 from collections.abc import Mapping
 from dataclasses import replace
 from pathlib import Path
 
 from radcore.domain.dataset import Dataset
-from radcore.domain.findings import Refusal
-from radcore.domain.names import counted
+from radcore.domain.findings import Finding, Refusal, Severity
+from radcore.domain.names import counted, listed
 from radcore.figures.chart import stamp
 from radcore.report.document import Document
 from radcore.report.html import to_html
@@ -14,6 +14,7 @@ from radcore.report.incidence import cohort_curve_blocks
 from radcore.report.layout import Mapper
 from radcore.report.performance import performance_blocks
 from radcore.report.results import Results
+from radcore.report.stored import STORED_REPORT, document_from_json
 from radcore.report.table_one import table_one_blocks
 from radcore.report.training import training_document
 from radcore.schemas.run import TrainingRun
@@ -53,16 +54,52 @@ def export_report(study: Study, results: Results, path: Path) -> None:
     write_report(training_document(results), path)
 
 
+def write_run_report(folder: Path, path: Path) -> list[Finding]:
+    """The report of the run that ``radcore train`` wrote in ``folder``, with any warning about its letters."""
+    stored, remedy = folder / STORED_REPORT, "Name a folder that this version's `radcore train` wrote."
+    if not stored.is_file():
+        raise Refusal("not-a-run", str(folder), f"It is not a folder with a {STORED_REPORT}.", remedy)
+    try:
+        document = document_from_json(content := stored.read_bytes())
+    except ValueError:
+        raise Refusal("not-a-run", str(stored), "It is damaged, or of another version of radcore.", remedy) from None
+    write_report(document, path)
+    return [] if path.suffix.lower() == ".html" else font_findings(content.decode())
+
+
+def font_findings(text: str) -> list[Finding]:
+    """A warning if this computer has no font for some of a report's letters."""
+    from radcore.figures.fonts import unprintable
+
+    if not (letters := unprintable(text)):
+        return []
+    message = f"No font on this computer has {listed(letters)}, so figures and PDFs show boxes in their place."
+    remedy = "Install one, such as Noto Sans CJK for Chinese, and write the report again."
+    return [Finding("no-font", Severity.WARNING, "", message, remedy)]
+
+
 def write_report(document: Document, path: Path, mapper: Mapper = map) -> None:
     """In the format that the ending of ``path`` names."""
-    suffix = path.suffix.lower()
-    if suffix not in (".html", ".pdf"):
-        raise Refusal("unknown-format", str(path), "A report is HTML or PDF.", "End the name with .html or .pdf.")
-    if suffix == ".pdf":
-        from radcore.report.pdf import to_pdf
-
-        content = to_pdf(document, mapper)
-    else:
-        content = to_html(document, mapper).encode()
     with replacing(path) as file:
-        file.write(content)
+        file.write(_content(document, path, mapper))
+
+
+def _content(document: Document, path: Path, mapper: Mapper) -> bytes:
+    """Each format loads its own libraries."""
+    match path.suffix.lower():
+        case ".html":
+            return to_html(document, mapper).encode()
+        case ".pdf":
+            from radcore.report.pdf import to_pdf
+
+            return to_pdf(document, mapper)
+        case ".docx":
+            from radcore.report.word import to_word
+
+            return to_word(document)
+        case ".zip":
+            from radcore.report.submission import to_submission
+
+            return to_submission(document)
+    remedy = "End the name with .html, .pdf, .docx or .zip."
+    raise Refusal("unknown-format", str(path), "A report is HTML, PDF, Word, or a zip for a journal.", remedy)

@@ -16,13 +16,14 @@ from radcore.predict.model_file import model_to_json
 from radcore.predict.predictor import dataset_values
 from radcore.predict.risks import RISK_GROUPS
 from radcore.report.layout import Mapper
+from radcore.report.stored import STORED_REPORT, document_to_json
 from radcore.schemas.run import TrainingRun
 from radcore.services.access import Study
 from radcore.services.scoring.training_list import TRAINING_LIST, TrainingList, list_of, lists_to_json
 from radcore.tables.outputs import replacing_together
 from radcore.tables.write import write_columns
 
-RUN_FILES = "predictions.csv", "metrics.json", "report.html", "model.json", "folds.csv", TRAINING_LIST
+RUN_FILES = "predictions.csv", "metrics.json", "report.html", "model.json", "folds.csv", TRAINING_LIST, STORED_REPORT
 NO_FOLDS = "It was made by radcore 0.1, which did not record the folds."
 _TIMED_METRICS = {"c_index", "c_index_ci", "c_index_apparent", "c_uno"}
 _NOT_METRICS = {"probabilities", "held_out", "rocs"}
@@ -31,11 +32,12 @@ _NOT_METRICS = {"probabilities", "held_out", "rocs"}
 def write_run(run: TrainingRun, dataset: Dataset, folder: Path, mapper: Mapper = map) -> None:
     from radcore.services.reports.documents import training_report, write_report
 
-    with replacing_together(folder, RUN_FILES) as (predictions, metrics, report, model, folds, patients):
+    with replacing_together(folder, RUN_FILES) as (predictions, metrics, report, model, folds, patients, stored):
         write_columns(fold_columns(run), folds)
         write_columns(prediction_columns(run), predictions)
         metrics.write_text(json.dumps(metrics_of(run), indent=2) + "\n", encoding="utf-8")
-        write_report(training_report(run, dataset), report, mapper)
+        write_report(document := training_report(run, dataset), report, mapper)
+        stored.write_bytes(document_to_json(document))
         model.write_text(model_to_json(run.model), encoding="utf-8")
         patients.write_text(lists_to_json(run.model, [training_list(run, dataset)]), encoding="utf-8")
 
