@@ -33,7 +33,7 @@ from tests.support.journeys.review import give_series, shown_risk
 from tests.support.needs import shared_data
 from tests.support.pdf import pdf_text
 from tests.support.review_cases import exported_lesion, format_1_two_phases
-from tests.support.studies import patient_id, quick_recipe, small_scan, small_study
+from tests.support.studies import patient_id, quick_recipe, small_scan, small_study, write_cohort
 
 PATIENT, DRAWN, ASSISTED = patient_id(3), MaskOrigin.DRAWN, MaskOrigin.ASSISTED
 
@@ -92,6 +92,14 @@ def test_a_bare_scan_is_scored_once_accepted_and_only_what_is_accepted_leaves_th
     [version] = mask_versions(clinic, "New-1")
     assert (version.version.origin, version.version.author) == (ASSISTED, "local user")
     assert version.content == open_case(study, PATIENT).regions[0].content
+
+
+def test_a_scan_of_another_modality_is_promised_no_risk(open_app, tmp_path):
+    page = give_series(
+        open_app("review"), write_cohort(tmp_path / "files", 1) / patient_id(0) / "image.nii.gz", None, "MR"
+    )
+    assert "made for CT, so it gives no risk" in page.text and "once you accept" not in page.text
+    assert draft_on(page)
 
 
 def test_a_pdf_asked_for_as_an_edit_arrives_is_not_made(study, open_app):

@@ -10,6 +10,7 @@ from radcore.domain.contours import Contours
 from radcore.domain.findings import Finding
 from radcore.domain.images import Volume
 from radcore.features.version import as_installed
+from radcore.predict.trust import check_modalities
 from radcore.services.contouring.storing import ABOUT_THE_MASK, findings_if_carried
 from radcore.services.review.open_case import OpenCase
 from radcore.services.scoring.case import Measured, match_series, measure, plan_for, with_images
@@ -22,6 +23,12 @@ def awaited_series(case: OpenCase, scans: Mapping[str, object], contoured: Mappi
     matched = match_series(case.model, list(scans), case.case.chosen)
     needed = [matched[series] for series in case.model.needed_series if series in matched]
     return [series for series in needed or ([] if contoured else scans) if series not in contoured]
+
+
+def check_suits(case: OpenCase, scans: Mapping[str, Volume]) -> None:
+    """Refuses scans of a modality that the model would not score, before anyone draws on them for its risk."""
+    matched = match_series(case.model, list(scans), case.case.chosen)
+    check_modalities(case.model, {series: scans[name].acquisition.modality for series, name in matched.items()})
 
 
 def with_edits(

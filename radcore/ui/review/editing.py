@@ -11,7 +11,7 @@ from radcore.figures.scene import Scene
 from radcore.schemas.model import Model
 from radcore.services.contouring.draft import ContourDraft
 from radcore.services.contouring.in_study import StudyContours
-from radcore.services.review.edits import awaited_series, with_edits
+from radcore.services.review.edits import awaited_series, check_suits, with_edits
 from radcore.services.review.open_case import OpenCase
 from radcore.services.review.upload import warm_up
 from radcore.services.scoring.case import Measured
@@ -22,6 +22,7 @@ from radcore.ui.components.viewer import viewer
 from radcore.ui.contours.drafts import offer_to_settle
 from radcore.ui.drafts import Draft, bound
 from radcore.ui.masks import mask_downloads
+from radcore.ui.problems import refusals_shown
 from radcore.ui.review.context import ReviewContext
 from radcore.ui.text import plain
 
@@ -113,13 +114,15 @@ def show_awaited(case: OpenCase, editing: Editing) -> None:
     with st.container(border=True, key="awaited_contour", gap="xsmall"):
         st.markdown(f"**Risk of {plain(case.model.risk_of)}**")
         on = f" on {plain(listed(editing.awaited))}" if len(editing.scans) > 1 else ""
-        if editing.draft is None:
-            st.markdown(f"There is no contour{on} yet. An editor of the study can draw one.")
-        elif case.phases() and editing.draft.contours:
-            st.markdown(f"It waits for a contour{on}.\n{_PHASE_STEPS}")
-        else:
-            steps = _SAMPLE_STEPS if case.case.synthetic and not case.record else _STEPS
-            st.markdown(f"It is shown once you accept a contour{on}.\n{steps}")
+        with refusals_shown():
+            check_suits(case, editing.scans)
+            if editing.draft is None:
+                st.markdown(f"There is no contour{on} yet. An editor of the study can draw one.")
+            elif case.phases() and editing.draft.contours:
+                st.markdown(f"It waits for a contour{on}.\n{_PHASE_STEPS}")
+            else:
+                steps = _SAMPLE_STEPS if case.case.synthetic and not case.record else _STEPS
+                st.markdown(f"It is shown once you accept a contour{on}.\n{steps}")
         st.caption(plain(f"Made for {case.model.card.population}."))
 
 
