@@ -9,7 +9,7 @@ from radcore.domain.arrays import Floats
 from radcore.domain.dataset import Dataset
 from radcore.modelling.contrasts import Contrast, contrasts, tested_together
 from radcore.modelling.multinomial import fit_multinomial
-from radcore.modelling.predictors import FittedPredictor
+from radcore.modelling.predictors import FittedPredictor, Learner
 from radcore.modelling.regression import Solution, standardised, ties_of
 from radcore.modelling.sample import Sample, indicators
 from radcore.predict.predictor import pool, to_probabilities
@@ -21,14 +21,20 @@ from radcore.stats.newton import independent_columns
 from radcore.stats.odds_ratios import Coefficient, coefficient_table, wald_table, wald_tests
 
 _LARGEST_EXPONENT = 700
+_MOST_ALONE = 100  # variables; more are features that stand in for them
 
 
-def effects(fitted: FittedPredictor, dataset: Dataset) -> tuple[tuple[OddsRatio, ...], tuple[TermTest, ...]]:
-    """Each variable's odds ratios, and the joint tests of the variables that have several terms."""
+def effects(
+    fitted: FittedPredictor, dataset: Dataset, wald: bool = False
+) -> tuple[tuple[OddsRatio, ...], tuple[TermTest, ...]]:
+    """Each variable's odds ratios, and the joint tests of the variables that have several terms.
+
+    With ``wald`` a plain fit's intervals come from its own covariance, which spares a run the loading of statsmodels.
+    """
     if fitted.regressed is None:
         return (), ()
     (sample, solution), events = fitted.regressed, dataset.outcome.classes[1:]
-    terms, inference = fitted.predictor.regression.terms, _Inference(sample, solution)
+    terms, inference = fitted.predictor.regression.terms, _Inference(sample, solution, wald and not solution.firth)
     scores = sample.x.shape[1] - len(terms)
     compared = [Contrast(name, np.pad(differences, (0, scores))) for name, differences in contrasts(terms, dataset)]
     clinical = {name for name, _ in compared}
@@ -41,6 +47,13 @@ def effects(fitted: FittedPredictor, dataset: Dataset) -> tuple[tuple[OddsRatio,
     )
     hypotheses = tested_together(terms, {variable.name: variable for variable in dataset.variables})
     return ratios, tuple(filter(None, (inference.test(name, columns) for name, columns in hypotheses)))
+
+
+def univariable_effects(learner: Learner, main: FittedPredictor, dataset: Dataset) -> tuple[OddsRatio, ...]:
+    if len(dataset.variables) > _MOST_ALONE:
+        return ()
+    alone = learner.one_by_one(with_score=main.predictor.signature is not None)
+    return tuple(ratio for fitted in alone for ratio in effects(fitted, dataset, wald=True)[0])
 
 
 def _odds_ratio(name: str, event: str, coefficient: Coefficient, scale: float, tested: bool) -> OddsRatio:
@@ -60,10 +73,11 @@ def _odds_ratio(name: str, event: str, coefficient: Coefficient, scale: float, t
 class _Inference:
     """The uncertainty of a solution. It works on standardised columns, and its arrays are events x columns."""
 
-    def __init__(self, sample: Sample, solution: Solution) -> None:
+    def __init__(self, sample: Sample, solution: Solution, wald: bool) -> None:
         self._sample, self._solution, self._patients = sample, solution, Patients.named(sample.patients)
         self._x, _, self._spread = standardised(sample.x)
         self._weights, self._has_prior = solution.weights * self._spread, solution.covariance is not None
+        self._has_table = not (wald or self._has_prior) and sample.follow_up is None
         self._is_plain = not (self._has_prior or solution.ridge or solution.firth)
         self._estimable = independent_columns(self._x) if self._is_plain else np.ptp(self._x, axis=0) > 0
 
@@ -71,8 +85,7 @@ class _Inference:
         """A contrast, as a coefficient and what to multiply it by. A single column keeps its own kind of interval."""
         differences = differences / self._spread
         columns = np.flatnonzero(differences)
-        has_table = not self._has_prior and self._sample.follow_up is None
-        if len(columns) == 1 and has_table and (self._sample.classes == 2 or self._is_plain):
+        if len(columns) == 1 and self._has_table and (self._sample.classes == 2 or self._is_plain):
             return self._table[event][1 + columns[0]], float(differences[columns[0]])
         variance = differences @ self._covariance[event, :, event] @ differences * self._estimable[columns].all()
         value = self._weights[event] @ differences

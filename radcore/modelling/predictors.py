@@ -77,6 +77,11 @@ class Learner:
         # A given score that runs backwards is judged as it was published: calibrating it would turn it round.
         return self._uncalibrated(found) if found and self._recipe.find(Weights) else self._regress((), None, "none")
 
+    def one_by_one(self, with_score: bool) -> list[FittedPredictor]:
+        """A plain regression on each candidate variable alone, and on the Rad-score. They are only reported."""
+        alone = [self._regress(terms, None, "none") for terms in self._candidate_terms.values() if terms]
+        return [*alone, self._regress((), self._radiomics, "none")] if with_score else alone
+
     def completed(self, cohort: TrainingCohort) -> TrainingCohort:
         """Any cohort, with its missing clinical values estimated as the training patients' are."""
         is_estimated = (self._recipe.find(Impute) or Impute()).method == "regression"

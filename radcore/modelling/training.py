@@ -12,9 +12,10 @@ from radcore.modelling.audit import SHUFFLES, leakage_audit
 from radcore.modelling.checks import check_cohort
 from radcore.modelling.cohort import TrainingCohort
 from radcore.modelling.comparison import compare, trusted_optimism, verdict
+from radcore.modelling.cut_off import youden_cut_off
 from radcore.modelling.departures import note_departures, note_unseen_batches
 from radcore.modelling.describe import describe
-from radcore.modelling.odds import effects
+from radcore.modelling.odds import effects, univariable_effects
 from radcore.modelling.over_time import check_proportional_hazards, over_time
 from radcore.modelling.performance import with_performance
 from radcore.modelling.permutation import permutation_test
@@ -90,6 +91,8 @@ def train_and_validate(recipe: Recipe, dataset: Dataset, seed: int, tasks: Tasks
         sample_size=sample_size(training, *learner.candidates(experiment.roles[0])),
         intercepts=tuple(main.predictor.regression.intercepts.tolist()),
         odds_ratios=odds_ratios,
+        univariable=() if experiment.roles[0] == RADIOMICS else univariable_effects(learner, main, training.dataset),
+        cut_off=youden_cut_off(cohort, training, main.predictor, trials, experiment.roles[0]),
         term_tests=term_tests,
         lasso_paths=tuple(learner.notes.lasso_paths),
         selection_frequency=_selection_frequency(refits, [] if plan.bootstraps else trials),

@@ -1,6 +1,8 @@
 """A model's last regression written out, in the form that a paper prints and a reader can recompute."""
 
+import math
 from collections import defaultdict
+from collections.abc import Sequence
 from itertools import product
 
 import numpy as np
@@ -9,7 +11,7 @@ from radcore.domain.arrays import Floats
 from radcore.domain.variables import Variable
 from radcore.predict.wording import label_with_unit
 from radcore.report.document import TextTable
-from radcore.schemas.fitted import Factor, Regression
+from radcore.schemas.fitted import Factor, Regression, Term
 from radcore.schemas.model import Model
 
 _HARRELL = (
@@ -46,21 +48,8 @@ def formula_table(model: Model) -> TextTable:
             header = [*header, f"Coefficient for {model.outcome.competing_event}"]
             rival = written_out(model, competing.regression)
             coefficients = {name: np.append(own, rival[name]) for name, own in coefficients.items()}
-    variables = {entry.name: entry.variable for entry in model.inputs}
-    terms = model.predictor.regression.terms
-    if any(term.level is not None for term in terms):
-        notes.append("A level counts as 1 where the patient has it, and otherwise 0.")
-    if any(term.transform == "log" for term in terms):
-        notes.append("Logarithms are natural.")
-    if knots := {_number(term, variables[term.input]): term.spline.knots for term in terms if term.spline}:
-        notes += [f"The knots of {name} are {', '.join(map(_digits, places))}." for name, places in knots.items()]
-        notes.append(_HARRELL)
-    notes += [
-        f"{entry.variable.label} is first multiplied by {_digits(entry.scale)}, and {_digits(entry.shift)} is added."
-        for entry in model.inputs
-        if (entry.scale, entry.shift) != (1, 0) and any(term.input == entry.name for term in terms)
-    ]
-    rows = [[name, *map(_digits, weights)] for name, weights in coefficients.items()]
+    notes += term_notes(model, model.predictor.regression.terms)
+    rows = [[name, *map(digits, weights)] for name, weights in coefficients.items()]
     if timing:
         ratios, header = _hazard_ratios(coefficients), [header[0], "Hazard ratio", *header[1:]]
         rows = [[name, own, ratios.get(name, ""), *rival] for name, own, *rival in rows]
@@ -69,6 +58,24 @@ def formula_table(model: Model) -> TextTable:
             len(ratios) < len(rows) - 1
         )
     return TextTable("Formula", ["Term", *header], rows, caption=" ".join(notes))
+
+
+def term_notes(model: Model, terms: Sequence[Term]) -> list[str]:
+    """How to work out each of the terms from a patient's values."""
+    variables, notes = {entry.name: entry.variable for entry in model.inputs}, []
+    if any(term.level is not None for term in terms):
+        notes.append("A level counts as 1 where the patient has it, and otherwise 0.")
+    if floors := {variables[term.input].label: term.floor for term in terms if term.transform == "log"}:
+        notes.append("Logarithms are natural.")
+        notes += [f"{name} counts as {digits(floor)} where it is lower." for name, floor in floors.items()]
+    if knots := {_number(term, variables[term.input]): term.spline.knots for term in terms if term.spline}:
+        notes += [f"The knots of {name} are {', '.join(map(digits, places))}." for name, places in knots.items()]
+        notes.append(_HARRELL)
+    return notes + [
+        f"{entry.variable.label} is first multiplied by {digits(entry.scale)}, and {digits(entry.shift)} is added."
+        for entry in model.inputs
+        if (entry.scale, entry.shift) != (1, 0) and any(term.input == entry.name for term in terms)
+    ]
 
 
 def _hazard_ratios(coefficients: dict[str, Floats]) -> dict[str, str]:
@@ -95,7 +102,7 @@ def baseline_tables(model: Model) -> list[TextTable]:
             "file holds, and cannot be worked out from this table."
         )
     rows = [
-        [timing.span(time), *map(_digits, values)] for time, *values in zip(horizons, *columns.values(), strict=True)
+        [timing.span(time), *map(digits, values)] for time, *values in zip(horizons, *columns.values(), strict=True)
     ]
     return [TextTable("Baseline", ["Horizon", *columns], rows, caption=caption)]
 
@@ -118,5 +125,6 @@ def _number(factor: Factor, variable: Variable) -> str:
     return {"linear": "", "log": "log ", "sqrt": "square root of "}[factor.transform] + label_with_unit(variable)
 
 
-def _digits(value: float) -> str:
-    return f"{value + 0.0:.7g}"
+def digits(value: float, spread: float = math.inf) -> str:
+    """Seven digits, and more of a number whose difference from others, of about ``spread``, is what counts."""
+    return f"{value + 0.0:.{7 + int(math.log10(max(abs(value) / spread, 1)))}g}"

@@ -14,13 +14,13 @@ from radcore.report.document import Block, Bullets, Columns, Facts, Heading, Par
 from radcore.report.formula import baseline_tables, formula_table
 from radcore.report.hazards import horizon_tables, proportional_hazards_blocks
 from radcore.report.incidence import by_horizons
+from radcore.report.rad_score import rad_score_tables
 from radcore.report.results import Results
 from radcore.schemas.model import role_title
 from radcore.schemas.run import Audit, Difference, OddsRatio
 from radcore.stats.estimates import Estimate
 from radcore.stats.table_one import p_text
 
-_MOST_WEIGHTS = 60
 _LONGEST_FINDING = 700
 
 
@@ -102,53 +102,56 @@ def differences_table(gaps: Sequence[tuple[str, str, Difference]], results: Resu
 
 
 def model_blocks(results: Results) -> list[Block]:
-    run, blocks = results.run, list[Block]()
+    run, model, blocks = results.run, results.model, list[Block]()
     if run.odds_ratios:
         blocks += [charts.forest_chart(run), _ratios_table(results)]
     if run.term_tests:
         blocks.append(_joint_tests_table(results))
-    if results.model.predictor.inputs and not _is_one_line_a_term(results):
-        tables = formula_table(results.model), *baseline_tables(results.model)
+    if model.predictor.inputs:
+        tables = formula_table(model), *baseline_tables(model), *rad_score_tables(model)
         blocks += [replace(table, stamp=results.data_stamp) for table in tables]
-    if results.model.predictor.signature:
-        blocks.append(_signature_table(results))
     return blocks or [Paragraph("The model kept no input, and gives everyone the same risk.")]
 
 
 def _ratios_table(results: Results) -> TextTable:
-    def row(term: OddsRatio) -> list[str]:
-        low, high = term.ci
-        ratio = math.inf if term.odds_ratio is None else term.odds_ratio
-        bounds = () if low is None else (low, math.inf if high is None else high)
-        # The Rad-score was made to fit these outcomes, and what it adds has one test: the validation's.
-        p = "see Summary" if term.term.startswith("Rad-score") else UNDEFINED if term.p is None else p_text(term.p)
-        return [*named(term.term, term.event), f"{term.coefficient:.5g}", with_interval(Estimate(ratio, *bounds), 3), p]
-
-    def named(term: str, event: str) -> list[str]:
-        return [term] if run.timed else [term, event]
-
     run, outcome = results.run, results.model.outcome
-    reference, *events = outcome.classes
-    constants = zip(events, run.intercepts, strict=True)
-    intercepts = [[*named("Intercept", event), f"{value:.5g}", "", ""] for event, value in constants]
-    subject = f"hazard of {results.model.card.event}" if run.timed else f"odds of the class against “{reference}”"
+    ratio, several = outcome.ratio.lower(), len(outcome.classes) > 2
+    columns = {outcome.ratio: run.odds_ratios}
+    if run.univariable:
+        columns = {f"Univariable {ratio}": run.univariable, f"Multivariable {ratio}": run.odds_ratios}
+    sides = [{(one.term, one.event): one for one in side} for side in columns.values()]
+    rows = [
+        [term, *[event] * several, *(cell for side in sides for cell in _ratio_cells(side.get((term, event))))]
+        for term, event in dict.fromkeys(key for side in sides for key in side)
+    ]
+    event = "the class against" if several else f"{results.model.card.event} against"
+    subject = f"hazard of {results.model.card.event}" if run.timed else f"odds of {event} “{outcome.classes[0]}”"
     if results.model.predictor.competing:
         subject += " among those still free of both events (the cause-specific hazard)"
-    return TextTable(
-        "Coefficients of the final regression",
-        [*named("Term", "Class"), "Coefficient", f"{outcome.ratio} (95% CI)", "p"],
-        [*intercepts * _is_one_line_a_term(results), *map(row, run.odds_ratios)],
-        caption=f"The {subject}, for one unit more or against a first level, unless "
-        "the row names its own comparison. The intervals and p-values ignore any selection that came before, "
-        "so they are too confident.",
-        stamp=results.data_stamp,
-    )
+    caption = f"The {subject}, for one unit more or against a first level, unless the row names its own comparison."
+    if run.univariable:
+        caption += (
+            " A univariable ratio is of that variable alone in the training patients, with a penalty only where it "
+            "has no finite estimate without. A multivariable ratio is the final model's, with any shrinkage that "
+            "Methods describes; an empty cell is a term that this regression does not have."
+        )
+    if results.model.predictor.signature:
+        caption += " The Rad-score was made to fit these outcomes, so its one test is the validation's."
+    caption += " The intervals and p-values ignore any selection that came before, so they are too confident."
+    header = ["Term", *["Class"] * several, *(cell for name in columns for cell in (f"{name} (95% CI)", "p"))]
+    return TextTable(f"{outcome.ratio}s of the terms", header, rows, caption=caption, stamp=results.data_stamp)
 
 
-def _is_one_line_a_term(results: Results) -> bool:
-    """Whether the ratios' coefficients are the whole formula, as for classes without splines and interactions."""
-    terms = results.model.predictor.regression.terms
-    return results.run.timed is None and not any(term.spline or term.times for term in terms)
+def _ratio_cells(term: OddsRatio | None) -> list[str]:
+    if term is None:
+        return ["", ""]
+    low, high = term.ci
+    ratio = math.inf if term.odds_ratio is None else term.odds_ratio
+    bounds = () if low is None else (low, math.inf if high is None else high)
+    p = "see Summary" if term.term.startswith("Rad-score") else UNDEFINED if term.p is None else p_text(term.p)
+    # A ratio for one day or one cubic millimetre differs from 1, as a rare level's does from 0, only in late digits.
+    gap = min(abs(ratio - 1), ratio) or 1
+    return [with_interval(Estimate(ratio, *bounds), min(max(3, 1 - math.floor(math.log10(min(gap, 1)))), 8)), p]
 
 
 def _joint_tests_table(results: Results) -> TextTable:
@@ -161,28 +164,6 @@ def _joint_tests_table(results: Results) -> TextTable:
         ],
         caption="Each tests several coefficients at once. Where they were shrunk, the test errs towards no effect.",
         stamp=results.data_stamp,
-    )
-
-
-def _signature_table(results: Results) -> TextTable:
-    model = results.model
-    assert model.predictor.signature
-    preparation, (scorer, *others) = model.predictor.signature.preparation, model.predictor.signature.scorers
-    labels = {entry.name: entry.variable.label for entry in model.inputs}
-    header, rows = ["Feature", "Meaning"], [[name, labels[name]] for name in preparation.features]
-    caption = "The Rad-score is not a weighted sum of these: the SHAP plots show the part that each plays."
-    if scorer.kind == "linear" and not others:
-        events = model.outcome.classes[1:]
-        header += [f"Weight: {event}" for event in events] if len(events) > 1 else ["Weight"]
-        weighted = sorted(zip(rows, scorer.weights.T, strict=True), key=lambda pair: -abs(pair[1]).max())
-        rows = [[*row, *(decimal(weight, 4) for weight in weights)] for row, weights in weighted]
-        caption = "Weights are for one standard deviation of the prepared feature. The model file has every digit."
-    if all(name == label for name, label, *_ in rows):
-        header, rows = [header[0], *header[2:]], [[row[0], *row[2:]] for row in rows]
-    if len(rows) > _MOST_WEIGHTS:
-        caption += f" These are {_MOST_WEIGHTS} of its {len(rows):,} features."
-    return TextTable(
-        "Features of the Rad-score", header, rows[:_MOST_WEIGHTS], caption=caption, stamp=results.data_stamp
     )
 
 

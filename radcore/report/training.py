@@ -6,7 +6,8 @@ from radcore.domain.names import counted
 from radcore.figures.nomogram import nomogram_chart
 from radcore.predict.nomogram_layout import lay_out, why_no_nomogram
 from radcore.report.checklists import checklist_blocks
-from radcore.report.document import Block, Document, under_headings
+from radcore.report.cut_off import cut_off_blocks
+from radcore.report.document import Block, Document, Heading, under_headings
 from radcore.report.hazards import run_group_blocks
 from radcore.report.methods import methods_blocks
 from radcore.report.patients import cohort_blocks, feature_blocks, shap_blocks
@@ -37,7 +38,8 @@ def training_document(results: Results) -> Document:
 def _performance(results: Results) -> list[Block]:
     timed = results.run.timed
     later = [results.at(horizon).evaluations for horizon in timed.horizons] if timed else []
-    return performance_blocks(results.evaluations, results.model.threshold, later, timed.over_time if timed else None)
+    blocks = performance_blocks(results.evaluations, results.model.threshold, later, timed.over_time if timed else None)
+    return [*blocks, Heading("Youden's cut-off", 2), *cut_off] if (cut_off := cut_off_blocks(results)) else blocks
 
 
 def _nomogram(results: Results) -> list[Block]:

@@ -119,6 +119,18 @@ class TermTest(Schema):
     p: float
 
 
+class CutOff(ArraySchema):
+    """The final model's ``risk`` with the largest Youden's index in its training patients, and the two shares there.
+
+    ``called`` is 1 for each of the run's rows that the first fit to hold it out put at or above its own cut-off.
+    """
+
+    risk: float
+    sensitivity: float
+    specificity: float
+    called: IndexVector
+
+
 class SampleSize(Schema):
     """Riley's minimum beside the cohort's size. It informs, and stops nothing."""
 
@@ -225,6 +237,8 @@ class TrainingRun(ArraySchema):
     sample_size: SampleSize
     intercepts: tuple[float, ...]
     odds_ratios: tuple[OddsRatio, ...]
+    univariable: tuple[OddsRatio, ...] = ()  # of each candidate variable, and of the Rad-score, alone
+    cut_off: CutOff | None = None
     term_tests: tuple[TermTest, ...] = ()
     lasso_paths: tuple[LassoPath, ...]
     selection_frequency: dict[str, float]

@@ -85,7 +85,7 @@ def test_the_printed_formula_and_baseline_give_rs_hazard_ratios_and_the_models_r
     path = ORACLES / "survival" / "cohort.csv"
     model = radcore.train(path, "relapse", time="months", horizons=(36, 12), threshold=0.3, jobs=1, **options)
     blocks, truth = shown(model.run, model.dataset), expected("survival/expected")["cox"]
-    ratios = [float(row[2].split()[0]) for row in table(blocks, "Coefficients").rows]
+    ratios = [float(row[3].split()[0]) for row in table(blocks, "Hazard ratios of").rows]
     assert ratios == pytest.approx(np.exp(list(truth["coef"].values())), abs=6e-4)
 
     intercept, age, marker, *stages = (float(row[1]) for row in table(blocks, "Formula").rows)

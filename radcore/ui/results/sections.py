@@ -7,6 +7,7 @@ import streamlit as st
 
 from radcore.figures.focus import Focus
 from radcore.report.checklists import checklist_blocks
+from radcore.report.cut_off import cut_off_blocks
 from radcore.report.document import Block, Heading
 from radcore.report.hazards import run_group_blocks
 from radcore.report.methods import methods_blocks
@@ -106,10 +107,12 @@ def _compare(model: int, results: Results, study: Study, draft: Draft) -> None:
 
 def _decisions(model: int, results: Results, study: Study, draft: Draft) -> None:
     offer_threshold(study, model, results.model)
+    cut_off = cut_off_blocks(results)
     with st.container(horizontal=True):
         results = results.at(choose_horizon(results.model.outcome.timing, draft))
         focus = choose_focus(results.evaluations, draft)
     show_decisions(focus, study, draft, results.model.threshold)
+    show_blocks(cut_off, study)
 
 
 def _checks(results: Results, study: Study, draft: Draft) -> None:
