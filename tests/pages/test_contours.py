@@ -18,7 +18,7 @@ from radcore.ui.contours import lesion as lesion_view
 from tests.support.app import finish_jobs
 from tests.support.browser import enter, go, press, settle
 from tests.support.imports import add_regions
-from tests.support.journeys.drawing import drag, idle, pane, use
+from tests.support.journeys.drawing import drag, idle, opened, pane, use
 from tests.support.studies import bare_study, patient_id, small_scan, small_study
 
 FIRST, SECOND = patient_id(0), patient_id(1)
@@ -164,3 +164,15 @@ def test_in_a_browser_scans_are_outlined_by_two_readers_whose_agreement_follows(
     page.get_by_text("See how the readers agree").click()
     settle(page)
     expect(page.get_by_text("Agreement across readers: 3 lesions").first).to_be_visible()
+
+
+def test_in_a_browser_a_contour_is_carried_to_a_series_that_has_no_name(page, url):
+    study, (early, mask), (late, _) = create_study("Phases", LOCAL_USER), small_scan(0), small_scan(2)
+    add_regions(study, [(RoiKey(FIRST), late, Mask.empty(late.geometry)), (RoiKey(FIRST, "", "early"), early, mask)])
+    go(page, f"{url}/contours?study={study.id}&patient={FIRST}")
+    opened(page)
+    use(page, "View")
+    pane(page, "Axial", 1).click()
+    page.get_by_label("Carry to").select_option("The unnamed series")
+    use(page, "Accept")
+    assert cases.open_case(study, FIRST).regions_of("")[""].mask.count == mask.count

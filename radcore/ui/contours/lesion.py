@@ -102,7 +102,7 @@ def _show_state(study: Study, case: PatientRecord, lesion: str, reader: str, con
         st.badge("No contour accepted yet", color="gray")
     elif missing := [series for series in contours.scans if series not in contours.accepted]:
         st.badge(f"{counted(len(missing), 'contour')} to go", color="orange")
-        st.caption(plain(f"Carry it to {listed(missing)}, or draw there."))
+        st.caption(plain(f"Carry it to {listed(one or 'the unnamed series' for one in missing)}, or draw there."))
     else:
         st.badge("In the study", icon=":material/check:", color="green")
 

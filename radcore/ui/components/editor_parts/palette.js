@@ -111,7 +111,8 @@ class Palette {
     set(this.editor.root, "ariaBusy", String(busy > 0));
     if (this.listed === active) return;
     this.listed = active;
-    const names = ["Carry to…", ...this.others.map(({ name }) => name), ...(series.length > 2 ? ["All the others"] : [])];
+    const names = ["Carry to…", ...this.others.map(({ name }) => name || "The unnamed series")];
+    if (series.length > 2) names.push("All the others");
     this.carry.replaceChildren(...names.map((name) => new Option(name)));
   }
 }
