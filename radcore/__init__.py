@@ -7,23 +7,42 @@ from radcore.domain.version import __version__
 
 if TYPE_CHECKING:
     from radcore.domain.findings import Refusal
+    from radcore.modelling.estimator import RecipeClassifier
     from radcore.services.applying.evaluate import evaluate
     from radcore.services.applying.in_table import validate
+    from radcore.services.applying.opened import open_study
     from radcore.services.contouring.from_strokes import contour
+    from radcore.services.extraction.in_frame import extract_cohort
     from radcore.services.extraction.region import extract
     from radcore.services.scoring.loaded import load_model
     from radcore.services.summary.table_one import summarize
     from radcore.services.training.in_table import train
 
-__all__ = ["Refusal", "__version__", "contour", "evaluate", "extract", "load_model", "summarize", "train", "validate"]
+__all__ = [
+    "RecipeClassifier",
+    "Refusal",
+    "__version__",
+    "contour",
+    "evaluate",
+    "extract",
+    "extract_cohort",
+    "load_model",
+    "open_study",
+    "summarize",
+    "train",
+    "validate",
+]
 
 # Imported on first use, so that a command loads only the libraries it needs.
 _HOMES = {
+    "RecipeClassifier": "modelling.estimator",
     "Refusal": "domain.findings",
     "contour": "services.contouring.from_strokes",
     "evaluate": "services.applying.evaluate",
     "extract": "services.extraction.region",
+    "extract_cohort": "services.extraction.in_frame",
     "load_model": "services.scoring.loaded",
+    "open_study": "services.applying.opened",
     "summarize": "services.summary.table_one",
     "train": "services.training.in_table",
     "validate": "services.applying.in_table",
@@ -34,3 +53,7 @@ def __getattr__(name: str) -> Any:
     if name not in _HOMES:
         raise AttributeError(f"module 'radcore' has no attribute {name!r}")
     return getattr(import_module(f"radcore.{_HOMES[name]}"), name)
+
+
+def __dir__() -> list[str]:
+    return __all__

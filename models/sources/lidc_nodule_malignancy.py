@@ -21,7 +21,7 @@ from radcore.modelling.sketching import sketches_of
 from radcore.predict.model_file import model_to_json
 from radcore.predict.predictor import InputValues
 from radcore.schemas.model import Model
-from radcore.services.training.in_table import TrainedModel
+from radcore.services.training.trained import TrainedModel
 
 TARGET = Path(__file__).resolve().parents[1] / "trained" / "lidc-nodule-malignancy.json"
 CARD = {

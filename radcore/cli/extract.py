@@ -55,12 +55,9 @@ def extract(
     ] = None,
 ) -> None:
     """Measure the features of one region, or of a cohort."""
-    from radcore.features.version import engine_version
     from radcore.imaging.load import RegionFiles
     from radcore.imaging.pixel_size import read_pixel_size
-    from radcore.schemas.plan import MeasurementPlan, enhancement_between
-    from radcore.schemas.settings_files import load_by_series
-    from radcore.services.extraction.region import shape_only
+    from radcore.services.extraction.region import ExtractionRequest
     from radcore.tables.outputs import refuse_overwriting
     from radcore.tables.write import write_columns
 
@@ -68,23 +65,13 @@ def extract(
         raise Refusal("no-input", "", "Give IMAGE and MASK, or a cohort's folder or zip, or --manifest FILE.")
     refuse_overwriting(output, image, mask, manifest)
     size = read_pixel_size(pixel_size, "--pixel-size")
-    chosen = load_by_series({"": None} | (by_series(settings) or {}))
-    plan = MeasurementPlan(
-        engine=engine.value, engine_version=engine_version(engine.value), enhancement=enhancement_between(enhancement)
-    )
+    request = ExtractionRequest.of(by_series(settings), engine.value, enhancement)
     if image and not mask and image.is_file() and image.suffix.lower() != ".zip":
         mask, image = _lone_mask(image), None
-
-    def planned(has_images: bool) -> "MeasurementPlan":
-        if has_images:
-            return plan.with_settings(chosen)
-        if enhancement:
-            raise Refusal("no-image", "--enhancement", "It compares intensities, and no image is given.")
-        say("No image is given, so only shape is measured.")
-        return plan.with_settings(shape_only(chosen))
-
-    if mask and not (all_labels or enhancement or dry_run or chosen.keys() - {""}):
-        _run_one(planned(image is not None), RegionFiles(image, mask, series, label, size), output)
+    if mask and not (all_labels or enhancement or dry_run or request.by_series.keys() - {""}):
+        _run_one(
+            request.plan_for(image is not None, say_findings), RegionFiles(image, mask, series, label, size), output
+        )
         return
     with ExitStack() as stack:
         worklist = _worklist(image, mask, manifest, stack)
@@ -94,7 +81,7 @@ def extract(
         if dry_run:
             write_columns(worklist.carried, output)
         else:
-            _run(worklist, planned(worklist.has_images), jobs, scheduler, output)
+            _run(worklist, request.plan_for(worklist.has_images, say_findings), jobs, scheduler, output)
 
 
 def _lone_mask(path: Path) -> Path:
@@ -142,12 +129,12 @@ def _run_one(plan: "MeasurementPlan", files: "RegionFiles", output: Path | None)
 def _run(
     worklist: "Worklist", plan: "MeasurementPlan", jobs: int | None, scheduler: str | None, output: Path | None
 ) -> None:
-    from radcore.services.extraction.batch import extract_cohort
+    from radcore.services.extraction.batch import measure_cohort
     from radcore.services.pools.workers import Workers
 
     # Even one worker is a process apart, so that a case which crashes it fails alone.
     with Workers(jobs, scheduler, isolated=True) as workers, progress_bar() as progress:
-        tally = extract_cohort(worklist, plan, output, workers, report=say_findings, progress=progress)
+        tally = measure_cohort(worklist, plan, output, workers, report=say_findings, progress=progress)
     resumed = f" ({tally.resumed:,} kept from the run that was stopped)" if tally.resumed else ""
     say(f"Extracted {tally.rows - tally.failed:,} of {tally.rows:,} regions{resumed}.")
     if tally.failed:

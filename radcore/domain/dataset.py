@@ -127,6 +127,9 @@ class Dataset:
     def __len__(self) -> int:
         return len(self.patients)
 
+    def __repr__(self) -> str:
+        return f"<Dataset: {len(self)} rows, {len(self.feature_names)} features, {len(self.variables)} variables>"
+
     def series_units(self) -> dict[str, str]:
         """The unit of these rows' images, by series. Refuses a series with several."""
         source = self.provenance

@@ -15,13 +15,12 @@ from radcore.features.plan import ORIGINAL, FeaturePlan, ImageMeasurement, margi
 from radcore.features.preparation import PreparedImage, RegionOnGrid, conditioned, oriented, prepare
 from radcore.features.region import RegionMask
 from radcore.features.threads import run_all, useful_threads
+from radcore.features.version import check_engine
 from radcore.imaging.filters.apply import filtered, why_undefined
 from radcore.imaging.taps import Array
 from radcore.schemas.settings import Settings
 
-__all__ = ["ENGINES", "extract_features", "extract_many", "margin_needed"]
-
-ENGINES = ("native", "pyradiomics")
+__all__ = ["extract_features", "extract_many", "margin_needed"]
 
 Key = tuple[int, ImageMeasurement]  # a mask's place, and what was measured on it
 MeasurementTask = Callable[[], tuple[Key, FeatureValues]]
@@ -36,8 +35,7 @@ def extract_features(
         from radcore.features.pyradiomics_engine import extract_with_pyradiomics
 
         return extract_with_pyradiomics(volume, mask, settings)
-    if engine != "native":
-        raise Refusal("unknown-engine", engine, "There is no such engine.", f"Use {' or '.join(ENGINES)}.")
+    check_engine(engine)
     plan = plan_for(settings)
     return _extracted(conditioned(volume, settings), [mask], settings, plan, threads)[0]
 

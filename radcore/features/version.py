@@ -3,11 +3,18 @@
 from functools import cache
 from importlib.util import find_spec
 
+from radcore.domain.findings import Refusal
 from radcore.domain.version import source_digest
 from radcore.schemas.plan import MeasurementPlan
 
 # Raise it with any change to a feature's value. Risks from models made before then carry a warning.
 DEFINITIONS = 1
+ENGINES = ("native", "pyradiomics")
+
+
+def check_engine(engine: str) -> None:
+    if engine not in ENGINES:
+        raise Refusal("unknown-engine", engine, "There is no such engine.", f"Use {' or '.join(ENGINES)}.")
 
 
 def installed_engines() -> list[str]:

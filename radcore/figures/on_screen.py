@@ -58,6 +58,16 @@ def to_plotly(chart: Chart) -> go.Figure:
     return go.Figure(traces, layout)
 
 
+def to_titled_plotly(chart: Chart) -> go.Figure:
+    """For a notebook, where no page says what the chart shows or that its data are synthetic."""
+    lines = textwrap.wrap(chart.title, 80)
+    title = {"text": _text("\n".join(lines)), "subtitle": {"text": _text(chart.stamp)}, "x": 0.01, "font": {"size": 15}}
+    room = 36 + 20 * len(lines)
+    place = {"yref": "container", "yanchor": "top", "y": 1, "pad": {"t": 22}}
+    look = {"template": "plotly_white", "height": chart.height + room, "margin": {"t": 22 + room}}
+    return to_plotly(chart).update_layout(title=title | place, **look)
+
+
 def _add_table(traces: list[Spec], layout: Spec, chart: Chart, table: AxisTable) -> None:
     """Puts the table on a second y axis, so that its cells stay under their ticks when the chart is zoomed."""
     pixel = 1 / (chart.height - 60)

@@ -34,14 +34,7 @@ def check_cohort(recipe: Recipe, dataset: Dataset, notes: Notes) -> TrainingCoho
     check_kind(recipe, dataset.outcome.timing is not None)
     if recipe.grouping and len(dataset.outcome.classes) > 2:
         dataset = regrouped(recipe.grouping, dataset, notes)
-    if not recipe.classifiers and not dataset.variables:
-        message = (
-            "This recipe uses no radiomics and no clinical variables are named, so the features stand in for them."
-        )
-        notes.tell("features-as-variables", recipe.name, message)
-        variables = tuple(Variable(name, name) for name in dataset.feature_names)
-        nothing = dataset.features[:, :0]
-        dataset = replace(dataset, clinical=dataset.features, variables=variables, features=nothing, feature_names=())
+    dataset = with_features_as_variables(recipe, dataset, notes)
     dataset.series_units()  # refuses a mixture before any time is spent on it
     cohort = TrainingCohort.of(dataset)
     cohort = replace(cohort, lesions=lesion_rule(recipe.lesions, cohort, notes))
@@ -51,6 +44,16 @@ def check_cohort(recipe: Recipe, dataset: Dataset, notes: Notes) -> TrainingCoho
         _refuse_leaked_outcome(cohort, notes)
     check_terms(recipe, cohort, notes)
     return cohort
+
+
+def with_features_as_variables(recipe: Recipe, dataset: Dataset, notes: Notes) -> Dataset:
+    """Where the recipe reads no features and there is nothing else to learn from."""
+    if recipe.classifiers or dataset.variables:
+        return dataset
+    message = "This recipe uses no radiomics and no clinical variables are named, so the features stand in for them."
+    notes.tell("features-as-variables", recipe.name, message)
+    variables = tuple(Variable(name, name) for name in dataset.feature_names)
+    return replace(dataset.without_features(), clinical=dataset.features, variables=variables)
 
 
 def check_kind(recipe: Recipe, timed: bool) -> None:

@@ -16,7 +16,7 @@ from radcore.modelling.outcomes import KnownOutcomes
 from radcore.modelling.sample import Notes
 from radcore.modelling.schemes import ValidationPlan
 from radcore.modelling.validation import Apparent, Trial, pooled_folds
-from radcore.schemas.model import CLINICAL, COMBINED, RADIOMICS, SERIES, SIZE
+from radcore.schemas.model import CLASSIFIER, CLINICAL, COMBINED, RADIOMICS, SERIES, SIZE
 from radcore.schemas.run import Compared, Difference, HeldOut, TrainingRun, ValidatedRoc
 from radcore.stats.auc_intervals import (
     Auc,
@@ -92,6 +92,7 @@ def compare(
             indices["c_uno"] = _mean_uno_c(known.follow_up, folds, known.horizon)
             compared[role] = compared[role].model_copy(update=indices)
     pairs = [*_PAIRS, *((RADIOMICS, role) for role in areas if role.startswith(SERIES))]
+    pairs += [(CLASSIFIER, role) for role in areas if role != CLASSIFIER]
     differences = (_difference(*pair, areas, plan.tested_apart) for pair in pairs if areas.keys() >= set(pair))
     return compared, tuple(differences)
 

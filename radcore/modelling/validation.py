@@ -8,7 +8,7 @@ from functools import cached_property
 import numpy as np
 from pydantic import Field
 
-from radcore.domain.arrays import Indices
+from radcore.domain.arrays import Floats, Indices
 from radcore.modelling.baselines import MOST_REFIT_STEPS, with_thinned_baselines
 from radcore.modelling.cohort import Split, TrainingCohort
 from radcore.modelling.outcomes import KnownOutcomes, fold_concordance, times_along
@@ -123,16 +123,21 @@ class Experiment:
 
 
 def apparent_on(cohort: TrainingCohort, predictor: Predictor) -> Apparent:
-    """A sample that lacks either side of a curve has the diagonal."""
+    if timing := cohort.dataset.outcome.timing:
+        return apparent_from(cohort, unit_risks(predictor, cohort.cases, cohort.units, timing.horizons))
+    return apparent_from(cohort, cohort.probabilities(predictor))
+
+
+def apparent_from(cohort: TrainingCohort, given: Floats) -> Apparent:
+    """From each unit's probabilities, or risks by each horizon. A sample that lacks either side has the diagonal."""
     timing, rows = cohort.dataset.outcome.timing, np.arange(len(cohort.first_rows))
     if timing:
-        risks = unit_risks(predictor, cohort.cases, cohort.units, timing.horizons).T
-        folds = [Fold(rows, as_probabilities(column)) for column in risks]
+        folds = [Fold(rows, as_probabilities(column)) for column in given.T]
         curves = [
             KnownOutcomes.of(cohort, time).roc(fold, 1) for time, fold in zip(timing.horizons, folds, strict=True)
         ]
     else:
-        folds = [Fold(rows, cohort.probabilities(predictor))]
+        folds = [Fold(rows, given)]
         curves = [KnownOutcomes.of(cohort).roc(folds[0], label) for label in evaluated_classes(cohort.classes)]
     rocs = np.array([(np.arange(STEPS) + 0.5) / STEPS if curve is None else curve for curve in curves])
     concordance = fold_concordance(cohort.unit_labels, cohort.unit_follow_up, folds[0])

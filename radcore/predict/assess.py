@@ -125,6 +125,9 @@ class Assessment:
     masks: tuple[str, ...] = ()  # the version of each mask of a study that was measured
     contouring: str = ""  # how the contours were made, as a sentence
 
+    def __repr__(self) -> str:
+        return f"<Assessment: {len(self.deciding)} rows under {self.model!r}>"
+
     @property
     def card(self) -> Card:
         return self.model.card

@@ -24,6 +24,7 @@ QUANTILE_STEPS = 20
 
 # The roles of a model's predictors. That of one series alone is SERIES followed by the series' name.
 COMBINED, CLINICAL, RADIOMICS, SIZE, SERIES = "combined", "clinical", "radiomics", "size", "series:"
+CLASSIFIER = "classifier"  # a user's own, which is validated and never saved
 
 
 def role_title(role: str) -> str:
@@ -220,6 +221,9 @@ class Model(Schema):
     feature_reach: float | None = Field(None, gt=0, le=10)  # a feature is far outside by this share of its range
     self_check: SelfCheck | None = None
     refits: tuple[Predictor, ...] = Field((), max_length=2000)
+
+    def __repr_args__(self) -> list[tuple[str, object]]:
+        return [("title", self.card.title), ("event", self.card.event), ("synthetic", self.synthetic)]
 
     @model_validator(mode="after")
     def _parts_fit(self) -> Self:

@@ -272,6 +272,9 @@ class TrainingRun(ArraySchema):
         compared = self.timed.by_horizon[self.timed.horizons.index(horizon)]
         return self.model_copy(update={"model": self.model.at(horizon), "compared": compared})
 
+    def __repr_args__(self) -> list[tuple[str, object]]:
+        return [("model", self.model), ("recipe", self.recipe.name), ("scheme", self.scheme)]
+
     def predictions(self, role: str | None = None) -> Predictions:
         """Those of the main model, or of the companion ``role``."""
         return Predictions(

@@ -1,6 +1,7 @@
 """Settings by name, from the user's TOML, or from a pyradiomics parameter file."""
 
 import json
+import os
 import tomllib
 from collections.abc import Callable, Mapping
 from functools import cache
@@ -12,18 +13,24 @@ from radcore.domain.resources import MODELS_FOLDER
 from radcore.schemas.base import parse
 from radcore.schemas.settings import Settings
 
-SettingsSource = Settings | str | Path | None
+SettingsSource = Settings | str | Path | Mapping[str, Any] | None
+SettingsBySeries = SettingsSource | Mapping[str, SettingsSource]
 
 DEFAULT = "default"
 _FOLDER = MODELS_FOLDER / "settings"
 
 
 def load_settings(source: SettingsSource = None) -> Settings:
-    """The settings with this name or in this file; the default ones for ``None``."""
+    """The settings with this name, or in this file or dict; the default ones for ``None``."""
     if isinstance(source, Settings):
         return source
     if source is None:
         return _builtin(DEFAULT)
+    if isinstance(source, Mapping):
+        return _parsed(dict(source), "settings", is_own="measurement" in source)
+    if not isinstance(source, str | os.PathLike):
+        remedy = """Give a name, a file or a dict. pyradiomics' keys go in a section, as in {"setting": {...}}."""
+        raise Refusal("unknown-settings", repr(source), "These are not settings.", remedy)
     if isinstance(source, str) and source.lower() in _builtin_names():
         return _builtin(source.lower())
     try:
@@ -35,9 +42,9 @@ def load_settings(source: SettingsSource = None) -> Settings:
     return read_settings(content, Path(source).name)
 
 
-def load_by_series(sources: SettingsSource | Mapping[str, SettingsSource]) -> dict[str, Settings]:
-    """One source serves every series. A mapping is by series, and its key "" serves those that it does not name."""
-    by_series = sources if isinstance(sources, Mapping) else {"": sources}
+def load_by_series(sources: SettingsBySeries) -> dict[str, Settings]:
+    """One source serves every series. In a mapping by series, the key "" serves those that it does not name."""
+    by_series = sources if isinstance(sources, Mapping) and not _are_settings(sources) else {"": sources}
     return {series: load_settings(source) for series, source in by_series.items()}
 
 
@@ -45,11 +52,20 @@ def read_settings(content: bytes, file_name: str) -> Settings:
     """The settings in a file's ``content``: radcore's (TOML or JSON) or pyradiomics' (YAML or JSON)."""
     path = Path(file_name)
     data = _decoded(content, path)
-    if path.suffix.lower() == ".toml" or "measurement" in data:
-        return parse(Settings, {"name": path.stem} | data, file_name)
+    return _parsed(data, file_name, is_own=path.suffix.lower() == ".toml" or "measurement" in data)
+
+
+def _parsed(data: dict[str, Any], name: str, is_own: bool) -> Settings:
+    if is_own:
+        return parse(Settings, {"name": Path(name).stem} | data, name)
     from radcore.schemas.pyradiomics_file import from_parameters
 
-    return from_parameters(data, file_name)
+    return from_parameters(data, name)
+
+
+def _are_settings(data: Mapping[str, Any]) -> bool:
+    """Whether it has radcore's one required section, or any of pyradiomics'."""
+    return bool(data.keys() & {"measurement", "setting", "imageType", "featureClass", "voxelSetting"})
 
 
 def builtin_settings() -> dict[str, Settings]:

@@ -1,14 +1,21 @@
 """pandas DataFrames. Numbers stay numbers, without a trip through text."""
 
+import re
+from collections.abc import Collection, Iterable, Mapping, Sequence
+
 import numpy as np
 import pandas as pd
 
+from radcore.domain.columns import is_diagnostic
 from radcore.domain.findings import Refusal
 from radcore.tables.layout import distinct_names
 from radcore.tables.limits import check_shape
+from radcore.tables.roles import Role, find_key, find_role
 from radcore.tables.table import Cells, Table, typed_cells
+from radcore.tables.write import Row
 
 _EXACT_INTEGERS = 2**53
+_PADDED = re.compile(r"0\d")
 
 
 def from_frame(name: str, frame: pd.DataFrame) -> Table:
@@ -35,3 +42,26 @@ def _cells(series: pd.Series) -> Cells:
         if series.dtype.kind == "f" or not (np.abs(numbers) >= _EXACT_INTEGERS).any():
             return numbers
     return typed_cells(series.astype(object).where(series.notna(), "").tolist())
+
+
+def to_frame(header: Sequence[str], rows: Iterable[Row]) -> pd.DataFrame:
+    """An empty cell is missing. Text that is all numbers becomes numbers, except in columns that name things."""
+    cells = ([row.get(name) for name in header] if isinstance(row, Mapping) else list(row) for row in rows)
+    frame = pd.DataFrame(list(cells), columns=list(header))
+    texts = frame.select_dtypes(exclude="number").replace("", None)
+    names = Table("", {name: texts[name].fillna("").astype(str).tolist() for name in texts}, range(len(frame)))
+    ids = {find_key(names), *(find_role(names, role) for role in Role if role is not Role.OUTCOME)}
+    for name, column in texts.items():
+        numbers = pd.to_numeric(column, errors="coerce")
+        is_code = name in ids or is_diagnostic(str(name)) or any(map(_PADDED.match, names.text(str(name))))
+        frame[name] = column if is_code or numbers.count() < column.count() else numbers
+    return frame
+
+
+def with_types_of(given: pd.DataFrame, made: pd.DataFrame, results: Collection[str]) -> pd.DataFrame:
+    """A table that has a row for each row of ``given``, with its index and with the columns that it carried along."""
+    if len(given) == len(made):
+        made.index = given.index
+        for name in made.columns.intersection(given.columns).difference(list(results)):
+            made[name] = given[name].array
+    return made

@@ -14,7 +14,7 @@ import pytest
 from radcore import extract
 from radcore.schemas.plan import MeasurementPlan
 from radcore.schemas.settings_files import load_settings
-from radcore.services.extraction.batch import extract_cohort
+from radcore.services.extraction.batch import measure_cohort
 from radcore.services.extraction.folder import found_worklist
 from radcore.services.extraction.worklist import listed_worklist
 from radcore.services.pools.workers import Workers
@@ -47,7 +47,7 @@ def true_mean(folder, seed):
 def run(manifest, output, progress=lambda *_: None, workers=None):
     plan, findings = MeasurementPlan().with_settings({"": load_settings("pyradiomics")}), []
     with workers or Workers(1) as pool:
-        tally = extract_cohort(listed_worklist(manifest), plan, output, pool, report=findings.extend, progress=progress)
+        tally = measure_cohort(listed_worklist(manifest), plan, output, pool, report=findings.extend, progress=progress)
     return tally, findings
 
 

@@ -2,8 +2,8 @@
 
 python -m models.sources.contour_assistant.train DATA CHECKPOINT
 
-DATA holds ``lidc_nodules`` and ``sarcoma_wide``. A run that was stopped goes on from CHECKPOINT. The defaults made the
-shipped weights. To compare designs, train with ``--patients development -o FILE``, and then run
+DATA holds ``lidc_nodules`` and ``sarcoma_wide``. A run that was stopped goes on from CHECKPOINT. To compare designs,
+train with ``--patients development -o FILE``, and then run
 ``python -m benchmarks.contours --patients validation --weights FILE``.
 """
 

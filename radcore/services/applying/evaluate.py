@@ -33,7 +33,25 @@ def evaluate(
     last_seen: str | None = None,
     ignore_censoring: bool = False,
 ) -> dict[str, Any]:
-    """What ``radcore evaluate --json`` prints, for a DataFrame or a file. An undefined statistic is None."""
+    """Judges risks that were made elsewhere, and gives what ``radcore evaluate --json`` prints, as a dict.
+
+    A statistic that is undefined is None.
+
+    Args:
+        table: A DataFrame or a file.
+        outcome: The column of what happened, or of the status.
+        risk: The column of risks. Of two, the first is tested against the second.
+        patient: The column of patients' ids.
+        positive: The value that is the event.
+        threshold: A risk from which to judge acting, such as "20%".
+        time: The column of follow-up, as times or dates, which makes the outcome a time to an event.
+        horizon: The time by which the risks are given, in the unit of ``time``.
+        time_unit: That of ``time``, if its name does not say: days, weeks, months or years.
+        competing: The status that rules the event out.
+        start: The date from which dates of follow-up count.
+        last_seen: The last visit, where only events have a time.
+        ignore_censoring: Judge a status as classes, though some follow-up ended early.
+    """
     risks = [risk] if isinstance(risk, str) else list(risk)
     event, timed = (
         None if positive is None else str(positive),

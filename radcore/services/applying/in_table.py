@@ -12,9 +12,12 @@ from radcore.domain.findings import Finding, Refusal, warn_of
 from radcore.domain.target import Target, TimeRequest
 from radcore.domain.threshold import check_threshold_applies, read_threshold
 from radcore.domain.variables import Variable
+from radcore.figures.numbers import with_interval
 from radcore.predict.assess import Consent
 from radcore.predict.model_file import model_to_json
-from radcore.report.external import ExternalValidation, external_document
+from radcore.report.document import Document
+from radcore.report.external import ExternalValidation, external_document, overview_blocks
+from radcore.report.notebook import Judged, figures_of, in_brief
 from radcore.schemas.model import Model
 from radcore.services.applying import validation
 from radcore.services.applying.clocks import at_first_horizon, with_time_unit
@@ -27,6 +30,7 @@ from radcore.services.scoring.case import Case
 from radcore.services.scoring.loaded import LoadedModel, load_model
 from radcore.services.scoring.sources import table_case
 from radcore.services.scoring.training_list import VERSION_LIST, lists_to_json
+from radcore.stats.evaluation import Evaluation
 from radcore.tables.censoring import check_censoring
 from radcore.tables.conditions import Where, choose_rows, read_conditions
 from radcore.tables.follow_up import time_request
@@ -37,13 +41,14 @@ from radcore.tables.write import write_columns
 
 if TYPE_CHECKING:
     import pandas as pd
+    from plotly.graph_objects import Figure
 
 _FILES = "risks.csv", "validation.json", "validation.html", "new-version.json", VERSION_LIST
 _METRICS = "metrics.json"
 
 
-@dataclass(frozen=True, eq=False)
-class Validated:
+@dataclass(frozen=True, eq=False, repr=False)
+class Validated(Judged):
     """What ``radcore.validate`` found. ``new_version`` is ready to predict, if a change was asked for."""
 
     validation: ExternalValidation
@@ -68,7 +73,11 @@ class Validated:
         return [*[_METRICS] * bool(self.validation.timing), *_FILES[: None if self.new_version else 3]]
 
     def save(self, folder: str | Path) -> None:
-        """Writes what ``radcore validate`` writes."""
+        """Writes what ``radcore validate`` writes.
+
+        Args:
+            folder: Where the risks, the figures, the report and any new version go.
+        """
         _check_output(Path(folder), self.validation.model)
         with replacing_together(Path(folder), [_METRICS, *_FILES]) as drafts:
             metrics, table, figures, report, model, patients = drafts
@@ -80,6 +89,27 @@ class Validated:
             if version := self.new_version:
                 model.write_text(model_to_json(version.model), encoding="utf-8")
                 patients.write_text(lists_to_json(version.model, version.training_lists), encoding="utf-8")
+
+    def figures(self) -> "dict[str, Figure]":
+        """Every figure of the report as a Plotly figure, by title."""
+        return figures_of(external_document(self.validation))
+
+    def _horizons(self) -> Sequence[float]:
+        return timing.horizons if (timing := self.validation.timing) else ()
+
+    def _judged_at(self, horizon: float | None) -> tuple[dict[str, Evaluation], float | None]:
+        view = self.validation if horizon is None else self.validation.by_horizon[horizon]
+        return view.versions if view.revised else view.evaluations, view.threshold
+
+    def _in_brief(self) -> str:
+        found, parts = self.validation, list[str]()
+        for name, one in found.versions.items():
+            measure = with_interval(one.reported_c_index if one.c_index else one.auc.estimate, 3)
+            parts.append(f"{name.lower()}, {found.model.outcome.measure} {measure}, {one.predictions.kind}")
+        return in_brief("; ".join([f"risk of {found.model.card.event}, in {found.cohort}", *parts]), found.synthetic)
+
+    def _summary(self) -> Document:
+        return Document(self.validation.title, overview_blocks(self.validation), synthetic=self.validation.synthetic)
 
 
 def validate(

@@ -27,9 +27,12 @@ GivenPixelSize = str | float | Sequence[float] | None
 def contour(image: Source, strokes: Strokes, *, series: Choice = None, pixel_size: GivenPixelSize = None) -> sitk.Image:
     """A lesion's mask on the image's grid, from a stroke along its long axis on one slice. Look at it before use.
 
-    ``image`` is a path, a SimpleITK image or a nibabel image. ``strokes`` is a list of one or two pairs of points, each
-    (x, y, z) in LPS millimetres. A second stroke runs across the slices, from one end of the lesion to the other.
-    ``series`` and ``pixel_size`` are as in ``extract``. Strokes that do not fit the image raise ``Refusal``.
+    Args:
+        image: A file, DICOM folder or zip, or a SimpleITK or nibabel image.
+        strokes: One or two pairs of points, each (x, y, z) in LPS millimetres. A second stroke runs across the slices,
+            from one end of the lesion to the other.
+        series: The series, in an image that holds several.
+        pixel_size: In mm, for a 2D image whose file gives none.
     """
     mask, scan = _outlined(_chosen(image, series, pixel_size), strokes)
     warn_of(scan.findings)

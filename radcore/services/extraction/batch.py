@@ -34,7 +34,7 @@ from radcore.services.extraction.worklist import Worklist
 from radcore.services.jobs.journal import Journal, journal_at
 from radcore.services.pools.workers import Workers
 from radcore.tables.provenance import plan_cells
-from radcore.tables.write import Cell, write_table
+from radcore.tables.write import Cell, Row, write_table
 
 Report = Callable[[Iterable[Finding]], object]
 
@@ -51,7 +51,7 @@ class Tally:
     failed: int
 
 
-def extract_cohort(
+def measure_cohort(
     worklist: Worklist,
     plan: MeasurementPlan,
     output: Path | None,
@@ -59,6 +59,7 @@ def extract_cohort(
     *,
     report: Report,
     progress: Progress = no_progress,
+    write: Callable[[Sequence[str], Iterable[Row], Path | None], None] = write_table,
 ) -> Tally:
     """Writes the table to ``output``, or to standard output. ``report`` hears of problems as they are met."""
     report(_check_plan(worklist, plan))
@@ -85,7 +86,8 @@ def extract_cohort(
                 carried[_ENHANCEMENT] = _enhancement(plan.enhancement, worklist.pairs, map(journal.row, stamps), report)
             progress(len(stamps), len(stamps), "Looking for copied scans")
             copies = _copies(worklist, plan, [sketches[stamp] for stamp in stamps], report)
-            _write(carried, stamps, journal, [described(pair.key.series) for pair in worklist.pairs], copies, output)
+            methods = [described(pair.key.series) for pair in worklist.pairs]
+            write(*_table(carried, stamps, journal, methods, copies), output)
             return Tally(len(stamps), resumed, failed)
     message = "Every case failed, so this file was left as it was."
     raise Refusal("all-failed", str(output), message, "Mend the cases, or name a new file for the table of errors.")
@@ -202,14 +204,13 @@ def _copies(worklist: Worklist, plan: MeasurementPlan, sketches: Sequence[str], 
     return {row: names[other] for both in found for row, other in (both, both[::-1])}
 
 
-def _write(
+def _table(
     carried: dict[str, Sequence[Cell]],
     stamps: Sequence[str],
     journal: Journal,
     methods: Sequence[dict[str, str]],
     copies: Mapping[int, str],
-    output: Path | None,
-) -> None:
+) -> tuple[list[str], Iterable[Row]]:
     layouts = {id(layout): layout for layout in map(journal.columns, stamps)}.values()
     measured = [name for layout in layouts if layout != _FAILED for name in layout if name != _SKETCH_COLUMN]
     measured += [_COPY_COLUMN] * bool(copies)
@@ -222,4 +223,4 @@ def _write(
         {name: cells[at] for name, cells in kept.items()} | journal.row(stamp) | {_COPY_COLUMN: copies.get(at)} | method
         for at, (stamp, method) in enumerate(zip(stamps, methods, strict=True))
     )
-    write_table(header, rows, output)
+    return header, rows

@@ -1,6 +1,6 @@
 """A study's features as a table with a row for each region: to look at, and to export for ``radcore train``."""
 
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass
 from pathlib import Path
 
@@ -16,7 +16,7 @@ from radcore.services.access import Study
 from radcore.tables.clinical import header_of
 from radcore.tables.provenance import plan_cells
 from radcore.tables.roles import CONTEXT_ROLES
-from radcore.tables.write import Cell, write_table
+from radcore.tables.write import Cell, Row, write_table
 from radcore.workspace import clinical, features, overview, patients, regions
 from radcore.workspace.clinical import Clinical
 from radcore.workspace.database import Db
@@ -53,7 +53,12 @@ def feature_table(study: Study) -> FeatureTable:
 
 
 def export_features(study: Study, path: Path) -> None:
-    """With the clinical values and the outcome, so that the file trains by itself."""
+    write_table(*feature_rows(study), path)
+    study.record("exported a table", detail=f"features{path.suffix}")
+
+
+def feature_rows(study: Study) -> tuple[list[str], Iterable[Row]]:
+    """With the clinical values and the outcome, so that the table trains by itself."""
     with study.reading() as db:
         table, info, stored = _table(db), read_info(db), clinical.read_completed(db)
         units, versions = overview.image_units(db), regions.versions_in_use(db)
@@ -66,8 +71,7 @@ def export_features(study: Study, path: Path) -> None:
         [*(cells[row] for cells in before.values()), *values.tolist(), *(cells[row] for cells in after.values())]
         for row, values in enumerate(table.values)
     )
-    write_table([*before, *table.names, *after], rows, path)
-    study.record("exported a table", detail=f"features{path.suffix}")
+    return [*before, *table.names, *after], rows
 
 
 def _table(db: Db) -> FeatureTable:

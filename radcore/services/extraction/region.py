@@ -1,17 +1,18 @@
 """The features of one region, from files or from images in memory."""
 
-import os
-from collections.abc import Mapping, Sequence
+from collections.abc import Callable, Iterable, Mapping, Sequence
+from dataclasses import dataclass
 from functools import partial
 
-from radcore.domain.findings import Refusal, warn_of
+from radcore.domain.findings import Finding, Refusal, Severity, warn_of
 from radcore.domain.regions import FeatureResult, RoiKey
 from radcore.imaging.load import Choice, Loaded, RegionFiles, load_mask_alone, load_region
 from radcore.imaging.pixel_size import read_pixel_size
 from radcore.imaging.sources import Source, is_same_source, subject_of
-from radcore.schemas.plan import MeasurementPlan
+from radcore.schemas.base import parse
+from radcore.schemas.plan import MeasurementPlan, enhancement_between
 from radcore.schemas.settings import Settings
-from radcore.schemas.settings_files import load_by_series
+from radcore.schemas.settings_files import SettingsBySeries, SettingsSource, load_by_series
 from radcore.services.extraction.runner import RegionTask, measure_region
 from radcore.services.pools.workers import core_count
 
@@ -19,7 +20,7 @@ from radcore.services.pools.workers import core_count
 def extract(
     image: Source = None,
     mask: Source = None,
-    settings: Settings | str | os.PathLike[str] | None = None,
+    settings: SettingsSource = None,
     *,
     label: Choice = None,
     series: Choice = None,
@@ -28,23 +29,54 @@ def extract(
 ) -> dict[str, float]:
     """The features of one region by name. One that is undefined there is NaN.
 
-    ``image`` and ``mask`` are paths, SimpleITK images or nibabel images. ``label`` and ``series`` choose where they
-    hold several. Without ``image``, only shape is measured.
-    ``pixel_size`` is in mm, or a width and a height, for a 2D image whose file gives none.
-    Input that cannot be trusted raises ``Refusal``; lesser problems are warnings.
+    Args:
+        image: A file, DICOM folder or zip, or a SimpleITK or nibabel image. Without it, only shape is measured.
+        mask: A label map, DICOM SEG or RTSTRUCT, in the same forms.
+        settings: A name, a file, or a dict of radcore's or pyradiomics' settings.
+        label: The region's number or name, in a mask that holds several.
+        series: The series, in an image that holds several.
+        pixel_size: In mm, or a width and a height, for a 2D image whose file gives none.
+        engine: "native", or "pyradiomics" if that is installed.
     """
     if mask is None:
         raise Refusal("no-input", "", "No mask is given.", "Give an image and its mask, or mask= alone for its shape.")
-    chosen = load_by_series(os.fspath(settings) if isinstance(settings, os.PathLike) else settings)
+    chosen = load_by_series(settings)
     result = measure_files(
-        MeasurementPlan(engine=engine).with_settings(shape_only(chosen) if image is None else chosen),
+        MeasurementPlan(engine=engine).with_settings(_shape_only(chosen) if image is None else chosen),
         RegionFiles(image, mask, series, label, read_pixel_size(pixel_size)),
     )
     warn_of(result.findings)
     return dict(result.values)
 
 
-def shape_only(by_series: Mapping[str, Settings]) -> dict[str, Settings]:
+@dataclass(frozen=True)
+class ExtractionRequest:
+    """What a user asked for, before it is known whether the masks come with images."""
+
+    plan: MeasurementPlan
+    by_series: Mapping[str, Settings]
+
+    @classmethod
+    def of(
+        cls, settings: SettingsBySeries, engine: str, enhancement: str | Sequence[str] | None
+    ) -> "ExtractionRequest":
+        from radcore.features.version import check_engine, engine_version
+
+        check_engine(engine)
+        by_series = load_by_series(None) | load_by_series(settings)
+        plan = parse(MeasurementPlan, {"engine": engine, "enhancement": enhancement_between(enhancement)}, "Extraction")
+        return cls(plan.changed(engine_version=engine_version(engine)), by_series)
+
+    def plan_for(self, has_images: bool, report: Callable[[Iterable[Finding]], object]) -> MeasurementPlan:
+        if has_images:
+            return self.plan.with_settings(self.by_series)
+        if self.plan.enhancement:
+            raise Refusal("no-image", "--enhancement", "It compares intensities, and no image is given.")
+        report([Finding("shape-only", Severity.NOTE, "", "No image is given, so only shape is measured.")])
+        return self.plan.with_settings(_shape_only(self.by_series))
+
+
+def _shape_only(by_series: Mapping[str, Settings]) -> dict[str, Settings]:
     """The settings as they apply to masks without images."""
     from radcore.features.adapting import for_mask_alone
 

@@ -9,6 +9,7 @@ from radcore.domain.regions import RoiKey
 from radcore.imaging.pairs import Pair, each_label, with_siblings
 from radcore.imaging.pixel_size import PixelSize
 from radcore.services.upload.manifest import read_manifest
+from radcore.tables.read import TableSource
 from radcore.tables.roles import Role, find_role
 from radcore.tables.write import Cell
 
@@ -47,12 +48,12 @@ class Worklist:
         return replace(self, pairs=[pair for _, pair in split], carried=carried)
 
 
-def listed_worklist(path: Path) -> Worklist:
-    manifest = read_manifest(path.absolute())
+def listed_worklist(source: TableSource) -> Worklist:
+    manifest = read_manifest(source)
     table = manifest.table
     carried = {column: manifest.cells(column) for column in table.header}
     lesion = find_role(table, Role.LESION) or "lesion"
-    return Worklist(manifest.pairs, carried, path.absolute().parent, manifest.findings, lesion)
+    return Worklist(manifest.pairs, carried, manifest.folder, manifest.findings, lesion)
 
 
 def single_worklist(image: Path | None, mask: Path) -> Worklist:

@@ -15,9 +15,10 @@ from radcore.predict.assess import Assessment, Consent, assess
 from radcore.predict.columns import risk_columns
 from radcore.predict.entries import Entry, typed_entries
 from radcore.predict.model_file import read_model
+from radcore.report.notebook import Shown, in_brief, plotted
 from radcore.schemas.model import Model
 from radcore.schemas.plan import enhancement_between
-from radcore.schemas.settings_files import SettingsSource, load_by_series
+from radcore.schemas.settings_files import SettingsBySeries, load_by_series
 from radcore.services.scoring.case import blank_case
 from radcore.services.scoring.inputs import cohort_inputs, model_inputs
 from radcore.services.scoring.sources import files_case, table_case
@@ -26,28 +27,33 @@ from radcore.tables.read import Joined, TableSource, joined_sources, read_joined
 
 if TYPE_CHECKING:
     import pandas as pd
+    from plotly.graph_objects import Figure
+
+    from radcore.report.document import Document
 
 
-@dataclass(frozen=True, eq=False)
-class LoadedModel:
+@dataclass(frozen=True, eq=False, repr=False)
+class LoadedModel(Shown):
     """A model, ready to predict. ``model`` holds its card, its inputs and its validated performance."""
 
     model: Model
-    training_lists: tuple[TrainingList, ...] = field(default=(), kw_only=True, repr=False)
+    training_lists: tuple[TrainingList, ...] = field(default=(), kw_only=True)
 
     def predict(self, table: "TableSource | None" = None, **options: Any) -> "pd.DataFrame":
         """A row for each lesion, as ``radcore predict`` writes it. A withheld risk is NaN, and ``error`` says why.
 
-        The options are those of ``assess``.
+        Args:
+            table: A DataFrame or a file with the model's inputs. Without it, one case is scored.
+            options: Those of ``assess``, such as ``image``, ``mask`` and ``values``.
         """
         import pandas as pd
 
+        from radcore.tables.frames import with_types_of
+
         assessment, columns = self.assess(table, **options)
         frame = pd.DataFrame(columns)
-        if isinstance(table, pd.DataFrame) and len(table) == len(frame):
-            frame.index = table.index
-            for name in frame.columns.intersection(table.columns).difference(list(risk_columns(assessment))):
-                frame[name] = table[name].to_numpy()  # with their own types, not as text
+        if isinstance(table, pd.DataFrame):
+            frame = with_types_of(table, frame, risk_columns(assessment))
         warn_of(assessment.inputs.findings)
         return frame
 
@@ -68,10 +74,22 @@ class LoadedModel:
         fill_missing: bool = False,
         allow_far_outside: bool = False,
     ) -> tuple[Assessment, dict[str, Sequence[Any]]]:
-        """The assessment, and its table by column. ``values`` hold for every row, over the table and the images.
+        """The assessment with its reasons and warnings, and the columns of ``predict``'s table.
 
-        For a model of several series, ``image`` and what follows it are mappings by series. One mask serves them all.
-        A Cox model gives the risk by ``horizon``, in the unit of its follow-up, or else by its first.
+        Args:
+            table: A DataFrame or a file with the model's inputs.
+            image: As in ``extract``. For a model of several series, this and the next five are dicts by series.
+            mask: As in ``extract``. One mask serves every series.
+            series: The series, in an image that holds several.
+            label: The region, in a mask that holds several.
+            modality: Such as "CT", for an image whose file does not say.
+            pixel_size: In mm, for a 2D image whose file gives none.
+            values: Clinical values by name, such as ``{"age": 44}``. They hold for every row, over the table's.
+            join: Tables to join by patient.
+            patient: The column of patients' ids.
+            horizon: For a Cox model, the time by which the risk is given. By default, its first.
+            fill_missing: Let the training cohort's typical values stand in for gaps.
+            allow_far_outside: Also give risks far outside the training data.
         """
         if isinstance(horizon, bool) or not isinstance(horizon, Real | None):
             raise Refusal(
@@ -110,15 +128,42 @@ class LoadedModel:
         }
         return assessment, carried | results
 
+    def plot_nomogram(
+        self, ranges: Mapping[str, tuple[float, float]] | None = None, horizons: Sequence[float] = ()
+    ) -> "Figure":
+        """The nomogram, as a Plotly figure.
+
+        Args:
+            ranges: The ends of axes by name, such as ``{"age": (15, 65)}``. By default they cover the training cohort.
+            horizons: For a Cox model, the times that get a risk axis. By default, its own.
+        """
+        from radcore.features.catalogue import with_plain_names
+        from radcore.figures.nomogram import nomogram_chart
+        from radcore.predict.nomogram_layout import lay_out
+
+        return plotted(nomogram_chart(lay_out(with_plain_names(self.model), ranges, horizons)))
+
+    def _in_brief(self) -> str:
+        return in_brief(f"risk of {self.model.card.event}, in {self.model.card.made_for}", self.model.synthetic)
+
+    def _summary(self) -> "Document":
+        from radcore.report.cards import card_blocks
+        from radcore.report.document import Document
+
+        return Document(self.model.card.title, card_blocks(self.model), synthetic=self.model.synthetic)
+
 
 def load_model(
     source: str | Path,
-    settings: SettingsSource | Mapping[str, SettingsSource] = None,
+    settings: SettingsBySeries = None,
     enhancement: str | Sequence[str] | None = None,
 ) -> LoadedModel:
-    """From a model.json, its folder or a shipped model's name.
+    """Opens a model, as a ``LoadedModel``.
 
-    ``settings`` and ``enhancement`` are for a model that records none. Enhancement "A,B" is B less A.
+    Args:
+        source: A model.json, its folder, or a shipped model's name.
+        settings: Those that its features were extracted with, for a model that records none.
+        enhancement: Its two series, as "A,B" for B less A, for a model that records none.
     """
     stated = load_by_series(settings) if settings else {}
     model = read_model(source).with_stated(stated, enhancement_between(enhancement))

@@ -127,8 +127,6 @@ def study_case(
         undefined = features.undefined_features(db, plan.method, {region.key: region.content for region in held})
         means, units = regions.mean_intensities(db, patient), overview.image_units(db, patient)
         bare = regions.bare_keys(db, patient)
-        trained = models.training_patients(db, key) if isinstance(key, int) else ()
-        erased = models.read_entry(db, key).erased_patients if isinstance(key, int) else 0
     findings, reasons = defaultdict[Place, list[Finding]](list), defaultdict[Place, dict[str, str]](dict)
     series_held = tuple(sorted({region.key.series for region in held if region.content}))
     read = set(match_series(model, series_held, chosen).values())
@@ -157,6 +155,16 @@ def study_case(
         means=means,
         lesion_findings=findings,
         undefined=reasons,
-        training_lists=(TrainingList(patients=trained, erased=erased),),
+        training_lists=(study_training_list(study, key),),
         synthetic=info.synthetic,
     )
+
+
+def study_training_list(study: Study, key: int | str) -> TrainingList:
+    """The study's patients that a model learnt from. A shipped model has none."""
+    if not isinstance(key, int):
+        return TrainingList(patients=())
+    with study.reading() as db:
+        return TrainingList(
+            patients=models.training_patients(db, key), erased=models.read_entry(db, key).erased_patients
+        )

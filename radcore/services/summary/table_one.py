@@ -34,9 +34,23 @@ def summarize(
     ignore: str | Sequence[str] = (),
     join: Joined = None,
 ) -> "pd.DataFrame":
-    """Table 1 of a DataFrame or a file, in the groups of the column ``by``. Its ``attrs`` hold the footnote.
+    """Table 1, as a DataFrame whose ``attrs`` hold the footnote.
 
-    With the status ``outcome`` and its ``time``, it also has the events, the follow-up and the risk by each horizon.
+    Args:
+        table: A DataFrame or a file.
+        by: The column whose groups are compared.
+        outcome: The column of the status. With ``time``, it adds the events, the follow-up and the risks.
+        positive: The value that is the event.
+        time: The column of follow-up, as times or dates, which makes the outcome a time to an event.
+        horizons: The times by which risks are given, in the unit of ``time``.
+        time_unit: That of ``time``, if its name does not say: days, weeks, months or years.
+        competing: The status that rules the event out.
+        start: The date from which dates of follow-up count.
+        last_seen: The last visit, where only events have a time.
+        patient: The column of patients' ids.
+        variables: The columns to describe. By default, the clinical ones.
+        ignore: Columns to leave out.
+        join: Tables to join by patient.
     """
     import pandas as pd
 

@@ -3,10 +3,9 @@
 import hashlib
 import platform
 from collections.abc import Callable, Sequence
-from dataclasses import dataclass
 from importlib.metadata import version
 from pathlib import Path
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
 from threadpoolctl import threadpool_limits
 
@@ -24,60 +23,15 @@ from radcore.schemas.recipe import Recipe, load_recipe
 from radcore.schemas.run import TrainingRun
 from radcore.services.pools.workers import Workers
 from radcore.services.reports.drawing import drawing_ahead
-from radcore.services.scoring.loaded import LoadedModel
-from radcore.services.training.run_files import (
-    RUN_FILES,
-    fold_columns,
-    metrics_of,
-    prediction_columns,
-    training_list,
-    write_run,
-)
+from radcore.services.training.run_files import RUN_FILES, training_list, write_run
+from radcore.services.training.trained import TrainedModel
 from radcore.tables.conditions import Where
 from radcore.tables.dataset import build_dataset, follow_up_findings
 from radcore.tables.follow_up import time_request
 from radcore.tables.outputs import check_folder
 from radcore.tables.read import Joined, TableSource, joined_sources
 
-if TYPE_CHECKING:
-    import pandas as pd
-
 LIBRARIES = "numpy", "scipy", "numba", "scikit-learn", "statsmodels", "SimpleITK", "nibabel", "pydicom"
-
-
-@dataclass(frozen=True, eq=False)
-class TrainedModel(LoadedModel):
-    """A model that is ready to predict, with the run that made and validated it."""
-
-    run: TrainingRun
-    dataset: Dataset
-
-    @property
-    def auc(self) -> float:
-        return self.run.auc
-
-    @property
-    def metrics(self) -> dict[str, Any]:
-        """As in ``metrics.json``."""
-        return metrics_of(self.run)
-
-    @property
-    def predictions(self) -> "pd.DataFrame":
-        """As in ``predictions.csv``."""
-        import pandas as pd
-
-        return pd.DataFrame(prediction_columns(self.run))
-
-    @property
-    def folds(self) -> "pd.DataFrame":
-        """Who was held out when, as in ``folds.csv``."""
-        import pandas as pd
-
-        return pd.DataFrame(fold_columns(self.run))
-
-    def save(self, folder: str | Path) -> None:
-        """Writes what ``radcore train`` writes."""
-        write_run(self.run, self.dataset, Path(folder))
 
 
 def train(
@@ -115,7 +69,43 @@ def train(
     on_findings: Callable[[Sequence[Finding]], None] = warn_of,
     **validation: Any,
 ) -> TrainedModel:
-    """``radcore train`` for a DataFrame or a file. Other keywords, such as ``permutations``, change the validation."""
+    """Trains and validates a recipe, as ``radcore train`` does, and gives a ``TrainedModel``.
+
+    Args:
+        table: A DataFrame or a file, with a row for each lesion.
+        outcome: The column to predict, or that of the status.
+        positive: The value that is the event. By default, 1 or yes.
+        event_name: The words after "Risk of".
+        time: The column of follow-up, as times or dates, which makes the outcome a time to an event.
+        horizons: The times by which risks are given, in the unit of ``time``.
+        time_unit: That of ``time``, if its name does not say: days, weeks, months or years.
+        competing: The status that rules the event out.
+        start: The date from which dates of follow-up count.
+        last_seen: The last visit, where only events have a time.
+        ignore_censoring: Train on a status as classes, though some follow-up ended early.
+        where: Conditions that choose rows, such as "sex=male" or ``{"stage": ["I", "II"]}``.
+        patient: The column of patients' ids.
+        clinical: The columns of the clinical variables.
+        features: A pattern for the features' columns, such as "original_*".
+        ignore: Columns to leave out.
+        join: Tables to join by patient.
+        per_patient: Whether the outcome is the patient's or the lesion's. By default the patient's, if lesions agree.
+        lesions: The lesion behind a patient's risk: "highest", "largest" or "mean".
+        enhancement: The two series, as "A,B", between which the table's enhancement was measured.
+        threshold: The risk from which to act, such as "20%".
+        recipe: A recipe's name or file. By default, "standard".
+        splines: Numbers whose effect may curve.
+        interactions: Pairs of variables, such as "age:sex".
+        knots: Of each spline, from 3 to 7.
+        seed: The same seed gives the same model.
+        jobs: The number of processes. By default, one for each core.
+        scheduler: The address of a Dask cluster to run on.
+        output: A folder for the model and its report.
+        progress: Takes the number done, the total and what is being done.
+        on_findings: Takes the notes and warnings. By default, warnings become Python's.
+        validation: Changes to the recipe's validation: ``scheme``, ``folds``, ``repeats``, ``test_share``,
+            ``test_from``, ``test_centres``, ``refits``, ``permutations``, ``statistic`` and ``audit``.
+    """
     chosen = load_recipe(recipe).with_terms(splines, interactions, knots).validated_by(**validation)
     act_from = read_threshold(threshold)
     if lesions is not None:

@@ -17,7 +17,7 @@ from radcore.imaging.pairs import Pair, with_siblings
 from radcore.imaging.pixel_size import PixelSize, read_pixel_size
 from radcore.imaging.sources import list_segments
 from radcore.tables.patients import role_text
-from radcore.tables.read import read_table
+from radcore.tables.read import TableSource, read_table
 from radcore.tables.roles import Role, find_key, find_role
 from radcore.tables.table import Table
 
@@ -38,6 +38,7 @@ class Manifest:
     table: Table
     pairs: list[Pair]
     findings: tuple[Finding, ...]
+    folder: Path
 
     def cells(self, column: str) -> list[str]:
         """As typed, but for decimal commas: beside features with points, 1,250 would not read as one and a quarter."""
@@ -71,11 +72,11 @@ def may_list_files(table: Table) -> bool:
     return bool(_first(table, _IMAGE_COLUMNS)) and not table.find(FINGERPRINT)
 
 
-def read_manifest(path: str | os.PathLike[str]) -> Manifest:
-    """One with a column of masks."""
-    if not _first(table := read_table(path), _MASK_COLUMNS):
+def read_manifest(source: TableSource) -> Manifest:
+    """One with a column of masks. Relative paths start beside its file, or else at the working directory."""
+    if not _first(table := read_table(source), _MASK_COLUMNS):
         raise _missing_column(table, "mask")
-    return manifest_of(table, Path(path).parent)
+    return manifest_of(table, Path(source).absolute().parent if isinstance(source, str | os.PathLike) else Path.cwd())
 
 
 def manifest_of(table: Table, folder: Path, within: Path | None = None) -> Manifest:
@@ -101,7 +102,7 @@ def manifest_of(table: Table, folder: Path, within: Path | None = None) -> Manif
     column, findings = _label_column(table, readable)
     if column:
         pairs = [replace(pair, label=label or None) for pair, label in zip(pairs, table.text(column), strict=True)]
-    return Manifest(table, with_siblings(pairs), (*table.findings, *findings))
+    return Manifest(table, with_siblings(pairs), (*table.findings, *findings), folder)
 
 
 def _missing_column(table: Table, name: str) -> Refusal:
