@@ -36,6 +36,7 @@ FOR_READERS = [
     "export_report",
     "export_rows",
     "export_validation",
+    "exported_mask",
     "extraction_status",
     "facets_of",
     "feature_table",
