@@ -7,7 +7,6 @@ import pytest
 import radcore
 from radcore.domain.columns import FINGERPRINT
 from radcore.schemas.settings_files import load_settings
-from radcore.services.extraction.in_study import extract_missing
 from radcore.services.pools.workers import Workers
 from radcore.services.studies.lifecycle import audit_trail
 from radcore.services.training.in_study import train_study
@@ -83,9 +82,7 @@ def test_mistyped_options_are_refused(cases, options, words):
 @pytest.mark.filterwarnings("ignore::UserWarning")
 def test_a_study_gives_its_tables_and_models():
     study = small_study(16)
-    with Workers(1) as workers:
-        extract_missing(study, workers)
-    train_study(study, quick_recipe())
+    train_study(study, Workers(1), recipe=quick_recipe())
     opened = radcore.open_study("small STUDY")
     assert repr(opened) == "<OpenStudy: Small study; 16 patients, 1 model; synthetic data>"
     assert "Synthetic" in opened._repr_html_()
