@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from radcore.report.methods import reproduction_blocks
+from radcore.report.reproduction import reproduction_blocks
 from radcore.schemas.recipe import load_recipe
 from radcore.services.reports.results import table_results
 from radcore.services.studies.case_changes import exclude_patient
