@@ -35,7 +35,7 @@ def test_the_centres_of_the_lung_cancers_are_said_to_be_confounded(page, url):
     start_study(page, url)
     upload(page, folder, {"Outcome": "surv2yr"})
     dataset = study_dataset(study_shown(page))
-    assert (len(dataset), dataset.labels.sum()) == (976, 524)
+    assert (len(dataset), dataset.labels.sum()) == (973, 523)  # three of the 976 rows have no features
     assert not [name for name in dataset.feature_names if name.startswith(("logit", "general"))]
     open_page(page, "Cases and quality")
     expect(page.get_by_text("The centre is confounded with the outcome")).to_be_visible()

@@ -14,6 +14,7 @@ from radcore.ui.server.downloads import DOWNLOAD_ROUTE
 
 
 def render(_):
+    st.write("The contours of one node.")  # a browser test waits for an element, which a popover alone is not
     folder, sources = Path(sys.argv[-1]), {"arterial": "dicom", "T2*/late": "image.nii.gz"}
     loaded = {series: load_region(folder / name, folder / "mask.nii.gz") for series, name in sources.items()}
     contours = {series: Contour(one[1], MaskOrigin.DRAWN) for series, one in loaded.items()}
