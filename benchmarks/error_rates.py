@@ -17,7 +17,7 @@ from benchmarks.timing import print_table
 from radcore.domain.dataset import Dataset, Outcome
 from radcore.domain.variables import Variable
 from radcore.modelling.cohort import TrainingCohort
-from radcore.modelling.comparison import Answer, answer
+from radcore.modelling.comparison import AddedValue, answer
 from radcore.modelling.validation import apparent_on
 from radcore.schemas.model import CLINICAL, COMBINED, RADIOMICS, SIZE
 from radcore.schemas.recipe import load_recipe
@@ -83,7 +83,7 @@ def measured(recipe: str, setting: Setting, seed: int) -> tuple[float, ...]:
     truth = {name: apparent_on(fresh, run.model.predictors[name]).concordance for name in setting.question}
     gap = next(one for one in run.differences if (one.role, one.baseline) == setting.question)
     said, (low, high), gain = answer(gap, run.compared), run.compared[role].auc_ci, truth[role] - truth[baseline]
-    claims = said is Answer.ADDS, said is Answer.WORSE, said is Answer.TOO_FEW
+    claims = said is AddedValue.ADDS, said is AddedValue.WORSE, said is AddedValue.TOO_FEW
     return gain, *claims, low <= truth[role] <= high, gap.ci[0] <= gain <= gap.ci[1]
 
 

@@ -6,7 +6,7 @@ import numpy as np
 from numpy.typing import NDArray
 from scipy import ndimage
 
-from radcore.contouring.frame import CELLS, Floats, Frame
+from radcore.contouring.frame import CELLS, Floats, StrokeFrame
 from radcore.contouring.network import WEIGHTS, cell_logits, grey_channels, place_channels
 from radcore.contouring.strokes import Strokes, frame_of
 from radcore.domain.findings import Refusal
@@ -40,7 +40,7 @@ def box_needed(geometry: Geometry, strokes: Strokes, slice_axis: int | None = No
     return _box_of(frame_of(strokes, geometry, slice_axis), geometry, (slice(0, CELLS),) * 3)
 
 
-def _box_of(frame: Frame, geometry: Geometry, cells: tuple[slice, ...]) -> Box:
+def _box_of(frame: StrokeFrame, geometry: Geometry, cells: tuple[slice, ...]) -> Box:
     """The voxels around those cells and their neighbours."""
     ends = corners([side.start - 1 for side in cells], [side.stop + 1 for side in cells])
     indices = geometry.indices(frame.offsets(ends) @ frame.axes + frame.centre)
@@ -48,7 +48,7 @@ def _box_of(frame: Frame, geometry: Geometry, cells: tuple[slice, ...]) -> Box:
     return box_between(start, np.clip(np.ceil(indices.max(axis=0)) + 1, start + 1, geometry.shape))
 
 
-def _cell_means(voxels: NDArray, geometry: Geometry, frame: Frame) -> Floats:
+def _cell_means(voxels: NDArray, geometry: Geometry, frame: StrokeFrame) -> Floats:
     """Beyond its edge, the scan is taken to go on unchanged. A cell with no value takes the lowest one."""
     widths = 2.4 * frame.offsets([CELLS / 2] * 3)
     taps = np.clip(np.rint(widths / frame.voxel_size(geometry)), 1, _MOST_TAPS).astype(int)
@@ -64,7 +64,7 @@ def _cell_means(voxels: NDArray, geometry: Geometry, frame: Frame) -> Floats:
     return np.nan_to_num(means, nan=np.nanmin(means))
 
 
-def _under_stroke(logits: Floats, frame: Frame) -> Floats:
+def _under_stroke(logits: Floats, frame: StrokeFrame) -> Floats:
     """Keeps what touches the first stroke, between the second one's ends. Some of the first is always inside."""
     if frame.height:
         heights = np.abs(frame.offsets(np.arange(CELLS)[:, None])[:, :1, None]) / frame.height
@@ -75,7 +75,7 @@ def _under_stroke(logits: Floats, frame: Frame) -> Floats:
     return np.where((parts == 0) | np.isin(parts, touched), logits, _OUTSIDE)
 
 
-def _on_grid(logits: Floats, frame: Frame, geometry: Geometry) -> tuple[NDArray[np.bool_], Box]:
+def _on_grid(logits: Floats, frame: StrokeFrame, geometry: Geometry) -> tuple[NDArray[np.bool_], Box]:
     box = _box_of(frame, geometry, ndimage.find_objects((logits > 0).astype(np.uint8))[0])
     part = geometry.cropped(box)
     knots = [np.linspace(0, size - 1, min(size, _MOST_KNOTS)) for size in part.shape]

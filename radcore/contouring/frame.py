@@ -24,7 +24,7 @@ _UNKNOWN_EXTENT = (0.05, 0.15)  # reaches 1.8 stroke lengths to each side
 
 
 @dataclass(frozen=True, eq=False)
-class Frame:
+class StrokeFrame:
     """Lengths are in millimetres. The rows of ``axes`` run across the slices, across the stroke, and along it."""
 
     centre: Floats

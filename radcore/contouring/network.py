@@ -9,7 +9,7 @@ from typing import Any
 import numpy as np
 from numpy.lib.stride_tricks import sliding_window_view
 
-from radcore.contouring.frame import CELLS, Floats, Frame
+from radcore.contouring.frame import CELLS, Floats, StrokeFrame
 from radcore.domain.resources import MODELS_FOLDER
 
 WEIGHTS = MODELS_FOLDER / "assistant" / "weights.npz"
@@ -36,7 +36,7 @@ def u_net(grey: Any, place: Any, layer: Callable[[str, Any], Any]) -> Any:
     return _unfolded(layer("logits", layer("head", fine)))[..., 0]
 
 
-def grey_channels(box: Floats, frame: Frame) -> Floats:
+def grey_channels(box: Floats, frame: StrokeFrame) -> Floats:
     """Each cell's difference from the level under the stroke, in three windows that need no unit."""
     layers = frame.stroke_cells[0]
     difference = box - np.median(box[frame.stroke_cells])
@@ -48,7 +48,7 @@ def grey_channels(box: Floats, frame: Frame) -> Floats:
     return np.moveaxis(1.5 * np.tanh(difference.astype(np.float32) / windows[:, None, None, None]), 0, -1)
 
 
-def place_channels(frame: Frame, voxel_size: Floats) -> Floats:
+def place_channels(frame: StrokeFrame, voxel_size: Floats) -> Floats:
     """Where each block of eight cells lies against the strokes, and how coarse the scan is for this lesion."""
     offsets = frame.offsets(np.arange(0.5, CELLS, 2)[:, None])
     z, y, x = np.ix_(*np.abs(offsets / (frame.height or frame.length, frame.length, frame.length)).T * 2)

@@ -4,7 +4,7 @@ from typing import Any
 
 import numpy as np
 
-from radcore.contouring.frame import Floats, Frame
+from radcore.contouring.frame import Floats, StrokeFrame
 from radcore.domain.findings import Refusal
 from radcore.domain.geometry import Geometry
 from radcore.imaging.grids import extent_text
@@ -16,7 +16,7 @@ _LEAST_SLOPE = 0.25  # of the second stroke against the first one's slice, as a 
 _LPS_IN_MM = "Give its ends in millimetres, in the patient's LPS coordinates."
 
 
-def frame_of(strokes: Strokes, geometry: Geometry, slice_axis: int | None = None) -> Frame:
+def frame_of(strokes: Strokes, geometry: Geometry, slice_axis: int | None = None) -> StrokeFrame:
     """The frame of strokes that fit the scan. ``slice_axis`` is the array axis across the first one's slice."""
     first, *others = ends = _as_points(strokes)
     subjects = ("The first stroke", "The second stroke") if others else ("The stroke",)
@@ -26,7 +26,7 @@ def frame_of(strokes: Strokes, geometry: Geometry, slice_axis: int | None = None
     axis = _likeliest_axis(first, second, geometry) if slice_axis is None else slice_axis
     if abs(_direction(first) @ geometry.axes[axis]) > 0.8:
         raise Refusal("bad-stroke", subjects[0], "It runs across the slices.", "Draw it within one slice.")
-    frame = Frame.around(first, np.array(geometry.axes[axis]), second)
+    frame = StrokeFrame.around(first, np.array(geometry.axes[axis]), second)
     if second is not None:
         _check_second(second, frame, geometry)
     return frame
@@ -80,7 +80,7 @@ def _likeliest_axis(first: Floats, second: Floats | None, geometry: Geometry) ->
     return int(max(level, key=lambda axis: (crossed[axis], thickness[axis], *np.abs(axes[axis, ::-1]))))
 
 
-def _check_second(second: Floats, frame: Frame, geometry: Geometry) -> None:
+def _check_second(second: Floats, frame: StrokeFrame, geometry: Geometry) -> None:
     remedy = "Draw it in another plane, through the same lesion, from its first slice to its last."
     if abs(_direction(second) @ frame.axes[0]) < _LEAST_SLOPE:
         raise Refusal("bad-stroke", "The second stroke", "It does not run across the first one's slice.", remedy)

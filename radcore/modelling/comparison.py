@@ -171,7 +171,7 @@ def _difference(role: str, baseline: str, areas: Mapping[str, Auc], one_test_set
     return Difference(role=role, baseline=baseline, difference=gap.value, ci=_interval(gap, least=-1), p=p)
 
 
-class Answer(StrEnum):
+class AddedValue(StrEnum):
     """What the paired test says of radiomics beside a baseline."""
 
     ADDS = "Radiomics adds to {}"
@@ -180,14 +180,14 @@ class Answer(StrEnum):
     NO_EVIDENCE = "There is no evidence that radiomics adds to {}"
 
 
-def answer(gap: Difference, compared: Mapping[str, Compared]) -> Answer:
+def answer(gap: Difference, compared: Mapping[str, Compared]) -> AddedValue:
     if gap.p < SIGNIFICANCE and gap.difference < 0:
-        return Answer.WORSE
+        return AddedValue.WORSE
     low, high = compared[gap.role].concordance_ci
     if gap.p < SIGNIFICANCE and low > 0.5:  # to beat what is below chance shows nothing
-        return Answer.ADDS
+        return AddedValue.ADDS
     # With few patients a recipe often keeps no feature, and then two models agree closely whatever the truth.
-    return Answer.TOO_FEW if gap.ci[1] >= USEFUL_GAIN or high - low > _WIDE else Answer.NO_EVIDENCE
+    return AddedValue.TOO_FEW if gap.ci[1] >= USEFUL_GAIN or high - low > _WIDE else AddedValue.NO_EVIDENCE
 
 
 def verdict(compared: Mapping[str, Compared], differences: Sequence[Difference], measure: str) -> str:
@@ -216,7 +216,7 @@ def verdict(compared: Mapping[str, Compared], differences: Sequence[Difference],
 
 
 def _why_unproven(gap: Difference, compared: Mapping[str, Compared]) -> str:
-    is_unproven = gap.p < SIGNIFICANCE and answer(gap, compared) not in (Answer.ADDS, Answer.WORSE)
+    is_unproven = gap.p < SIGNIFICANCE and answer(gap, compared) not in (AddedValue.ADDS, AddedValue.WORSE)
     return ", since the better model may itself be no better than chance" if is_unproven else ""
 
 

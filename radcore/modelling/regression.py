@@ -10,7 +10,7 @@ from radcore.domain.follow_up import FollowUp
 from radcore.modelling.multinomial import fit_multinomial, multinomial_likelihood
 from radcore.modelling.ridge import principal_axes, tuned_ridge
 from radcore.modelling.sample import Sample
-from radcore.modelling.shrinkage import Layout, posterior
+from radcore.modelling.shrinkage import CoefficientLayout, posterior
 from radcore.schemas.steps import LastPenalty
 from radcore.stats.cox import PartialLikelihood, Ties, fit_cox
 from radcore.stats.logistic import fit_logistic
@@ -82,7 +82,7 @@ def _under_prior(x: Floats, sample: Sample, score_sds: Floats, design_effect: fl
     if sample.follow_up is not None:
         return _cox_under_prior(x, sample.follow_up, score_sds, design_effect)
     likelihood = partial(multinomial_likelihood, np.column_stack([np.ones(len(x)), x]), sample.labels, sample.classes)
-    layout = Layout(sample.classes - 1, 1, x[:, : x.shape[1] - len(score_sds)], score_sds)
+    layout = CoefficientLayout(sample.classes - 1, 1, x[:, : x.shape[1] - len(score_sds)], score_sds)
     mean, covariance = posterior(likelihood, layout, design_effect)
     return Solution(mean[:, 0], mean[:, 1:] * x.any(axis=0), 0.0, False, covariance=covariance)
 
@@ -96,7 +96,7 @@ def _cox_under_prior(x: Floats, follow_up: FollowUp, score_sds: Floats, design_e
     # The slight ridge keeps aliased columns.
     likelihood = PartialLikelihood(x, follow_up.times, follow_up.events, ties=ties_of(follow_up), ridge=1e-12)
     terms = x[:, likelihood.kept[likelihood.kept < x.shape[1] - len(score_sds)]]
-    layout = Layout(1, 0, terms, score_sds[: len(likelihood.kept) - terms.shape[1]], _HAZARD_SCALE)
+    layout = CoefficientLayout(1, 0, terms, score_sds[: len(likelihood.kept) - terms.shape[1]], _HAZARD_SCALE)
     found = posterior(likelihood.at, layout, design_effect)
     covariance = np.pad(likelihood.to_original @ found.covariance @ likelihood.to_original.T, (1, 0))
     return Solution(np.zeros(1), found.mean @ likelihood.to_original.T, 0.0, False, covariance=covariance)

@@ -22,7 +22,7 @@ _MOST_STEPS, _SETTLED = 50, 1e-8
 _LONGEST_STEP = 2.0
 
 
-class Layout(NamedTuple):
+class CoefficientLayout(NamedTuple):
     """The coefficients: for each of ``predictors`` linear predictors, any intercept, the terms and the Rad-scores."""
 
     predictors: int
@@ -37,7 +37,9 @@ class Posterior(NamedTuple):
     covariance: Floats  # of the flattened coefficients
 
 
-def posterior(likelihood: Callable[[Floats], Point], layout: Layout, design_effect: float = 1.0) -> Posterior:
+def posterior(
+    likelihood: Callable[[Floats], Point], layout: CoefficientLayout, design_effect: float = 1.0
+) -> Posterior:
     """The posterior of standardised columns' coefficients. So many rows count as one as ``design_effect`` says.
 
     The likelihood is taken as normal about the posterior mean, so a width costs no pass over the rows.
@@ -64,7 +66,7 @@ def posterior(likelihood: Callable[[Floats], Point], layout: Layout, design_effe
     return Posterior(mean.reshape(layout.predictors, -1), covariance)
 
 
-def _priors(layout: Layout) -> tuple[Floats, Floats, Floats]:
+def _priors(layout: CoefficientLayout) -> tuple[Floats, Floats, Floats]:
     """For each pair of widths: the precision matrix, the centre, and the log prior with the normal's constant."""
     count, intercepts, term_columns, score_sds, scale = layout
     terms = term_columns.shape[1]

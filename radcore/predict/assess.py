@@ -97,7 +97,7 @@ class Risk:
 
 
 @dataclass(frozen=True)
-class Validated:
+class ValidationRisk:
     """The risk that the patient got in the model's validation."""
 
     kind: PredictionKind
@@ -121,7 +121,7 @@ class Assessment:
     deciding: Flags
     identity: tuple[str, int]
     background: tuple[tuple[str, str], ...] = ()
-    validated: Validated | None = None
+    validated: ValidationRisk | None = None
     masks: tuple[str, ...] = ()  # the version of each mask of a study that was measured
     contouring: str = ""  # how the contours were made, as a sentence
 

@@ -31,7 +31,7 @@ from radcore.tables.numeric import parse_column, read_matrix
 from radcore.tables.outcomes import NO_OUTCOME, read_outcome
 from radcore.tables.read import Joined, TableSource, read_joined
 from radcore.tables.regions import LISTED_ROWS
-from radcore.tables.roles import CONTEXT_ROLES, Role, find_role
+from radcore.tables.roles import CONTEXT_ROLES, ColumnRole, find_role
 from radcore.tables.table import Table
 
 
@@ -85,7 +85,7 @@ def build_dataset(
     unlabelled, known, labels = known[labels == NO_OUTCOME], known[labels != NO_OUTCOME], labels[labels != NO_OUTCOME]
     rows = _rows(lesions.table, known)
 
-    roles = {role: column for role in Role if role != Role.OUTCOME and (column := find_role(table, role))}
+    roles = {role: column for role in ColumnRole if role != ColumnRole.OUTCOME and (column := find_role(table, role))}
     taken = {*read, *clinical_columns, *roles.values(), *([table.require(patient)] if patient else [])}
     taken |= {column for column in rows.header if column in ignored or split_series(column)[1] in ignored}
     feature_names, matrix, feature_findings = _features(rows, taken, features, by_name=bool(names))
@@ -98,7 +98,7 @@ def build_dataset(
         remedy = "Name the clinical variables with --clinical."
         raise Refusal("no-predictors", table.name, "It has no numeric column to learn from.", remedy)
     values = [read_variable(rows, variable) for variable in variables]
-    heeded: dict[Role, str] = {role: column for role, column in roles.items() if column not in ignored}
+    heeded: dict[ColumnRole, str] = {role: column for role, column in roles.items() if column not in ignored}
     context, context_findings = _context(rows, heeded)
     patients = np.array(lesions.patients)[known]
     queries += [] if time else check_censoring(rows, outcome, ignore_censoring, patients.tolist())
@@ -213,16 +213,16 @@ def _features(
     return names, matrix, [*findings, Finding("features-taken", Severity.NOTE, table.name, message), *unused]
 
 
-def read_context(table: Table, role: Role, column: str) -> list[str]:
+def read_context(table: Table, role: ColumnRole, column: str) -> list[str]:
     """A column of scanners, centres or dates, with one spelling for each and nothing where it is missing."""
-    if role == Role.DATE:
+    if role == ColumnRole.DATE:
         return read_dates(table, column)
     levels = levels_of(table.text(column))
     indices, _ = parse_column(table, column, Variable(column, column, levels=levels))
     return ["" if np.isnan(index) else levels[int(index)] for index in indices]
 
 
-def _context(table: Table, roles: dict[Role, str]) -> tuple[dict[str, NDArray[np.str_]], list[Finding]]:
+def _context(table: Table, roles: dict[ColumnRole, str]) -> tuple[dict[str, NDArray[np.str_]], list[Finding]]:
     context, findings = {}, []
     for role in filter(roles.__contains__, CONTEXT_ROLES):
         try:

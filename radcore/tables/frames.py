@@ -10,7 +10,7 @@ from radcore.domain.columns import is_diagnostic
 from radcore.domain.findings import Refusal
 from radcore.tables.layout import distinct_names
 from radcore.tables.limits import check_shape
-from radcore.tables.roles import Role, find_key, find_role
+from radcore.tables.roles import ColumnRole, find_key, find_role
 from radcore.tables.table import Cells, Table, typed_cells
 from radcore.tables.write import Row
 
@@ -50,7 +50,7 @@ def to_frame(header: Sequence[str], rows: Iterable[Row]) -> pd.DataFrame:
     frame = pd.DataFrame(list(cells), columns=list(header))
     texts = frame.select_dtypes(exclude="number").replace("", None)
     names = Table("", {name: texts[name].fillna("").astype(str).tolist() for name in texts}, range(len(frame)))
-    ids = {find_key(names), *(find_role(names, role) for role in Role if role is not Role.OUTCOME)}
+    ids = {find_key(names), *(find_role(names, role) for role in ColumnRole if role is not ColumnRole.OUTCOME)}
     for name, column in texts.items():
         numbers = pd.to_numeric(column, errors="coerce")
         is_code = name in ids or is_diagnostic(str(name)) or any(map(_PADDED.match, names.text(str(name))))

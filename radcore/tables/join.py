@@ -11,7 +11,7 @@ from radcore.domain.findings import Finding, Refusal, Severity
 from radcore.domain.levels import level_key
 from radcore.domain.names import counted, folded, listed
 from radcore.domain.numerals import is_missing
-from radcore.tables.roles import Role, find_key, find_role, is_row_index
+from radcore.tables.roles import ColumnRole, find_key, find_role, is_row_index
 from radcore.tables.table import Cells, ColumnOrigin, Table, as_text, take_cells
 
 _ALL = 200  # ids listed in full in one message
@@ -100,7 +100,7 @@ def _key(table: Table, patient: str | None) -> str:
 
 
 def _lesions(table: Table, other: Table, other_ids: Sequence[str]) -> tuple[list[str], list[str]]:
-    lesion, other_lesion = find_role(table, Role.LESION), find_role(other, Role.LESION)
+    lesion, other_lesion = find_role(table, ColumnRole.LESION), find_role(other, ColumnRole.LESION)
     if lesion and other_lesion and len(set(other_ids)) < len(other_ids):
         return table.text(lesion), other.text(other_lesion)
     return [""] * len(table), [""] * len(other)

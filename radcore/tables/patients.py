@@ -6,7 +6,7 @@ from collections.abc import Sequence
 
 from radcore.domain.findings import Finding, Refusal, Severity
 from radcore.domain.names import folded, listed, name_key
-from radcore.tables.roles import Role, candidates, find_role, find_row_id
+from radcore.tables.roles import ColumnRole, candidates, find_role, find_row_id
 from radcore.tables.table import Table
 
 _LISTED_IDS = 50
@@ -15,10 +15,10 @@ _ROUNDED_ID = re.compile(r"\d([.,]\d+)?E\+\d\d")
 
 def read_patients(table: Table, patient: str | None = None) -> tuple[list[str], list[Finding]]:
     """Each row's patient: from the column named, or one whose name says so, or else an id that does not repeat."""
-    column = table.require(patient) if patient else find_role(table, Role.PATIENT)
+    column = table.require(patient) if patient else find_role(table, ColumnRole.PATIENT)
     if column:
         return _ids(table, column)
-    column = find_row_id(table) or find_role(table, Role.LESION)
+    column = find_row_id(table) or find_role(table, ColumnRole.LESION)
     if column is None or name_key(column).startswith("unnamed"):
         column = table.find("image") or column
     if column is None:
@@ -27,7 +27,7 @@ def read_patients(table: Table, patient: str | None = None) -> tuple[list[str], 
     repeated = _repeated(table, ids)
     if not repeated or name_key(column) == "image":
         return ids, findings
-    if centre := find_role(table, Role.CENTRE):
+    if centre := find_role(table, ColumnRole.CENTRE):
         qualified = [f"{site}/{text}" for site, text in zip(table.text(centre), ids, strict=True)]
         if not _repeated(table, qualified):
             message = (
@@ -43,14 +43,14 @@ def read_patients(table: Table, patient: str | None = None) -> tuple[list[str], 
     raise Refusal("patient-column-needed", table.place(column), message, remedy)
 
 
-def role_text(table: Table, role: Role) -> list[str]:
+def role_text(table: Table, role: ColumnRole) -> list[str]:
     column = find_role(table, role)
     return table.text(column) if column else [""] * len(table)
 
 
 def _repeated(table: Table, ids: Sequence[str]) -> list[str]:
     """Another series or another reader's mask of a lesion is not a repeat."""
-    counts = Counter(zip(ids, role_text(table, Role.SERIES), role_text(table, Role.READER), strict=True))
+    counts = Counter(zip(ids, role_text(table, ColumnRole.SERIES), role_text(table, ColumnRole.READER), strict=True))
     return list(dict.fromkeys(key[0] for key, count in counts.items() if count > 1))
 
 
@@ -64,7 +64,7 @@ def _ids(table: Table, column: str) -> tuple[list[str], list[Finding]]:
     if "" in texts:
         rows = listed(line for line, text in zip(table.lines, texts, strict=True) if not text)
         message, remedy = f"These rows have no id: {rows}.", "Fill in every row's id."
-        if column in candidates(table, Role.PATIENT):  # a blank there often means "the same as above"
+        if column in candidates(table, ColumnRole.PATIENT):  # a blank there often means "the same as above"
             raise Refusal("missing-id", table.place(column), message, remedy)
         message += " Each counts as a patient of its own."
         findings.append(Finding("missing-id", Severity.WARNING, table.place(column), message, remedy))

@@ -14,7 +14,7 @@ from radcore.domain.variables import Variable
 from radcore.tables.clinical import columns_for, describe_column
 from radcore.tables.dates import holds_dates
 from radcore.tables.remaining import reason_to_leave_out
-from radcore.tables.roles import Role, candidates, find_key, find_role
+from radcore.tables.roles import ColumnRole, candidates, find_key, find_role
 from radcore.tables.table import Table
 from radcore.tables.time_columns import event_time_columns, propose_time
 
@@ -25,14 +25,14 @@ _USUAL_CLASSES = 6
 class Proposal:
     """``variables`` are those that radcore knows, ready to use; ``others`` are the rest that could be added."""
 
-    roles: Mapping[Role, str]
+    roles: Mapping[ColumnRole, str]
     variables: tuple[Variable, ...]
     others: tuple[Variable, ...]
 
 
 def propose_columns(table: Table) -> Proposal:
-    found = {role: find_role(table, role) for role in Role}
-    found |= {Role.PATIENT: find_key(table), Role.OUTCOME: _propose_outcome(table)}
+    found = {role: find_role(table, role) for role in ColumnRole}
+    found |= {ColumnRole.PATIENT: find_key(table), ColumnRole.OUTCOME: _propose_outcome(table)}
     roles = {role: column for role, column in found.items() if column}
     described = [variable for column, variable in describe_columns(table).items() if column not in roles.values()]
     bmi = CONCEPTS["bmi"].variable()
@@ -60,5 +60,5 @@ def _propose_outcome(table: Table) -> str | None:
 
     # A status such as "OS_event" says what it is beside its time, and an event's date beside the last visit.
     statuses = (column for column in table.header if is_status_column(column) and propose_time(table, column))
-    named = filter(is_outcome, chain(candidates(table, Role.OUTCOME), statuses))
+    named = filter(is_outcome, chain(candidates(table, ColumnRole.OUTCOME), statuses))
     return next(named, None) or next(iter(event_time_columns(table)), None)

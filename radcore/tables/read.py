@@ -15,7 +15,7 @@ from radcore.domain.numerals import is_missing
 from radcore.tables.delimited import read_delimited
 from radcore.tables.join import join_tables
 from radcore.tables.limits import check_bytes
-from radcore.tables.roles import Role, find_key, find_role
+from radcore.tables.roles import ColumnRole, find_key, find_role
 from radcore.tables.table import Table
 
 if TYPE_CHECKING:
@@ -107,7 +107,7 @@ def _from_sheets(name: str, sheets: dict[str, Table]) -> Table:
 
 def _is_glossary(title: str, sheet: Table, tables: Iterable[Table]) -> bool:
     """Whether a sheet lists the columns of another, or is named as if it did and lists no patients."""
-    if _GLOSSARY_TITLE.fullmatch(name_key(title)) and not find_role(sheet, Role.PATIENT):
+    if _GLOSSARY_TITLE.fullmatch(name_key(title)) and not find_role(sheet, ColumnRole.PATIENT):
         return True
     for other in (table for table in tables if table is not sheet):
         names = {*map(name_key, other.header), *other.bare_keys.values()}

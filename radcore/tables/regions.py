@@ -14,7 +14,7 @@ from radcore.domain.regions import RoiKey
 from radcore.tables.features import extracted_columns
 from radcore.tables.patients import read_patients, role_text
 from radcore.tables.provenance import read_provenance
-from radcore.tables.roles import Role
+from radcore.tables.roles import ColumnRole
 from radcore.tables.table import Table
 
 LISTED_ROWS = 50
@@ -38,9 +38,10 @@ def read_regions(table: Table, patient: str | None = None, keep_failed: bool = F
     """Rows whose extraction failed are left out with a warning, unless ``keep_failed``."""
     patients, findings = read_patients(table, patient)
     is_extracted = bool(extracted_columns(table))
-    lesions, blank = role_text(table, Role.LESION), [""] * len(table)
+    lesions, blank = role_text(table, ColumnRole.LESION), [""] * len(table)
     series, readers = (
-        _telling(table, role, patients, lesions) if is_extracted else blank for role in (Role.SERIES, Role.READER)
+        _telling(table, role, patients, lesions) if is_extracted else blank
+        for role in (ColumnRole.SERIES, ColumnRole.READER)
     )
     keys, repeated = _told_apart(table, list(map(RoiKey, patients, lesions, series, readers)))
     findings = [*table.findings, *findings, *repeated]
@@ -57,7 +58,7 @@ def read_regions(table: Table, patient: str | None = None, keep_failed: bool = F
     return Regions(table.take(rows), [keys[row] for row in rows], failed, tuple(findings))
 
 
-def _telling(table: Table, role: Role, patients: list[str], lesions: list[str]) -> list[str]:
+def _telling(table: Table, role: ColumnRole, patients: list[str], lesions: list[str]) -> list[str]:
     """A series or reader column counts only where it tells apart rows of one lesion."""
     spelling: dict[str, str] = {}
     texts = [spelling.setdefault(folded(text), text) for text in role_text(table, role)]

@@ -9,7 +9,7 @@ from radcore.domain.numerals import is_measured
 from radcore.tables.table import Table
 
 
-class Role(StrEnum):
+class ColumnRole(StrEnum):
     PATIENT = "patient"
     LESION = "lesion"
     SERIES = "series"
@@ -20,13 +20,13 @@ class Role(StrEnum):
     CENTRE = "centre"
 
 
-CONTEXT_ROLES = (Role.SCANNER, Role.CENTRE, Role.DATE)
+CONTEXT_ROLES = (ColumnRole.SCANNER, ColumnRole.CENTRE, ColumnRole.DATE)
 
 _ID = "(id|no|nr|num|number|code|identifier)"
 _PATIENT = "(patient|subject|participant|paziente|paciente)"
 # For each role, its spellings from the surest to the least sure.
 _SPELLINGS = {
-    Role.PATIENT: (
+    ColumnRole.PATIENT: (
         rf"({_PATIENT}|pat|pt|subj){_ID}|id{_PATIENT}|pid|patientenid",
         _PATIENT,
         r"mrn|medicalrecordnumber|u?subjid|person(id|identifier)|casesubmitterid",
@@ -34,34 +34,42 @@ _SPELLINGS = {
         rf"\w*{_PATIENT}(u?id|identifier|barcode|pseudonym)(anon\w*|[xy]|\d+)?",
         r"\w*patients?name|samplename",
     ),
-    Role.LESION: (
+    ColumnRole.LESION: (
         rf"(lesion|nodule|node|tumou?r|roi){_ID}",
         r"lesion|nodule|node|roi",
         r"\w*nameofroi|roiname|imagemaskname|imgdataroi",
     ),
-    Role.SERIES: (r"series(name)?", r"phase|sequence", "modality"),
-    Role.READER: (rf"(reader|rater|observer){_ID}?",),
-    Role.OUTCOME: (
+    ColumnRole.SERIES: (r"series(name)?", r"phase|sequence", "modality"),
+    ColumnRole.READER: (rf"(reader|rater|observer){_ID}?",),
+    ColumnRole.OUTCOME: (
         r"outcome|target|label|y|class",
         r"relapsed?|recurrence|recurred|malignant|malignancy|progression|respon(se|der)|\w*(mets|metastas[ie]s)",
         r"event|\w+event|death|dead|died|status|diagnosis|subtype|outcome\w+",
     ),
-    Role.DATE: (
+    ColumnRole.DATE: (
         r"(scan|study|ct|mri?|pet|imaging|exam|acquisition|series)date|dateof(scan|ct|mri|imaging|exam)",
         r"date|\w*infoseriesdate|imagestudydate",
     ),
-    Role.SCANNER: (
+    ColumnRole.SCANNER: (
         rf"(ct|mri?)?scanner({_ID}|model|name|type)?",
         r"manufacturermodelname|device",
         "manufacturer|vendor",
     ),
-    Role.CENTRE: (rf"(cent(re|er)|hospital|institution|clinic)({_ID}|name)?|site({_ID}|name)", "site"),
+    ColumnRole.CENTRE: (rf"(cent(re|er)|hospital|institution|clinic)({_ID}|name)?|site({_ID}|name)", "site"),
 }
 # An id that could be a patient's or a lesion's.
 _ROW_ID = re.compile(rf"id|case|sample|unnamed(0|column1)|(case|study|record|sample|exam|scan){_ID}")
 _BARE_ID = rf"{_ID}|index|idx|row|#|name|accession\w*|unnamed\w*|pat(ient)?key"
 _ANY_ID = re.compile(
-    "|".join((*_SPELLINGS[Role.PATIENT], *_SPELLINGS[Role.LESION], *_SPELLINGS[Role.READER], _ROW_ID.pattern, _BARE_ID))
+    "|".join(
+        (
+            *_SPELLINGS[ColumnRole.PATIENT],
+            *_SPELLINGS[ColumnRole.LESION],
+            *_SPELLINGS[ColumnRole.READER],
+            _ROW_ID.pattern,
+            _BARE_ID,
+        )
+    )
 )
 _PERSONAL = re.compile(
     rf"({_PATIENT}|pat|pt)?s?((full|first|last|family|given|middle|sur|fore|vor|nach)name|initials"
@@ -80,15 +88,17 @@ _MOST_ROWS_EACH = 20
 _TEXTURES = frozenset({"glcm", "cm", "glcm2d", "glcm3d"})  # whose "Id" is the inverse difference
 
 
-def candidates(table: Table, role: Role) -> list[str]:
+def candidates(table: Table, role: ColumnRole) -> list[str]:
     """The columns that their names propose for ``role``, the surest first."""
     spellings = map(re.compile, _SPELLINGS[role])
     return [column for spelling in spellings for column, key in table.bare_keys.items() if spelling.fullmatch(key)]
 
 
-def find_role(table: Table, role: Role) -> str | None:
+def find_role(table: Table, role: ColumnRole) -> str | None:
     found = candidates(table, role)
-    if role == Role.PATIENT and found[1:]:  # an anonymiser may have emptied the id and put a pseudonym in the name
+    if (
+        role == ColumnRole.PATIENT and found[1:]
+    ):  # an anonymiser may have emptied the id and put a pseudonym in the name
         found.sort(key=lambda column: len(set(table.text(column))) < 2)
     return next(iter(found), None)
 
@@ -113,7 +123,7 @@ def _other_id(table: Table) -> str | None:
 
 def find_key(table: Table) -> str | None:
     """The column by which a table's patients are matched with another's."""
-    key = find_role(table, Role.PATIENT) or find_row_id(table)
+    key = find_role(table, ColumnRole.PATIENT) or find_row_id(table)
     return None if key and is_row_index(table, key) else key
 
 

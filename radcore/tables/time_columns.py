@@ -19,7 +19,7 @@ from radcore.domain.target import TimeRequest
 from radcore.tables.dates import holds_dates
 from radcore.tables.follow_up import holds_event_times, last_visits, spells_no_event
 from radcore.tables.numeric import is_numeric
-from radcore.tables.roles import Role, find_role, is_identifier, is_personal
+from radcore.tables.roles import ColumnRole, find_role, is_identifier, is_personal
 from radcore.tables.table import Table
 
 
@@ -51,7 +51,7 @@ def request_for(table: Table, outcome: str, time: str) -> TimeRequest:
     dated = holds_dates(table, time)
     visits = last_visits(table, time) if may_need_last_visit(table, outcome, time) else []
     starts = [column for column in table.header if is_start_date(column) and holds_dates(table, column)]
-    start = next(iter(starts), None) or find_role(table, Role.DATE)
+    start = next(iter(starts), None) or find_role(table, ColumnRole.DATE)
     return TimeRequest(
         time,
         None if dated else unit_of_time(time) or None,

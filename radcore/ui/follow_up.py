@@ -13,7 +13,7 @@ from radcore.domain.target import Target, TimeRequest
 from radcore.tables.dates import holds_dates
 from radcore.tables.follow_up import holds_event_times, usual_event
 from radcore.tables.outcomes import MAX_CLASSES
-from radcore.tables.roles import Role
+from radcore.tables.roles import ColumnRole
 from radcore.tables.table import Table
 from radcore.tables.time_columns import event_time_columns, may_need_last_visit, propose_time, request_for
 from radcore.ui.choices import Unanswered, one_of
@@ -22,7 +22,7 @@ from radcore.ui.text import plain
 
 _OF_DATES = "months"  # the unit that is proposed for them
 _ANY_VALUE = "Any value"
-_TITLES = {Role.DATE.value: "Date of the scan"}
+_TITLES = {ColumnRole.DATE.value: "Date of the scan"}
 
 
 def places_in(container: DeltaGenerator, across: int) -> Iterator[DeltaGenerator]:

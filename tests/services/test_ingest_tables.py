@@ -16,7 +16,7 @@ from radcore.services.studies.cohort import study_cohort, study_dataset
 from radcore.services.studies.lifecycle import create_study
 from radcore.tables.dataset import build_dataset
 from radcore.tables.proposals import Proposal
-from radcore.tables.roles import Role
+from radcore.tables.roles import ColumnRole
 from tests.support.imports import add_regions, as_proposed, import_clinical, import_features
 from tests.support.studies import clinical_table, patient_id, small_scan, small_study
 
@@ -134,7 +134,7 @@ def test_the_outcome_can_be_changed_and_never_predicts_itself():
 def test_a_column_first_taken_as_a_feature_is_none_once_it_is_the_outcome():
     study, table = create_study("Table"), feature_table().rename(columns={"relapse": "grew"})
     import_features(study, table)
-    import_clinical(study, table, Proposal({Role.PATIENT: "patient", Role.OUTCOME: "grew"}, (), ()))
+    import_clinical(study, table, Proposal({ColumnRole.PATIENT: "patient", ColumnRole.OUTCOME: "grew"}, (), ()))
     assert study_dataset(study).feature_names == ("first", "second", "third")
 
 

@@ -7,7 +7,7 @@ from radcore.services.ingest.sources import Answer, ConfirmedTable, ImportSource
 from radcore.services.upload.columns import ASKED_CONCEPTS, ProposedTable
 from radcore.tables.proposals import propose_columns
 from radcore.tables.read import read_table
-from radcore.tables.roles import Role
+from radcore.tables.roles import ColumnRole
 
 
 def replacing(study, sources):
@@ -46,5 +46,5 @@ def as_proposed(study, source):
     roles = found.roles(info)
     picks = {concept.key: pick for concept in ASKED_CONCEPTS if (pick := found.pick(info, concept))}
     return found.confirmed(
-        info, roles, {key: pick for key, pick in picks.items() if pick[0] != roles.get(Role.OUTCOME)}, ()
+        info, roles, {key: pick for key, pick in picks.items() if pick[0] != roles.get(ColumnRole.OUTCOME)}, ()
     )

@@ -16,7 +16,7 @@ from radcore.services.summary.selection import Filters, facets_of, select
 from radcore.services.training.in_table import train_dataset
 from radcore.tables.proposals import propose_columns
 from radcore.tables.read import read_table
-from radcore.tables.roles import Role
+from radcore.tables.roles import ColumnRole
 from tests.support.imports import import_features
 from tests.support.needs import shared_data
 
@@ -104,7 +104,7 @@ def followed_study(table=None, competing=None):
 def study_of_centres(source, outcome, name="Several centres"):
     study, table = create_study(name), read_table(source)
     columns = propose_columns(table)
-    import_features(study, table, replace(columns, roles={**columns.roles, Role.OUTCOME: outcome}))
+    import_features(study, table, replace(columns, roles={**columns.roles, ColumnRole.OUTCOME: outcome}))
     return study
 
 

@@ -14,7 +14,7 @@ from radcore.domain.variables import Variable
 from radcore.tables.clinical import describe_column, read_variable
 from radcore.tables.proposals import propose_columns
 from radcore.tables.read import read_table
-from radcore.tables.roles import Role
+from radcore.tables.roles import ColumnRole
 
 PLAIN = Variable("size", "Size")
 
@@ -118,7 +118,7 @@ def test_columns_are_proposed_and_bmi_comes_from_height_and_weight():
         b"01;30;1,80;180;Seminoma;A;no;45100\n02;41;2;200;NSGCT;B;yes;45230\n03;35;1,7;150;non-seminoma;A;No;45300\n"
     )
     proposal = propose_columns(table)
-    assert proposal.roles == {Role.PATIENT: "Patient No", Role.OUTCOME: "Relapse"}
+    assert proposal.roles == {ColumnRole.PATIENT: "Patient No", ColumnRole.OUTCOME: "Relapse"}
     _, bmi, histotype = proposal.variables
     assert read_variable(table, bmi)[0][1] == pytest.approx(200 * 0.45359237 / 4)
     assert read_variable(table, histotype)[0].tolist() == [0, 1, 1]

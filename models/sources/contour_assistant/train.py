@@ -20,7 +20,7 @@ from torch.nn import functional
 from models.sources.contour_assistant import scenes
 from models.sources.contour_assistant.lesions import nodules, sarcomas
 from models.sources.contour_assistant.scenes import Random, Scene
-from radcore.contouring.frame import CELLS, Frame
+from radcore.contouring.frame import CELLS, StrokeFrame
 from radcore.contouring.network import LINEAR_LAYERS, WEIGHTS, grey_channels, place_channels, u_net
 
 STEPS = 10_000
@@ -111,7 +111,7 @@ def example(scene: Scene, rng: Random, any_plane: bool) -> tuple[np.ndarray, ...
     outline = scene.outlines[axis][rng.integers(len(scene.outlines[axis]))]
     strokes = outline.strokes(rng, rng.uniform(0.015, 0.07), shortest=0.9 if rng.random() < 0.85 else 0.75)
     first, second = grid.positions(strokes[..., np.argsort(scenes.axes_from(axis))])
-    frame = Frame.around(first, np.array(grid.axes[axis]), second if rng.random() < 0.35 else None)
+    frame = StrokeFrame.around(first, np.array(grid.axes[axis]), second if rng.random() < 0.35 else None)
     indices = frame.voxel_indices(grid).astype(np.float32)
     box, truth = scenes.sampled(scene.layers, indices)
     z, y, x = np.ix_(*np.diff(frame.offsets(np.arange(CELLS + 1)[:, None] - 0.5), axis=0).T.astype(np.float32))

@@ -16,7 +16,7 @@ from radcore.services.applying.observed import Observed
 from radcore.services.scoring.case import Case
 from radcore.services.scoring.inputs import cohort_inputs
 from radcore.tables.outcomes import NO_OUTCOME
-from radcore.tables.roles import Role
+from radcore.tables.roles import ColumnRole
 
 
 def centres_of(rows: Case | Dataset) -> list[str]:
@@ -48,7 +48,7 @@ def risk_table(
     if len(np.unique(case.patients)) < len(case.patients):
         columns["lesion"] = case.lesions.tolist()
     if centres_of(case):
-        columns["centre"] = case.context[Role.CENTRE].tolist()
+        columns["centre"] = case.context[ColumnRole.CENTRE].tolist()
     labels, names, timing = observed.labels, model.outcome.classes, observed.outcome.timing
     if timing and (follow_up := observed.follow_up) is not None:
         labels, names = (
@@ -62,4 +62,4 @@ def risk_table(
 
 
 def _centre_by_row(rows: Case | Dataset) -> Texts:
-    return rows.context.get(Role.CENTRE, np.full(len(rows.patients), ""))
+    return rows.context.get(ColumnRole.CENTRE, np.full(len(rows.patients), ""))

@@ -58,9 +58,9 @@ def _add_cohort(job: RunningJob, demonstration: Demonstration) -> None:
     from radcore.services.ingest.plan import run_import
     from radcore.services.ingest.sources import ConfirmedTable, ImportSources, staged_regions
     from radcore.services.studies.clinical import choose_variables, measure_enhancement
-    from radcore.tables import roles
     from radcore.tables.proposals import propose_columns
     from radcore.tables.read import read_table
+    from radcore.tables.roles import ColumnRole
 
     rows = []
 
@@ -73,7 +73,7 @@ def _add_cohort(job: RunningJob, demonstration: Demonstration) -> None:
     table = read_table(pd.DataFrame(rows), "The synthetic clinical table")
     found = propose_columns(table)
     variables = [variable for variable in (*found.variables, *found.others) if variable.name != demonstration.outcome]
-    named = {**found.roles, roles.Role.OUTCOME: demonstration.outcome}
+    named = {**found.roles, ColumnRole.OUTCOME: demonstration.outcome}
     confirmed = ConfirmedTable(table, replace(found, roles=named, variables=tuple(variables), others=()))
     run_import(job.study, ImportSources(regions=staged, tables=[confirmed]))
     if demonstration.enhancement:

@@ -10,7 +10,7 @@ from radcore.imaging.pairs import Pair, each_label, with_siblings
 from radcore.imaging.pixel_size import PixelSize
 from radcore.services.upload.manifest import read_manifest
 from radcore.tables.read import TableSource
-from radcore.tables.roles import Role, find_role
+from radcore.tables.roles import ColumnRole, find_role
 from radcore.tables.write import Cell
 
 
@@ -52,7 +52,7 @@ def listed_worklist(source: TableSource) -> Worklist:
     manifest = read_manifest(source)
     table = manifest.table
     carried = {column: manifest.cells(column) for column in table.header}
-    lesion = find_role(table, Role.LESION) or "lesion"
+    lesion = find_role(table, ColumnRole.LESION) or "lesion"
     return Worklist(manifest.pairs, carried, manifest.folder, manifest.findings, lesion)
 
 

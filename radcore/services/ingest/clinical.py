@@ -18,7 +18,7 @@ from radcore.tables.clinical import columns_for, header_of, read_limits, read_va
 from radcore.tables.dataset import read_context
 from radcore.tables.proposals import Proposal
 from radcore.tables.remaining import read_texts, remaining_columns
-from radcore.tables.roles import CONTEXT_ROLES, Role
+from radcore.tables.roles import CONTEXT_ROLES, ColumnRole
 from radcore.tables.table import Table
 from radcore.workspace import clinical
 from radcore.workspace.clinical import WHOLE_PATIENT, Cell, Clinical
@@ -44,7 +44,7 @@ class ClinicalWriter:
     ) -> list[Finding]:
         """``places`` has the patient and lesion of each row. The columns ``taken`` are stored elsewhere."""
         db, info = self._db, read_info(self._db)
-        outcome = confirmed.columns.roles.get(Role.OUTCOME)
+        outcome = confirmed.columns.roles.get(ColumnRole.OUTCOME)
         columns, texts, findings = _with_texts(info, table, confirmed.columns, taken)
         given = [*columns.variables, *columns.others]
         given += [Variable(outcome, outcome, levels=levels_of(table.text(outcome)))] if outcome else []
@@ -83,7 +83,7 @@ class ClinicalWriter:
         set_variables(db, [*info.all_variables, *values], [variable.name for variable in used])
         if confirmed.timed:
             stored = {column: header_of(held) for one, held in variables.items() for column in columns_for(table, one)}
-            stored |= texts | {column: role.value for role, column in columns.roles.items() if role is Role.DATE}
+            stored |= texts | {column: role.value for role, column in columns.roles.items() if role is ColumnRole.DATE}
             self._claim_outcome(table, confirmed.timed.outcome)
             set_timed_outcome(db, confirmed.timed.renamed(stored))
         else:
@@ -151,7 +151,10 @@ def _with_texts(
         tuple(one for one in offered if name_key(one.name) not in held)
         for offered in (columns.variables, columns.others)
     )
-    used = {*taken, *(column for role, column in columns.roles.items() if role not in (Role.SERIES, Role.READER))}
+    used = {
+        *taken,
+        *(column for role, column in columns.roles.items() if role not in (ColumnRole.SERIES, ColumnRole.READER)),
+    }
     used |= {column for variable in (*variables, *others) for column in columns_for(table, variable)}
     remaining = remaining_columns(table, used)
     known = {name_key(variable.name): variable for variable in info.all_variables}

@@ -10,7 +10,7 @@ from radcore.domain.names import counted, folded, listed
 from radcore.domain.regions import Place, RoiKey
 from radcore.tables.join import match_ids
 from radcore.tables.patients import read_patients
-from radcore.tables.roles import Role
+from radcore.tables.roles import ColumnRole
 from radcore.tables.table import Table
 from radcore.workspace import audit, clinical, patients, regions
 from radcore.workspace.clinical import WHOLE_PATIENT
@@ -72,17 +72,17 @@ def attach_rows(db: Db, coming: Collection[RoiKey]) -> dict[str, list[RowMove]]:
 
 
 def place_rows(
-    db: Db, table: Table, roles: Mapping[Role, str], coming: Collection[RoiKey], strangers: Collection[str]
+    db: Db, table: Table, roles: Mapping[ColumnRole, str], coming: Collection[RoiKey], strangers: Collection[str]
 ) -> tuple[list[Place], dict[str, str], list[Finding]]:
     """Each row's place, and the former ids among the table's. The regions that are ``coming`` count as held.
 
     A row of someone whom the study does not know makes a new patient, whose images may follow.
     """
     held, known = _held_lesions(db, coming), {patient.id for patient in patients.all_patients(db)}
-    if known and Role.PATIENT not in roles:
+    if known and ColumnRole.PATIENT not in roles:
         remedy = 'Name the column of patient ids "patient".'
         raise Refusal("no-patient-column", table.name, "No column of patient ids was found to join by.", remedy)
-    ids, findings = read_patients(table, roles.get(Role.PATIENT))
+    ids, findings = read_patients(table, roles.get(ColumnRole.PATIENT))
     owners, renamed = match_patients(db, ids, strangers)
     unknown = {text for text, owner in owners.items() if owner not in known and text not in strangers}
     free = {patient: patient for patient in held} | dict(audit.former_ids(db))
@@ -90,8 +90,8 @@ def place_rows(
     free = {name: patient for name, patient in free.items() if patient not in matched}
     owners |= {text: free[name] for text, name in _one_to_one(unknown, free).items()}
     owned, lesions = [owners[text] for text in ids], [WHOLE_PATIENT] * len(table)
-    if Role.LESION in roles:
-        lesions = table.text(roles[Role.LESION])
+    if ColumnRole.LESION in roles:
+        lesions = table.text(roles[ColumnRole.LESION])
         given = _by_patient(zip(owned, lesions, strict=True))
         names = _lesion_names(given, held, _stored_rows(db))
         lesions = [names[patient].get(text, text) for patient, text in zip(owned, lesions, strict=True)]

@@ -13,8 +13,8 @@ from radcore.domain.target import Target
 from radcore.imaging.pairs import Pair
 from radcore.services.access import Role, Study
 from radcore.services.ingest.differences import ValueChange
-from radcore.tables import roles
 from radcore.tables.proposals import Proposal
+from radcore.tables.roles import ColumnRole
 from radcore.tables.table import Table
 from radcore.workspace import regions, voxels
 from radcore.workspace.folder import new_token
@@ -47,7 +47,7 @@ class ConfirmedTable:
 
     @property
     def gives_outcome(self) -> bool:
-        return self.timed is not None or roles.Role.OUTCOME in self.columns.roles
+        return self.timed is not None or ColumnRole.OUTCOME in self.columns.roles
 
 
 @dataclass(frozen=True)

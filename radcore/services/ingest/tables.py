@@ -17,12 +17,12 @@ from radcore.services.ingest.clinical import ClinicalWriter
 from radcore.services.ingest.comparison import RegionPlan, RegionStep
 from radcore.services.ingest.identities import adopt_ids, match_patients, place_rows, with_shared_ids
 from radcore.services.ingest.sources import ConfirmedTable, ImportSources
-from radcore.tables import roles
 from radcore.tables.clinical import columns_for
 from radcore.tables.features import choose_features
 from radcore.tables.numeric import read_matrix
 from radcore.tables.provenance import is_synthetic
 from radcore.tables.regions import Regions, read_regions
+from radcore.tables.roles import ColumnRole, find_row_id
 from radcore.tables.table import Table
 from radcore.workspace import features, overview, patients, regions
 from radcore.workspace.codec import digest_of
@@ -44,7 +44,7 @@ class StoredTables:
 def feature_keys(db: Db, sources: ImportSources) -> list[RoiKey]:
     """The regions of the tables of features, for the rows of an earlier clinical table to attach to."""
     tables = _feature_tables(db, sources) if patients.patient_count(db) else []
-    keys = [key for one in tables for key in _regions(one.table, one.columns.roles.get(roles.Role.PATIENT)).keys]
+    keys = [key for one in tables for key in _regions(one.table, one.columns.roles.get(ColumnRole.PATIENT)).keys]
     ids, _ = match_patients(db, (key.patient for key in keys), sources.strangers)
     adopt_ids(db, set(ids.values()) - sources.strangers)
     return [replace(key, patient=ids[key.patient]) for key in keys]
@@ -69,7 +69,7 @@ def store_tables(db: Db, sources: ImportSources, writer: ClinicalWriter, planned
 
 def _feature_tables(db: Db, sources: ImportSources) -> list[ConfirmedTable]:
     """Rows that start with the id of one patient, in the study or in a clinical table, are given that id."""
-    keyed = [(one, one.columns.roles.get(roles.Role.PATIENT)) for one in sources.tables]
+    keyed = [(one, one.columns.roles.get(ColumnRole.PATIENT)) for one in sources.tables]
     known = {text for one, column in keyed if column and not one.as_features for text in one.table.text(column)}
     known |= {patient.id for patient in patients.all_patients(db)}
     own = ((one, column) for one, column in keyed if one.as_features)
@@ -86,7 +86,7 @@ def _store_feature_table(
 ) -> list[Finding]:
     """The roles and ``variables`` of its columns are never features. A failed row is offered as a region."""
     table, columns = confirmed.table, confirmed.columns
-    patient = columns.roles.get(roles.Role.PATIENT)
+    patient = columns.roles.get(ColumnRole.PATIENT)
     rows = _regions(table, patient)
     taken = {*columns.roles.values(), *(name for known in columns.variables for name in columns_for(table, known))}
     info = read_info(db)
@@ -175,7 +175,7 @@ def _plan_features(
 def _regions(table: Table, patient: str | None) -> Regions:
     """An id such as "case" that repeats is each centre's own numbering, or else a patient's."""
     try:
-        return read_regions(table, patient if patient != roles.find_row_id(table) else None)
+        return read_regions(table, patient if patient != find_row_id(table) else None)
     except Refusal:
         return read_regions(table, patient)
 

@@ -14,7 +14,7 @@ from radcore.domain.predictions import Predictions
 from radcore.domain.regions import Place, RoiKey
 from radcore.domain.values import format_value
 from radcore.features.version import as_installed
-from radcore.predict.assess import Assessment, Consent, Risk, Validated, assess
+from radcore.predict.assess import Assessment, Consent, Risk, ValidationRisk, assess
 from radcore.predict.lesions import deciding_under
 from radcore.predict.score import adapted
 from radcore.predict.wording import amount
@@ -160,12 +160,12 @@ class OpenCase:
         made = [(key.series, one) for key, one in self.case.made.items() if key.lesion in self.scored_lesions]
         return how_made(made) if self.model.reads_images else ""
 
-    def _validated(self, horizon: float | None) -> Validated | None:
+    def _validated(self, horizon: float | None) -> ValidationRisk | None:
         if (found := next((one for one in self.validated if one.horizon == horizon), None)) is None:
             return None
         rows = zip(found.lesions.tolist(), found.probabilities.tolist(), strict=True)
         own = (row for lesion, row in rows if self.model.outcome.per_patient or lesion == self.lesion)
-        return next((Validated(found.kind, Risk(tuple(row))) for row in own), None)
+        return next((ValidationRisk(found.kind, Risk(tuple(row))) for row in own), None)
 
 
 def open_patient(study: Study, patient: str, model: Model, key: int | str, chosen: Mapping[str, str]) -> OpenCase:

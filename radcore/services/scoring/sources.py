@@ -23,7 +23,7 @@ from radcore.services.studies.cases import with_findings
 from radcore.services.studies.cohort import read_cohort
 from radcore.tables.dataset import read_context
 from radcore.tables.lesions import gather_lesions
-from radcore.tables.roles import Role, find_role
+from radcore.tables.roles import ColumnRole, find_role
 from radcore.tables.table import Cells, Table
 from radcore.workspace import features, models, overview, regions
 from radcore.workspace.info import read_info
@@ -43,7 +43,7 @@ def table_case(table: Table, patient: str | None = None, agreeing: Collection[st
         np.array(lesions.lesions, np.str_),
         context={
             role.value: np.array(read_context(rows, role, column), np.str_)
-            for role in (Role.CENTRE, Role.SCANNER)
+            for role in (ColumnRole.CENTRE, ColumnRole.SCANNER)
             if (column := find_role(rows, role))
         },
         series=tuple(lesions.series),

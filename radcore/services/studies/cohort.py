@@ -22,7 +22,7 @@ from radcore.tables.clinical import header_of
 from radcore.tables.conditions import choose_rows
 from radcore.tables.follow_up import read_timed_outcome
 from radcore.tables.outcomes import NO_OUTCOME, outcome_classes
-from radcore.tables.roles import CONTEXT_ROLES, Role
+from radcore.tables.roles import CONTEXT_ROLES, ColumnRole
 from radcore.tables.table import Cells, Table
 from radcore.workspace import clinical, features, overview, patients, regions
 from radcore.workspace.clinical import Clinical
@@ -267,6 +267,6 @@ def _context(
     places: Sequence[Place], records: Sequence[Clinical], scanners: Mapping[Place, str]
 ) -> dict[str, NDArray[np.str_]]:
     context = {role.value: [record.context.get(role.value, "") for record in records] for role in CONTEXT_ROLES}
-    if not any(context[Role.SCANNER.value]):
-        context[Role.SCANNER.value] = [scanners.get(place, "") for place in places]
+    if not any(context[ColumnRole.SCANNER.value]):
+        context[ColumnRole.SCANNER.value] = [scanners.get(place, "") for place in places]
     return {name: np.array(texts, np.str_) for name, texts in context.items() if any(texts)}

@@ -18,12 +18,12 @@ from radcore.services.models.library import list_models, training_run
 from radcore.services.studies.cohort import Cohort, for_target
 from radcore.tables.features import matching_columns
 from radcore.tables.outcomes import MAX_CLASSES, NO_OUTCOME
-from radcore.tables.roles import Role
+from radcore.tables.roles import ColumnRole
 from radcore.workspace.info import StudyInfo
 
 NOT_KNOWN = "(not known)"
 
-_ACQUISITION = Role.SCANNER, Role.CENTRE
+_ACQUISITION = ColumnRole.SCANNER, ColumnRole.CENTRE
 _RECENT_MODELS = 5
 
 

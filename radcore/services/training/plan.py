@@ -29,7 +29,7 @@ from radcore.tables.censoring import EARLY_CENSORING
 from radcore.tables.clinical import header_of
 from radcore.tables.dataset import follow_up_findings
 from radcore.tables.outcomes import MAX_CLASSES, NO_OUTCOME, outcome_classes
-from radcore.tables.roles import Role
+from radcore.tables.roles import ColumnRole
 from radcore.tables.table import Table
 from radcore.tables.time_columns import event_time_columns, propose_time
 from radcore.workspace.info import StudyInfo, event_key
@@ -158,7 +158,7 @@ def event_name_of(info: StudyInfo, target: Target) -> tuple[str, str]:
 
 def condition_options(cohort: Cohort) -> dict[str, Variable]:
     """What patients can be chosen by, under the names that a ``Condition`` gives them."""
-    context = {name: texts for name, texts in cohort.rows.context.items() if name != Role.DATE}
+    context = {name: texts for name, texts in cohort.rows.context.items() if name != ColumnRole.DATE}
     sites = {
         name: Variable(name, name.capitalize(), levels=tuple(sorted(set(texts.tolist()) - {""})))
         for name, texts in context.items()

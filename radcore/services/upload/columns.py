@@ -19,7 +19,7 @@ from radcore.tables.features import extracted_columns
 from radcore.tables.outcomes import read_groups
 from radcore.tables.proposals import Proposal, describe_columns, propose_columns
 from radcore.tables.read import read_table
-from radcore.tables.roles import Role
+from radcore.tables.roles import ColumnRole
 from radcore.tables.table import Table
 from radcore.tables.time_columns import time_columns
 from radcore.workspace.info import ColumnUse, StudyInfo
@@ -55,15 +55,15 @@ class ProposedTable:
     def described(self) -> dict[str, Variable]:
         return describe_columns(self.table)
 
-    def roles(self, info: StudyInfo) -> dict[Role, str]:
+    def roles(self, info: StudyInfo) -> dict[ColumnRole, str]:
         """As the study remembers them, or else as their names suggest. Its outcome is never proposed anew."""
         known = self._remembered(info)
         roles = {role: column for role, column in self.proposal.roles.items() if column not in known}
-        roles |= {role: column for role in Role for column, one in known.items() if one.use == role.value}
+        roles |= {role: column for role in ColumnRole for column, one in known.items() if one.use == role.value}
         if info.target:  # the columns of a time to an event are stored like any others
-            roles.pop(Role.OUTCOME, None)
+            roles.pop(ColumnRole.OUTCOME, None)
         if info.outcome and (own := [one for one in self.columns if self._is_named(one, info.outcome.name)]):
-            roles = {role: column for role, column in roles.items() if column != own[0]} | {Role.OUTCOME: own[0]}
+            roles = {role: column for role, column in roles.items() if column != own[0]} | {ColumnRole.OUTCOME: own[0]}
         return roles
 
     @cached_property
@@ -106,7 +106,7 @@ class ProposedTable:
         return classes, plain_event(classes)
 
     def confirmed(
-        self, info: StudyInfo, roles: Mapping[Role, str], picks: Mapping[str, Pick], added: Collection[str]
+        self, info: StudyInfo, roles: Mapping[ColumnRole, str], picks: Mapping[str, Pick], added: Collection[str]
     ) -> ConfirmedTable:
         """``picks`` are by concept. A column that its header misdescribes is renamed, as readers go by headers."""
         guessed = [
@@ -120,8 +120,8 @@ class ProposedTable:
         if twice := {column for column in used if used.count(column) > 1}:
             raise Refusal("column-twice", listed(sorted(twice)), "It is chosen for two things.", "Clear one of them.")
         table, variables = self.table, []
-        if (lesion := roles.get(Role.LESION)) and lesion != self.proposal.roles.get(Role.LESION):
-            table, roles = _renamed(table, lesion, _LESION), {**roles, Role.LESION: _LESION}
+        if (lesion := roles.get(ColumnRole.LESION)) and lesion != self.proposal.roles.get(ColumnRole.LESION):
+            table, roles = _renamed(table, lesion, _LESION), {**roles, ColumnRole.LESION: _LESION}
         for key, (column, unit) in picks.items():
             concept = CONCEPTS[key]
             if column == FROM_HEIGHT_AND_WEIGHT:
@@ -189,13 +189,13 @@ def proposed_tables(paths: Sequence[str], beside_images: bool) -> tuple[list[str
         except Refusal as refusal:
             reasons[path] = refusal.finding.message
             continue
-        is_clinical, is_manifest = Role.OUTCOME in roles or known, lists_files(found.table)
+        is_clinical, is_manifest = ColumnRole.OUTCOME in roles or known, lists_files(found.table)
         if is_manifest and not is_clinical:
             reasons[path] = "It lists files, and has no outcome or clinical variable that radcore knows."
         elif found.holds_features and beside_images and not is_clinical:
             reasons[path] = "It holds features, and a study of images measures its own."
-        elif Role.PATIENT not in roles and not found.holds_features and (len(paths) > 1 or not is_clinical):
+        elif ColumnRole.PATIENT not in roles and not found.holds_features and (len(paths) > 1 or not is_clinical):
             reasons[path] = "No column of patient ids was found in it."
         else:
-            scores[path] = found.holds_features != beside_images, Role.OUTCOME in roles, known, is_manifest
+            scores[path] = found.holds_features != beside_images, ColumnRole.OUTCOME in roles, known, is_manifest
     return sorted(scores, key=scores.__getitem__, reverse=True), reasons

@@ -18,13 +18,13 @@ from radcore.imaging.pixel_size import PixelSize, read_pixel_size
 from radcore.imaging.sources import list_segments
 from radcore.tables.patients import role_text
 from radcore.tables.read import TableSource, read_table
-from radcore.tables.roles import Role, find_key, find_role
+from radcore.tables.roles import ColumnRole, find_key, find_role
 from radcore.tables.table import Table
 
 SLIPPED_ROWS = "slipped-rows"
 
 _PATH = re.compile(r"[^\W\d].*[/\\]|\.[a-z]{3,4}(?:\.gz)?$", re.IGNORECASE)
-_KEY_ROLES = (Role.LESION, Role.SERIES, Role.READER)
+_KEY_ROLES = (ColumnRole.LESION, ColumnRole.SERIES, ColumnRole.READER)
 _SERIES_CHOICE_COLUMNS = ("image series", "series", "phase")
 _PIXEL_SIZE_COLUMNS = ("pixel size", "pixel size mm")
 _IMAGE_COLUMNS = ("image", "image path", "image file", "img", "img path", "scan")

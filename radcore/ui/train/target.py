@@ -39,7 +39,7 @@ _AS_CLASSES = "as classes"
 
 
 @dataclass(frozen=True)
-class AskedOutcome:
+class AskedTarget:
     """``target`` is None until every choice is made, and ``need`` then asks for what is lacking."""
 
     target: Target | None = None
@@ -69,13 +69,13 @@ def follow_up_columns(study: Study) -> tuple[Table, list[str], list[str]]:
     return session_cached("follow-up columns", study.revision, find)
 
 
-def ask_outcome(study: Study) -> AskedOutcome:
+def ask_outcome(study: Study) -> AskedTarget:
     info, locked, draft = study.info, study.role < Role.EDIT, open_draft(study, TRAINING)
     outcomes, own, places = outcome_options(study), info.target, places_in(st.container(), 2)
     tie = draft.bind_choice("outcome", outcomes, own.outcome if own and own.outcome in outcomes else None)
     name, event_place = next(places).selectbox("Outcome", outcomes, disabled=locked, **tie), next(places)
     if name is None:
-        return AskedOutcome()
+        return AskedTarget()
     form = FollowUpForm(draft, "time", *follow_up_columns(study)[:2], name, places, own, locked)
     time = form.ask_time()
     try:
@@ -84,7 +84,7 @@ def ask_outcome(study: Study) -> AskedOutcome:
             with next(places):
                 target = replace(target, time=ask_horizons(draft, target.time, locked))
     except Unanswered as question:
-        return AskedOutcome(None, form, bool(time), str(question))
+        return AskedTarget(None, form, bool(time), str(question))
     kept, stand_in = event_name_of(info, target)
     words = st.text_input(
         "Name of the event",
@@ -96,7 +96,7 @@ def ask_outcome(study: Study) -> AskedOutcome:
     if own and not locked:
         _offer_everywhere(study, replace(own, event_name=""), target)
     agreed = not time and draft.values.get((_AS_CLASSES, name), False)
-    return AskedOutcome(replace(target, event_name=event_words(words), ignore_censoring=agreed), form, bool(time))
+    return AskedTarget(replace(target, event_name=event_words(words), ignore_censoring=agreed), form, bool(time))
 
 
 def _offer_everywhere(study: Study, own: Target, target: Target) -> None:
@@ -119,7 +119,7 @@ def _ask_event(study: Study, draft: Draft, name: str, place: DeltaGenerator) -> 
     tie = draft.bind_choice(("event", name), events, usual if usual in events else None)
     hint = "The value that the risk is of."
     if (event := place.selectbox("Event", events, disabled=study.role < Role.EDIT, help=hint, **tie)) is None:
-        raise Unanswered(AskedOutcome.need)
+        raise Unanswered(AskedTarget.need)
     return Target(name, None if event == _EACH_CLASS else event)
 
 
@@ -141,7 +141,7 @@ def ask_horizons(draft: Draft, time: TimeRequest, locked: bool, empty: str = "A 
         raise Unanswered("Write each time as a number alone, such as 24 or 1.5.") from None
 
 
-def ask_about_censoring(asked: AskedOutcome, cohort: Cohort) -> bool:
+def ask_about_censoring(asked: AskedTarget, cohort: Cohort) -> bool:
     """Asks what to do where a status is taken as classes, though follow-up ended early. True while it is unanswered."""
     found = next((one for one in cohort.findings if one.code == EARLY_CENSORING), None)
     if found is None or asked.form is None:

@@ -21,7 +21,7 @@ from radcore.services.upload.columns import (
 )
 from radcore.services.upload.proposed import ProposedImport
 from radcore.tables.follow_up import holds_event_times
-from radcore.tables.roles import Role
+from radcore.tables.roles import ColumnRole
 from radcore.ui.cache import session_cached
 from radcore.ui.choices import Unanswered, one_of
 from radcore.ui.drafts import Draft
@@ -30,12 +30,12 @@ from radcore.ui.text import plain
 from radcore.ui.upload.draft import upload_draft
 
 _ROLES = {
-    Role.PATIENT: "Patient id",
-    Role.LESION: "Lesion id",
-    Role.OUTCOME: "Outcome",
-    Role.SCANNER: "Scanner",
-    Role.CENTRE: "Centre",
-    Role.DATE: "Date of the scan",
+    ColumnRole.PATIENT: "Patient id",
+    ColumnRole.LESION: "Lesion id",
+    ColumnRole.OUTCOME: "Outcome",
+    ColumnRole.SCANNER: "Scanner",
+    ColumnRole.CENTRE: "Centre",
+    ColumnRole.DATE: "Date of the scan",
 }
 _PREVIEW_ROWS = 50
 
@@ -78,10 +78,12 @@ def _confirm(
             st.dataframe(shown, hide_index=True, width=900)
     places, following = [*st.columns(4)], st.container()
     places += [place for _ in range(3) for place in st.columns(4)]
-    proposed = {role: one for role, one in found.roles(info).items() if not (has_outcome and role is Role.OUTCOME)}
+    proposed = {
+        role: one for role, one in found.roles(info).items() if not (has_outcome and role is ColumnRole.OUTCOME)
+    }
     roles = _roles(draft, found, proposed, key, [*places[:3], *places[12:15]])
     picks = _concepts(draft, info, found, key, places[4:], roles)
-    outcome, positive, timed = roles.get(Role.OUTCOME), None, None
+    outcome, positive, timed = roles.get(ColumnRole.OUTCOME), None, None
     form = FollowUpForm(
         draft,
         key,
@@ -96,7 +98,7 @@ def _confirm(
     if outcome and time:
         timed = form.ask_rest(time, places[3])
         if holds_event_times(found.table, outcome):  # it is stored as the dates or times that it holds
-            del roles[Role.OUTCOME]
+            del roles[ColumnRole.OUTCOME]
     elif outcome:
         with places[3]:
             positive = _event(draft, info, found, outcome, key)
@@ -122,8 +124,8 @@ def _opened(draft: Draft, path: str, name: str) -> tuple[ProposedTable, str]:
 
 
 def _roles(
-    draft: Draft, found: ProposedTable, proposed: Mapping[Role, str], key: str, places: Sequence[DeltaGenerator]
-) -> dict[Role, str]:
+    draft: Draft, found: ProposedTable, proposed: Mapping[ColumnRole, str], key: str, places: Sequence[DeltaGenerator]
+) -> dict[ColumnRole, str]:
     roles = {}
     for place, (role, label) in zip(places, _ROLES.items(), strict=True):
         with place:
@@ -139,7 +141,7 @@ def _concepts(
     found: ProposedTable,
     key: str,
     places: Sequence[DeltaGenerator],
-    roles: Mapping[Role, str],
+    roles: Mapping[ColumnRole, str],
 ) -> dict[str, Pick]:
     picks = {}
     for place, concept in zip(places, ASKED_CONCEPTS, strict=False):
@@ -147,7 +149,7 @@ def _concepts(
         proposed, usual = found.pick(info, concept) or (None, "")
         with place, st.container(horizontal=True, wrap=False, gap="xsmall"):
             column = one_of(draft, concept.label, [*found.columns, *derived], proposed, key)
-            if column and column == roles.get(Role.OUTCOME):
+            if column and column == roles.get(ColumnRole.OUTCOME):
                 place.caption("It is the outcome, so models will not use it.")
             elif column:
                 units, label = found.units(concept, column), f"Unit of {concept.label}"
