@@ -5,6 +5,7 @@ import re
 from collections.abc import Iterator
 from contextlib import contextmanager
 from dataclasses import dataclass
+from enum import Enum
 
 from radcore.domain.findings import Refusal
 from radcore.workspace import audit
@@ -15,6 +16,20 @@ from radcore.workspace.info import StudyInfo, advance_revision, read_info, read_
 from radcore.workspace.members import Role, role_of
 
 _LOCAL_LABEL = "local user"
+
+
+class Right(Enum):
+    """What the server's operator grants outside any study, and the variable that names who has it."""
+
+    ADMINISTER_ALL = "RADCORE_ADMINS"
+    ENTER = "RADCORE_USERS"
+    READ_DATA_ROOTS = "RADCORE_DATA_ROOT_USERS"
+    USE_PACS = "RADCORE_PACS_USERS"
+
+    @property
+    def holders(self) -> set[str]:
+        """Addresses, and whole domains written as ``@example.org``."""
+        return set(re.findall(r"[^,;\s]+", os.environ.get(self.value, "").lower()))
 
 
 @dataclass(frozen=True)
@@ -37,9 +52,17 @@ class User:
     def from_label(cls, label: str) -> "User":
         return cls(None if label == _LOCAL_LABEL else label)
 
-    @property
-    def administers_all(self) -> bool:
-        return self.email is None or self.email in re.split(r"[,;\s]+", os.environ.get("RADCORE_ADMINS", "").lower())
+    def may(self, right: Right) -> bool:
+        """The owner of the machine and whoever administers every study have every right."""
+        if self.email is None:
+            return True
+        names = {self.email, self.email[self.email.index("@") :]}
+        return self.email in Right.ADMINISTER_ALL.holders or not names.isdisjoint(right.holders)
+
+    def require(self, right: Right, to: str) -> None:
+        if not self.may(right):
+            remedy = f"Ask whoever runs radcore to add you to {right.value}."
+            raise Refusal("not-allowed", self.label, f"You may not {to}.", remedy)
 
 
 LOCAL_USER = User(None)
@@ -122,7 +145,7 @@ class Study:
             self.record(action, patient)
 
     def _check(self, db: Db, needed: Role) -> Role:
-        role = Role.ADMINISTER if self.user.administers_all else role_of(db, self.user.label)
+        role = Role.ADMINISTER if self.user.may(Right.ADMINISTER_ALL) else role_of(db, self.user.label)
         if role is None:
             raise no_such_study()
         if role < needed:

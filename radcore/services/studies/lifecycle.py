@@ -6,7 +6,7 @@ from dataclasses import dataclass
 from datetime import UTC, datetime
 
 from radcore.domain.findings import Finding, Refusal
-from radcore.services.access import LOCAL_USER, Role, Study, User, checked_email
+from radcore.services.access import LOCAL_USER, Right, Role, Study, User, checked_email
 from radcore.services.jobs.queue import wake_worker, without_jobs
 from radcore.workspace import audit, database, erasure, folder, members
 from radcore.workspace.audit import AuditEntry
@@ -89,7 +89,7 @@ def _summary(study: Study) -> StudySummary | None:
         info = study.info
         return StudySummary(study.id, info.name, info.created, study.role, info.synthetic, patients)
     except Refusal as refusal:
-        if not study.user.administers_all or not study.folder.path.exists():
+        if not study.user.may(Right.ADMINISTER_ALL) or not study.folder.path.exists():
             return None
         changed = datetime.fromtimestamp(study.folder.path.stat().st_mtime).astimezone()
         return StudySummary(study.id, study.id, changed, Role.ADMINISTER, problem=refusal.finding)
@@ -134,7 +134,7 @@ def set_member(study: Study, email: str, role: Role | None) -> None:
     detail = f"{email}: {role.name.lower() if role else 'none'}"
     with study.changing("changed access", detail=detail, role=Role.ADMINISTER) as db:
         members.set_role(db, email, role)
-        if not study.user.administers_all and Role.ADMINISTER not in members.all_members(db).values():
+        if not study.user.may(Right.ADMINISTER_ALL) and Role.ADMINISTER not in members.all_members(db).values():
             message = "The study would be left with no administrator."
             raise Refusal("last-administrator", email, message, "Make someone else an administrator first.")
 
