@@ -13,6 +13,7 @@ from radcore.cli import (
     extract,
     maps,
     nomogram,
+    pacs,
     predict,
     recipe,
     report,
@@ -48,6 +49,7 @@ commands.command(cls=Command)(contour.contour)
 commands.command(cls=Command)(extract.extract)
 commands.command(cls=Command)(maps.maps)
 commands.add_typer(study.study, name="study")
+commands.add_typer(pacs.pacs, name="pacs")
 commands.command(cls=Command)(evaluate.evaluate)
 commands.command(cls=Command)(summarize.summarize)
 commands.command(cls=Command)(train.train)

@@ -1,0 +1,1 @@
+"""A DICOMweb archive, and the DICOM objects that radcore sends to it."""

@@ -1,0 +1,1 @@
+"""Finding scans in the PACS, importing them, and sending results back."""
