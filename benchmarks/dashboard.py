@@ -23,7 +23,7 @@ from radcore.services.demo.study import open_demonstration
 from radcore.services.jobs.queue import cancel_job, get_job
 from radcore.services.training.in_study import start_training
 from radcore.ui.navigation import PAGES
-from tests.support.browser import browser, dashboard, settle, tab
+from tests.support.browser import Server, browser, dashboard, settle, tab
 
 THINKING_SECONDS, VISIT_SECONDS, USERS = (2, 8), 45, 10
 
@@ -53,11 +53,12 @@ def page_changes(page: Page) -> Iterator[tuple[str, float, float]]:
         yield title, first[title], statistics.median(visit[title] for visit in later)
 
 
-def waits_of_a_user(url: str, study: Study, seed: int) -> list[float]:
+def waits_of_a_user(server: Server, study: Study, seed: int) -> list[float]:
     """Opens page after page over the browser's own protocol, since ten browsers would take the server's cores."""
     rng, waits = random.Random(seed), []
     pages = rng.sample(list(PAGES), len(PAGES)) * 100
-    with connect(url.replace("http", "ws") + "/_stcore/stream", origin=url, max_size=None, proxy=None) as socket:
+    stream, owner = server.url.replace("http", "ws") + "/_stcore/stream", {"Cookie": server.cookie}
+    with connect(stream, origin=server.url, additional_headers=owner, max_size=None, proxy=None) as socket:
         end = time.perf_counter() + VISIT_SECONDS
         while (pause := rng.uniform(*THINKING_SECONDS)) < end - time.perf_counter():
             time.sleep(pause)
@@ -71,9 +72,9 @@ def waits_of_a_user(url: str, study: Study, seed: int) -> list[float]:
     return waits
 
 
-def waits_of_users(url: str, study: Study, users: int) -> tuple[int, int, float, float]:
+def waits_of_users(server: Server, study: Study, users: int) -> tuple[int, int, float, float]:
     with ThreadPoolExecutor(users) as threads:
-        visits = threads.map(lambda seed: waits_of_a_user(url, study, seed), range(users))
+        visits = threads.map(lambda seed: waits_of_a_user(server, study, seed), range(users))
         waits = [wait for visit in visits for wait in visit]
     return users, len(waits), statistics.median(waits), statistics.mean(waits)
 
@@ -86,7 +87,7 @@ def main(workspace: Path) -> None:
     with browser() as running, tab(running) as page:
         start = time.perf_counter()
         with dashboard(workspace) as server:
-            page.goto(server.url)
+            page.goto(f"{server.url}/?token={server.token}")
             page.get_by_role("button", name="Open").first.wait_for()
             timed["From the command to the first page"] = time.perf_counter() - start
             start = time.perf_counter()
@@ -101,7 +102,7 @@ def main(workspace: Path) -> None:
             study = open_demonstration("testis-nodes-ct")
             job = start_training(study, load_recipe("standard").validated_by(permutations=10_000))
             header = ["Users, with a job running", "Pages opened", "Median wait (s)", "Mean wait (s)"]
-            print_table(header, (waits_of_users(server.url, study, users) for users in (1, USERS)))
+            print_table(header, (waits_of_users(server, study, users) for users in (1, USERS)))
             assert get_job(study, job).active
             cancel_job(study, job)
 

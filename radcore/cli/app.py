@@ -20,7 +20,7 @@ def app(
         Path | None, typer.Option(exists=True, dir_okay=False, help="A TOML file with OpenID Connect's [auth] table.")
     ] = None,
 ) -> None:
-    """Open the dashboard."""
+    """Open the dashboard, and print its address."""
     from radcore.services.server.launch import run_dashboard
 
-    raise typer.Exit(run_dashboard(port, address, workspace, data_root or [], sign_in))
+    run_dashboard(port, address, workspace, data_root or [], sign_in)

@@ -4,7 +4,7 @@ import streamlit as st
 
 from radcore.domain.findings import Refusal
 from radcore.services.access import LOCAL_USER, User
-from radcore.ui.server.gate import admit, public_address
+from radcore.ui.server.gate import admit, public_address, require_launch_token
 from radcore.ui.text import plain
 
 
@@ -13,6 +13,7 @@ def current_user() -> User | None:
     # The gate has seen this request already, unless the page's own file was handed to ``streamlit run``.
     admit({name.lower(): value for name, value in st.context.headers.items()})
     if public_address() is None:
+        require_launch_token(st.context.cookies)
         return LOCAL_USER
     if not st.user.is_logged_in:
         st.title("radcore")

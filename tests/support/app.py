@@ -137,7 +137,7 @@ def _without_markup(text):
 @pytest.fixture
 def open_app():
     """``open_app(name, **address)`` gives a ``Page``. There is no request for the gate to judge."""
-    with mock.patch("radcore.ui.identity.admit"):
+    with mock.patch("radcore.ui.identity.admit"), mock.patch("radcore.ui.identity.require_launch_token"):
         yield Page
 
 

@@ -1,6 +1,7 @@
 """The real dashboard in real Chromium."""
 
 import os
+import re
 import socket
 import subprocess
 import sys
@@ -10,7 +11,7 @@ import urllib.request
 from contextlib import contextmanager
 from dataclasses import dataclass
 from pathlib import Path
-from urllib.parse import urlsplit
+from urllib.parse import urljoin, urlsplit
 
 from playwright.sync_api import expect, sync_playwright
 from streamlit.proto.BackMsg_pb2 import BackMsg
@@ -91,6 +92,20 @@ class Server:
     process: subprocess.Popen
     log: Path
 
+    @property
+    def token(self):
+        """The launch token that the server has printed, if any."""
+        printed = re.search(r"\?token=(\S+)", self.log.read_text())
+        return printed and printed[1]
+
+    @property
+    def cookie(self):
+        """What the owner's browser sends, for a client that is no browser."""
+        return f"radcore-{urlsplit(self.url).port}={self.token}"
+
+
+_servers = {}  # those that are running, by port
+
 
 def chromium():
     return program("chromium", "chromium-browser", "google-chrome")
@@ -110,8 +125,10 @@ def serving(command, port, **options):
         try:
             url = f"http://localhost:{port}"
             _wait_until_answering(port, process, log)
-            yield Server(url, process, log)
+            _servers[port] = Server(url, process, log)
+            yield _servers[port]
         finally:
+            _servers.pop(port, None)
             process.kill()
             process.wait()
             print(log.read_text())  # pytest shows it when the test fails
@@ -174,7 +191,14 @@ def visit(url, size=LAPTOP, dark=False):
         yield page
 
 
+def present_token(page, url):
+    """Makes the page's browser the owner's, as opening the printed address does."""
+    if (server := _servers.get(urlsplit(url).port)) and server.token:
+        page.request.get(urljoin(url, f"/?token={server.token}"), max_redirects=0)
+
+
 def go(page, url):
+    present_token(page, url)
     page.goto(url)
     page.locator("[data-testid=stMain] [data-testid=stElementContainer]:visible").first.wait_for()
     settle(page)

@@ -8,6 +8,8 @@ from radcore.ui.drafts import open_draft
 from radcore.ui.files import download
 from radcore.ui.page import user_page
 from radcore.ui.server.downloads import DOWNLOAD_ROUTE
+from radcore.ui.server.gate import GATE
+from radcore.ui.server.lifespan import lifespan
 
 
 def render(_):
@@ -25,4 +27,4 @@ def page():
     user_page("Downloads", render)
 
 
-app = st.App(page, routes=[DOWNLOAD_ROUTE])
+app = st.App(page, middleware=[GATE], routes=[DOWNLOAD_ROUTE], lifespan=lifespan)

@@ -14,6 +14,8 @@ from radcore.ui.components.editor import contour_editor
 from radcore.ui.drafts import open_draft
 from radcore.ui.page import user_page
 from radcore.ui.server.contours import CONTOUR_ROUTE
+from radcore.ui.server.gate import GATE
+from radcore.ui.server.lifespan import lifespan
 from tests.support.sided import STRAIGHT, TILT, sided_phantom
 
 
@@ -70,4 +72,4 @@ def page():
     user_page("Editor", render)
 
 
-app = st.App(page, routes=[CONTOUR_ROUTE])
+app = st.App(page, middleware=[GATE], routes=[CONTOUR_ROUTE], lifespan=lifespan)

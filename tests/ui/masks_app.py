@@ -11,6 +11,8 @@ from radcore.imaging.load import load_region
 from radcore.ui.masks import mask_downloads
 from radcore.ui.page import user_page
 from radcore.ui.server.downloads import DOWNLOAD_ROUTE
+from radcore.ui.server.gate import GATE
+from radcore.ui.server.lifespan import lifespan
 
 
 def render(_):
@@ -25,4 +27,4 @@ def page():
     user_page("Masks", render)
 
 
-app = st.App(page, routes=[DOWNLOAD_ROUTE])
+app = st.App(page, middleware=[GATE], routes=[DOWNLOAD_ROUTE], lifespan=lifespan)

@@ -1,15 +1,17 @@
-"""Without sign-in, only the machine's own browser is served."""
+"""Without sign-in, only the browser of whoever started the server is served."""
 
 import http.client
 import os
 import subprocess
 import sys
+import time
 from pathlib import Path
+from urllib.parse import urlsplit
 
 import psutil
 import pytest
 
-from tests.support.browser import free_port, serving, visit
+from tests.support.browser import browser, free_port, serving, tab, visit
 from tests.support.needs import network_namespace
 
 ROOT = Path(__file__).parents[2]
@@ -33,7 +35,7 @@ def server(tmp_path_factory):
 
 def ask(server, path, headers):
     connection = http.client.HTTPConnection(server.url.removeprefix("http://"))
-    connection.request("GET", path, headers=headers)
+    connection.request("GET", path, headers={"Cookie": server.cookie} | headers)
     return connection.getresponse()
 
 
@@ -64,6 +66,58 @@ def test_a_proxy_or_another_name_gets_nothing(server, headers):
         assert response.status == 403
         assert b"--sign-in" in response.read()
     assert ask(server, "/_stcore/stream", WEBSOCKET | headers).status == 403
+
+
+@pytest.mark.parametrize("guess", ["", "wrong", "%C3%A9"])
+def test_another_login_on_the_machine_gets_nothing(server, guess):
+    stranger = {"Cookie": server.cookie.replace(server.token, guess)}
+    for path in ("/", f"/review?token={guess}", "/download/any", "/_stcore/metrics", "/_stcore/health/../metrics"):
+        response = ask(server, path, stranger)
+        assert (response.status, response.getheader("Set-Cookie")) == (403, None)
+        assert b"printed" in response.read()
+    assert ask(server, "/_stcore/stream", WEBSOCKET | stranger | {"Origin": server.url}).status == 403
+    assert ask(server, "/_stcore/health", stranger).status == 200
+
+
+def test_the_token_becomes_a_cookie_and_leaves_the_address(server):
+    response = ask(server, f"/board?meeting=2&token={server.token}", {"Cookie": ""})
+    assert response.getheader("Location") == f"{server.url}/board?meeting=2"
+    assert response.getheader("Set-Cookie").startswith(f"{server.cookie}; HttpOnly")
+
+
+def test_the_command_opens_the_owners_browser_and_shows_the_token_to_nobody_else(tmp_path):
+    opened, opener = tmp_path / "opened", tmp_path / "browser"
+    opener.write_text(f'#!/bin/sh\necho "$@" > {opened}.part && mv {opened}.part {opened}')
+    opener.chmod(0o700)
+    desktop = {"BROWSER": str(opener), "HOME": str(tmp_path), "STREAMLIT_SERVER_HEADLESS": "false"}
+    command = [sys.executable, "-m", "radcore", "app", "--port", str(free_port())]
+    with subprocess.Popen(command, stdout=subprocess.PIPE, text=True, env=os.environ | desktop) as process:
+        try:
+            address = process.stdout.readline().strip()
+            token = address.removeprefix(f"http://127.0.0.1:{command[-1]}/?token=")
+            assert token != address
+            wait_until(opened.exists)
+            argument = opened.read_text().strip()
+            file = Path(urlsplit(argument).path)
+            assert token not in argument
+            assert file.stat().st_mode & 0o077 == 0
+            with browser() as running, tab(running) as page:
+                page.goto(argument, wait_until="commit")
+                page.get_by_role("button", name="Open").first.wait_for()
+                assert token not in page.url
+            wait_until(lambda: not file.exists())
+            # The command's own process is the server, so nothing outlives a kill of it.
+            assert any(socket.status == "LISTEN" for socket in psutil.Process(process.pid).net_connections())
+            assert token not in " ".join(psutil.Process(process.pid).cmdline())
+        finally:
+            process.kill()
+
+
+def wait_until(condition):
+    deadline = time.monotonic() + 60
+    while not condition():
+        assert time.monotonic() < deadline
+        time.sleep(0.05)
 
 
 def test_the_command_refuses_another_address():

@@ -16,7 +16,7 @@ from radcore.services.studies.lifecycle import create_study, open_study
 from radcore.services.training.in_study import start_training, train_study
 from radcore.services.upload.pairing import propose_pairing
 from tests.support import needs
-from tests.support.browser import browser, dashboard, go
+from tests.support.browser import browser, dashboard, go, present_token
 from tests.support.carry import carry
 from tests.support.imports import import_clinical, ingest_now, start_ingest
 from tests.support.studies import contents_of, quick_recipe, write_cohort
@@ -152,6 +152,7 @@ def test_the_real_server_resumes_the_work_however_often_it_and_its_worker_are_ki
             while unfinished(study):
                 with dashboard(private_workspace) as server, running.new_page() as page:
                     start = unfinished(study)
+                    present_token(page, server.url)
                     page.goto(f"{server.url}/{rng.choice(['cases', 'features', 'train'])}?study={study.id}")
                     while start and unfinished(study) == start:
                         page.wait_for_timeout(50)

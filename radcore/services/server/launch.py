@@ -1,7 +1,7 @@
 """Starts the dashboard's server."""
 
 import os
-import subprocess
+import runpy
 import sys
 import tomllib
 from collections.abc import Sequence
@@ -15,7 +15,7 @@ from radcore.services.server import exposure
 
 def run_dashboard(
     port: int | None, address: str, workspace: Path | None, data_roots: Sequence[Path], sign_in: Path | None
-) -> int:
+) -> None:
     """Serves until stopped. Refuses to listen beyond this machine without sign-in."""
     secrets_file = sign_in or _usual_secrets_file()
     if exposure.public_address(_read_secrets(secrets_file) if secrets_file else {}) is None:
@@ -27,16 +27,13 @@ def run_dashboard(
         os.environ["RADCORE_WORKSPACE"] = str(workspace.resolve())
     if data_roots:
         os.environ["RADCORE_DATA_ROOTS"] = os.pathsep.join(str(root.resolve()) for root in data_roots)
-    command = [sys.executable, "-P", "-m", "streamlit", "run", str(APP_FOLDER / "app.py"), "--server.address", address]
-    if address != "127.0.0.1":
-        command += ["--browser.serverAddress", address]
+    command = ["streamlit", "run", str(APP_FOLDER / "app.py"), "--server.address", address]
     if port:
         command += ["--server.port", str(port)]
     if secrets_file:
         command += ["--secrets.files", str(secrets_file.resolve())]
-    if os.name == "posix":
-        os.execv(sys.executable, command)  # The server takes this process's place, so a signal reaches it.
-    return subprocess.call(command)
+    sys.argv = command
+    runpy.run_module("streamlit", run_name="__main__")  # in this process, so that killing the command stops the server
 
 
 def _usual_secrets_file() -> Path | None:

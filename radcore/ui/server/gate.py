@@ -3,14 +3,16 @@
 from collections.abc import Mapping
 
 import streamlit as st
-from starlette.datastructures import Headers, MutableHeaders
+from starlette.datastructures import MutableHeaders
 from starlette.middleware import Middleware
-from starlette.responses import PlainTextResponse
+from starlette.requests import HTTPConnection
+from starlette.responses import PlainTextResponse, RedirectResponse
 from starlette.types import ASGIApp, Message, Receive, Scope, Send
 from starlette.websockets import WebSocketClose
 
 from radcore.domain.findings import Refusal
 from radcore.services.server import exposure
+from radcore.services.server.launch_token import is_launch_token
 
 _RESPONSE_HEADERS = {
     # The browser itself then refuses any request to another host, whatever a page comes to hold.
@@ -33,6 +35,16 @@ def admit(headers: Mapping[str, str]) -> None:
         raise Refusal("unknown-host", "", f"radcore answers only as {public}.", remedy)
 
 
+def require_launch_token(cookies: Mapping[str, str]) -> None:
+    if not is_launch_token(cookies.get(_cookie_name(), "")):
+        remedy = "Open the address that `radcore app` printed when it started. It is new at each start."
+        raise Refusal("token-needed", "", "This radcore opens only for whoever started it.", remedy)
+
+
+def _cookie_name() -> str:
+    return f"radcore-{st.get_option('server.port')}"  # a browser shares a host's cookies among its ports
+
+
 def _gate(app: ASGIApp) -> ASGIApp:
     async def guarded(scope: Scope, receive: Receive, send: Send) -> None:
         async def send_with_headers(message: Message) -> None:
@@ -51,7 +63,14 @@ def _rejection(scope: Scope) -> ASGIApp | None:
     if scope["path"].startswith("/media/"):
         return PlainTextResponse("Not found", status_code=404)
     try:
-        admit(Headers(scope=scope))
+        request = HTTPConnection(scope)
+        admit(request.headers)
+        if public_address() is None and scope["path"] != "/_stcore/health":
+            if scope["type"] == "http" and is_launch_token(token := request.query_params.get("token", "")):
+                onward = RedirectResponse(request.url.remove_query_params("token"), status_code=303)
+                onward.set_cookie(_cookie_name(), token, httponly=True)
+                return onward
+            require_launch_token(request.cookies)
     except Refusal as refusal:
         return WebSocketClose() if scope["type"] == "websocket" else PlainTextResponse(str(refusal), status_code=403)
     return None
