@@ -15,6 +15,7 @@ from radcore.ui.cases.sites import show_sites, warn_of_confounding
 from radcore.ui.drafts import open_draft
 from radcore.ui.next_step import show_next_step
 from radcore.ui.page import empty_state, study_page
+from radcore.ui.study.general import show_unfinished_deletion
 
 VIEWS = {
     "Contact sheet": show_sheet,
@@ -26,6 +27,7 @@ VIEWS = {
 
 
 def render(study: Study) -> None:
+    show_unfinished_deletion(study)
     survey = session_cached("survey", study.revision, lambda: survey_study(study))
     if not survey.exclusions:
         empty_state("The study has no cases yet.", "upload")

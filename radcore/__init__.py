@@ -3,6 +3,7 @@
 from importlib import import_module
 from typing import TYPE_CHECKING, Any
 
+from radcore.domain.startup import check_runtime
 from radcore.domain.version import __version__
 
 if TYPE_CHECKING:
@@ -55,6 +56,8 @@ _HOMES = {
 def __getattr__(name: str) -> Any:
     if name not in _HOMES:
         raise AttributeError(f"module 'radcore' has no attribute {name!r}")
+    if name != "Refusal":
+        check_runtime()
     return getattr(import_module(f"radcore.{_HOMES[name]}"), name)
 
 

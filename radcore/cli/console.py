@@ -1,11 +1,19 @@
 """Messages and progress, on standard error so that standard output holds only data."""
 
+import io
 import sys
 from collections.abc import Iterable, Iterator, Sequence
 from contextlib import contextmanager
 
 from radcore.domain.findings import Finding
 from radcore.domain.progress import Progress, no_progress
+
+
+def write_any_letter() -> None:
+    """Redirected text is UTF-8, as tables are. Windows would take its code page, which lacks even the minus sign."""
+    for stream in (sys.stdout, sys.stderr):
+        if isinstance(stream, io.TextIOWrapper):
+            stream.reconfigure(encoding=stream.encoding if stream.isatty() else "utf-8", errors="backslashreplace")
 
 
 def say(text: str) -> None:

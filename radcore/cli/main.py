@@ -23,9 +23,11 @@ from radcore.cli import (
     validate,
 )
 from radcore.cli.arguments import Command
+from radcore.cli.console import write_any_letter
 from radcore.domain.findings import Refusal
 from radcore.domain.shortages import refusing_shortage
-from radcore.domain.startup import defer_garbage_collection
+from radcore.domain.startup import check_runtime, defer_garbage_collection
+from radcore.domain.temporary import remove_abandoned, remove_on_signals
 
 # The pages and the Python calls share these refusals, so their remedies name no option.
 _OPTION_FOR = {
@@ -64,11 +66,14 @@ commands.command(cls=Command)(demo.demo)
 
 @commands.callback()
 def _root() -> None:
-    pass
+    check_runtime()
 
 
 def main() -> None:
     defer_garbage_collection()
+    write_any_letter()
+    remove_abandoned()
+    remove_on_signals()
     try:
         with refusing_shortage(" ".join(["radcore", *takewhile(lambda word: word[:1] != "-", sys.argv[1:4])])):
             commands(prog_name="radcore")

@@ -14,10 +14,10 @@ study = typer.Typer(help="List, export and import the studies in $RADCORE_WORKSP
 @study.command("list", cls=Command)
 def list_() -> None:
     """Print each study's id, name and number of patients, as CSV."""
-    from radcore.services.studies.lifecycle import list_studies
+    from radcore.services.studies.archive import exportable_studies
     from radcore.tables.write import write_table
 
-    found = list_studies()
+    found = exportable_studies()
     say_findings(summary.problem for summary in found if summary.problem)
     write_table(
         ["id", "name", "patients"], [(one.id, one.name, one.patients) for one in found if not one.problem], None
@@ -30,11 +30,10 @@ def export(
     output: Annotated[Path, typer.Option("--output", "-o", help="The .zip file to write.")],
 ) -> None:
     """Write a whole study to one archive."""
-    from radcore.services.studies.archive import export_study
-    from radcore.services.studies.lifecycle import open_study
+    from radcore.services.studies.archive import export_study, opened_for_export
 
-    with progress_bar() as progress:
-        export_study(open_study(study_id), output, progress)
+    with progress_bar() as progress, opened_for_export(study_id) as opened:
+        export_study(opened, output, progress)
 
 
 @study.command("import", cls=Command)

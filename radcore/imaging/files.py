@@ -12,6 +12,7 @@ from typing import IO, cast
 
 from isal import isal_zlib
 
+from radcore.domain.disks import check_file_name
 from radcore.domain.findings import Refusal
 from radcore.domain.progress import Progress, no_progress
 from radcore.imaging import limits
@@ -29,6 +30,8 @@ def damaged(subject: object, cause: str) -> Refusal:
 @contextmanager
 def opened(file: File) -> Iterator[IO[bytes]]:
     """The file's bytes. Whatever goes wrong in reading or inflating them becomes a refusal."""
+    if isinstance(file, Path) and not file.is_file():
+        check_file_name(file)  # reading a device could wait for ever
     try:
         with file.open("rb") as stream:
             yield stream
@@ -98,6 +101,8 @@ def members_of(archive: Path) -> list[zipfile.Path]:
 def unpack(archive: Path, folder: Path, progress: Progress = no_progress) -> None:
     """Write the archive's files into ``folder``. None that is there already is overwritten."""
     members = members_of(archive)
+    for member in members:
+        check_file_name(member.at, str(archive))
     folder.mkdir(parents=True, exist_ok=True)
     needed, free = sum(map(size_of, members)), shutil.disk_usage(folder).free
     if needed > free:
@@ -107,9 +112,13 @@ def unpack(archive: Path, folder: Path, progress: Progress = no_progress) -> Non
     for done, member in enumerate(members):
         progress(done, len(members), "Unpacking")
         target = folder.joinpath(*_parts(member.at))
-        target.parent.mkdir(parents=True, exist_ok=True)
-        with target.open("xb") as copy:
-            copy.writelines(_pieces(member))
+        try:
+            target.parent.mkdir(parents=True, exist_ok=True)
+            with target.open("xb") as copy:
+                copy.writelines(_pieces(member))
+        except (FileExistsError, NotADirectoryError):
+            message = f"Its entry {member.at} has the name of another file, perhaps but for capitals."
+            raise Refusal("repeated-file", str(archive), message, "Rename one of the two.") from None
         os.utime(target, (changed, changed))  # unpacked again, the files count as unchanged
 
 

@@ -2,7 +2,6 @@
 
 import gzip
 from pathlib import Path
-from tempfile import TemporaryDirectory
 from typing import TYPE_CHECKING, Any
 
 import numpy as np
@@ -14,6 +13,7 @@ from radcore.domain.findings import Refusal
 from radcore.domain.geometry import Geometry
 from radcore.domain.images import Mask
 from radcore.domain.references import DicomReferences
+from radcore.domain.temporary import TemporaryFolder
 from radcore.imaging.grids import RAS_TO_LPS
 from radcore.imaging.itk import as_itk_image
 from radcore.imaging.slicing import stacked
@@ -66,7 +66,7 @@ def mask_bytes(
     if extension == SLICER:
         for key, value in _slicer_segment(contour.mask, label).items():
             image.SetMetaData(key, value)
-    with TemporaryDirectory() as scratch:
+    with TemporaryFolder() as scratch:
         path = Path(scratch) / f"mask{extension}"
         sitk.WriteImage(image, path, useCompression=True)
         return path.read_bytes()

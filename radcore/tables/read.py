@@ -9,6 +9,7 @@ from functools import reduce
 from pathlib import Path
 from typing import IO, TYPE_CHECKING, TypeAlias
 
+from radcore.domain.disks import check_file_name
 from radcore.domain.findings import ChoiceNeeded, Finding, Refusal, Severity
 from radcore.domain.names import listed, name_key
 from radcore.domain.numerals import is_missing
@@ -51,6 +52,8 @@ def read_table(source: TableSource, name: str | None = None, *, sheet: str | Non
     if not path.exists() and _SHEET_MARK in path.name:
         book, _, sheet = path.name.rpartition(_SHEET_MARK)
         path = path.with_name(book or path.name)
+    if not path.is_file():
+        check_file_name(path)
     if not path.exists() or path.is_dir():
         message = "This is a folder, not a table." if path.is_dir() else "There is no such file."
         raise Refusal("missing-table", str(source), message, "Give the path of a CSV, TSV or Excel file.")

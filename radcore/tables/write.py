@@ -16,6 +16,7 @@ from typing import IO, Any
 from pydantic_core import to_json
 
 from radcore.domain.findings import Refusal
+from radcore.domain.temporary import TemporaryFolder
 from radcore.tables.escaping import escaped
 from radcore.tables.outputs import replacing
 
@@ -121,7 +122,7 @@ class _EveryDigit(float):
 def _write_workbook(header: Sequence[str], rows: Iterable[Row], file: IO[bytes], name: str) -> None:
     import xlsxwriter
 
-    with xlsxwriter.Workbook(file, {"constant_memory": True}) as book:
+    with TemporaryFolder() as spill, xlsxwriter.Workbook(file, {"constant_memory": True, "tmpdir": spill}) as book:
         sheet = book.add_worksheet()
         sheet.freeze_panes(1, 0)
         bold = book.add_format({"bold": True})

@@ -6,7 +6,6 @@ import json
 import os
 import re
 import shutil
-import tempfile
 import zipfile
 import zlib
 from collections.abc import Iterator
@@ -15,11 +14,12 @@ from typing import IO
 
 from radcore.domain.findings import Refusal
 from radcore.domain.progress import Progress
+from radcore.domain.temporary import TemporaryFolder
 from radcore.domain.version import __version__
 from radcore.imaging.limits import check_expansion, check_file_count
 from radcore.workspace import database, undo
 from radcore.workspace.blobs import write_atomically
-from radcore.workspace.folder import StudyFolder
+from radcore.workspace.folder import StudyFolder, temporary_folder
 from radcore.workspace.inspection import Unsound, inspect_study
 from radcore.workspace.regions import blobs_in_use
 
@@ -36,9 +36,9 @@ UPDATE jobs SET state = 'cancelled', cancelling = 0, seconds_left = NULL WHERE s
 """
 
 
-def write_archive(folder: StudyFolder, target: Path, progress: Progress) -> None:
+def write_archive(folder: StudyFolder, target: IO[bytes], progress: Progress) -> None:
     """The study as it is at one moment. Blobs never change, so a job may go on meanwhile."""
-    with tempfile.TemporaryDirectory(dir=folder.staging) as scratch:
+    with TemporaryFolder() if folder.copy else temporary_folder() as scratch:
         snapshot = Path(scratch) / _DATABASE
         with database.connected(folder.database) as db:
             db.execute("VACUUM INTO ?", (str(snapshot),))

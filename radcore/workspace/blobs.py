@@ -17,7 +17,11 @@ def put_blob(folder: StudyFolder | None, content: bytes | memoryview) -> str:
     digest = hashlib.sha256(content).hexdigest()
     if folder and not (folder.blobs / digest).exists():
         with explained(folder.path):
-            write_atomically(folder.blobs / digest, [content], folder.staging)
+            try:
+                write_atomically(folder.blobs / digest, [content], folder.staging)
+            except PermissionError:  # Windows replaces no open file, and another worker may have just stored this one
+                if not (folder.blobs / digest).exists():
+                    raise
     return digest
 
 
@@ -33,7 +37,5 @@ def write_atomically(path: Path, parts: Iterable[bytes | memoryview], scratch: P
         Path(draft).unlink(missing_ok=True)
 
 
-def keep_only(folder: StudyFolder, needed: Collection[str]) -> None:
-    for path in folder.blobs.iterdir():
-        if path.name not in needed:
-            path.unlink()
+def unneeded(folder: StudyFolder, needed: Collection[str]) -> list[Path]:
+    return [path for path in folder.blobs.iterdir() if path.name not in needed]

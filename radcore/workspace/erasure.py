@@ -1,24 +1,20 @@
 """Taking a patient out of a study so that nothing of them stays on disk."""
 
 import json
-import re
-from collections.abc import Callable, Collection
-from contextlib import suppress
+from collections.abc import Collection
 from dataclasses import replace
 from pathlib import Path
 
 from radcore.domain.board import RiskShown
-from radcore.workspace import audit, clinical, database, features, jobs, patients, undo
-from radcore.workspace.blobs import keep_only
+from radcore.workspace import clinical, database, features, jobs, patients, undo
+from radcore.workspace.blobs import unneeded
 from radcore.workspace.codec import decode, encode
 from radcore.workspace.database import Db
-from radcore.workspace.folder import StudyFolder, remove
+from radcore.workspace.failures import deletion_unfinished
+from radcore.workspace.folder import StudyFolder, remove, sweep_scratch
 from radcore.workspace.info import StudyInfo, change_info, read_info
+from radcore.workspace.mentions import Mentions, Remnant
 from radcore.workspace.regions import blobs_in_use, forget_unused_images
-
-_STAND_IN = "[deleted patient]"
-_SHORTEST_TELLING_NUMBER = 5  # "12" in a note is far more often a size than a patient
-_SHORTEST_TELLING_WORD = 3  # and "A" or "no" is a word
 
 _BY_PATIENT = (
     "UPDATE models SET erased_patients = erased_patients + 1"
@@ -31,46 +27,24 @@ _BY_PATIENT = (
     "UPDATE audit SET detail = '' WHERE patient = ?",
     "DELETE FROM patients WHERE number = ?",
 )
-_MENTIONS = (
-    "UPDATE audit SET detail = in_text(detail) WHERE detail != ''",
-    "UPDATE patients SET exclusion = in_text(exclusion) WHERE exclusion IS NOT NULL",
-    "UPDATE meetings SET title = in_text(title)",
-    "UPDATE agenda_items SET question = in_text(question)",
-    "UPDATE decisions SET decision = in_text(decision), note = in_text(note)",
-    "UPDATE decisions SET shown = json_set(shown,"
-    " '$.caveats', json((SELECT json_group_array(in_text(value)) FROM json_each(shown, '$.caveats'))),"
-    " '$.warnings', json(in_findings(ifnull(json_extract(shown, '$.warnings'), '[]')))) WHERE shown IS NOT NULL",
-    "UPDATE withdrawals SET reason = in_text(reason)",
-    "UPDATE runs SET title = in_text(title), findings = in_findings(findings)",
-    "UPDATE regions SET findings = in_findings(findings) WHERE findings != '[]'",
-    "UPDATE mask_versions SET findings = in_findings(findings) WHERE findings != '[]'",
-    "UPDATE undo_regions SET findings = in_findings(findings) WHERE findings != '[]'",
-    "UPDATE jobs SET problem = in_findings(problem) WHERE problem IS NOT NULL",
-)
 
 
-def erase_patient(db: Db, folder: StudyFolder, patient: str) -> None:
-    """Takes a patient out of the database. Follow it with ``purge``."""
+def erase_patient(db: Db, folder: StudyFolder, patient: str, chosen: Collection[Remnant]) -> None:
+    """Takes a patient out of the database, and out of the ``chosen`` texts. Follow it with ``finish_deletion``."""
     number = patients.number_of(db, patient)
-    formerly = [former for former, present in audit.former_ids(db) if present == patient]
-    ids = sorted(filter(_is_telling, [patient, *formerly]), key=len, reverse=True)
-    purge_mark(folder).touch(0o600)
-    for staged in folder.staging.iterdir():  # any upload may hold their files
-        remove(staged)
+    Mentions(db, patient).erase(chosen)
+    _mark_purge(folder, list(folder.staging.iterdir()))  # any upload may hold their files
     db.create_function("model_alone", 1, _model_alone)
     for statement in _BY_PATIENT:
         db.execute(statement, (number,))
-    if ids:
-        mention = re.compile(rf"(?<![^\W_])(?:{'|'.join(map(re.escape, ids))})(?![^\W_])", re.IGNORECASE)
-        _rewrite_mentions(db, lambda text: mention.sub(_STAND_IN, text))
     jobs.abandon(db, "ingest")  # it lists files and ids, and resuming it would bring the patient back
     _forget_unused(db)
     _forget_unused_levels(db)
 
 
 def erase_added(db: Db, folder: StudyFolder, added: Collection[str]) -> None:
-    """Takes out the patients of an undone import, whom no model or decision names. Follow it with ``purge``."""
-    purge_mark(folder).touch(0o600)
+    """Takes out an undone import's patients, whom no model or decision names. Follow it with ``finish_deletion``."""
+    _mark_purge(folder)
     numbers = json.dumps([patients.number_of(db, patient) for patient in added])
     among = "IN (SELECT value FROM json_each(?))"
     db.execute(f"UPDATE audit SET detail = '' WHERE patient {among}", (numbers,))
@@ -90,12 +64,6 @@ def _model_alone(stored: str | None) -> str | None:
         return None
     shown = decode(RiskShown, stored)
     return encode(RiskShown(shown.model, shown.model_version, "", None, synthetic=shown.synthetic))
-
-
-def _is_telling(patient: str) -> bool:
-    """Whether this id in a text can only mean the patient."""
-    shortest = _SHORTEST_TELLING_NUMBER if patient.isdecimal() else _SHORTEST_TELLING_WORD if patient.isalpha() else 1
-    return len(patient) >= shortest
 
 
 def _forget_unused_levels(db: Db) -> None:
@@ -118,25 +86,48 @@ def _forget_unused_levels(db: Db) -> None:
     undo.scrub(db, cleaned)
 
 
-def _rewrite_mentions(db: Db, in_text: Callable[[str], str]) -> None:
-    def in_finding(finding: dict[str, str]) -> dict[str, str]:
-        return finding | {part: in_text(finding[part]) for part in ("subject", "message", "remedy")}
-
-    db.create_function("in_text", 1, in_text)
-    db.create_function("in_findings", 1, lambda text: json.dumps(json.loads(text, object_hook=in_finding)))
-    for statement in _MENTIONS:
-        db.execute(statement)
-
-
 def purge_mark(folder: StudyFolder) -> Path:
-    """The file that marks a deletion whose traces are not yet gone, so that one cut short is finished later."""
+    """Lists the files that still hold what was deleted, so that a deletion cut short is finished later."""
     return folder.path / "purge-due"
 
 
-def purge(folder: StudyFolder) -> None:
-    """Removes the files and free space that deleted rows leave behind. No job may be running."""
-    with suppress(PermissionError):  # Windows keeps a file that a viewer has open; the mark stays for next time
-        with folder.writing() as db:
-            keep_only(folder, blobs_in_use(db))
-        if database.compact(folder.database):
-            purge_mark(folder).unlink(missing_ok=True)
+def left_on_disk(folder: StudyFolder) -> list[Path]:
+    try:
+        names = purge_mark(folder).read_text("utf-8").splitlines()
+    except FileNotFoundError:
+        return []
+    return [folder.path / name for name in names] or [folder.database]
+
+
+def _mark_purge(folder: StudyFolder, staged: Collection[Path] = ()) -> None:
+    _note_left(folder, [folder.database, *left_on_disk(folder), *staged])
+
+
+def _note_left(folder: StudyFolder, left: Collection[Path]) -> None:
+    names = dict.fromkeys(path.relative_to(folder.path).as_posix() for path in left)
+    purge_mark(folder).touch(0o600)
+    purge_mark(folder).write_text("\n".join(names), "utf-8")
+
+
+def purge(folder: StudyFolder) -> list[Path]:
+    """Removes the files and free space that deleted rows leave, and returns what stays. No job may be running."""
+    due = left_on_disk(folder)
+    with folder.writing() as db:
+        files = [*unneeded(folder, blobs_in_use(db)), *(path for path in folder.staging.iterdir() if path in due)]
+        for path in files:
+            remove(path)
+    left = [path for path in files if path.exists()]
+    if folder.database in due and not database.compact(folder.database):
+        left.append(folder.database)
+    if not left:
+        remove(purge_mark(folder))
+    elif left != due:
+        _note_left(folder, left)
+    return left
+
+
+def finish_deletion(folder: StudyFolder) -> None:
+    """Purges the study, and refuses to call the deletion complete if anything stays."""
+    sweep_scratch()
+    if left := purge(folder):
+        raise deletion_unfinished(left)

@@ -2,12 +2,16 @@
 
 import shutil
 import sqlite3
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
 from pathlib import Path
 
 from radcore.domain.findings import Refusal
+from radcore.domain.names import counted, listed
 from radcore.domain.shortages import DISK_FULL, is_disk_full
+
+DELETION_UNFINISHED = "deletion-unfinished"
+NAME_A_WORKSPACE = "Name a folder of your own on a local disk, with `radcore app --workspace DIR` or RADCORE_WORKSPACE."
 
 _SUBJECT = "The study"
 _NEARLY_NOTHING = 1 << 20
@@ -36,6 +40,24 @@ def no_such_study() -> Refusal:
 
 def study_damaged() -> Refusal:
     return Refusal("study-damaged", _SUBJECT, "Its database is damaged.", "Import it again from an archive.")
+
+
+def on_network(place: Path) -> Refusal:
+    message = "It is on a network disk, where a study's database can be corrupted, so radcore does not write there."
+    remedy = (
+        f"{NAME_A_WORKSPACE} To move a study, run `radcore study list` and `radcore study export ID -o FILE.zip` with "
+        "RADCORE_WORKSPACE naming the old workspace, then `radcore study import FILE.zip` with it naming the new one."
+    )
+    return Refusal("network-workspace", str(place), message, remedy)
+
+
+def deletion_unfinished(left: Sequence[Path]) -> Refusal:
+    message = (
+        f"What you deleted is gone from radcore, but {counted(len(left), 'file')} with its data could not be erased "
+        f"from the disk yet: {listed(map(str, left), 3)}."
+    )
+    remedy = "Close any program that uses the workspace, such as a backup. radcore tries again by itself."
+    return Refusal(DELETION_UNFINISHED, "The deletion is not complete", message, remedy)
 
 
 def _disk_full() -> Refusal:

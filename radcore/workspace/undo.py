@@ -19,7 +19,10 @@ _SAME_REGION = "patient = :patient AND lesion = :lesion AND series = :series AND
 
 @dataclass(frozen=True)
 class LastImport:
-    """``token`` is that of its sources, and ``job`` stores its images. ``summary`` has counts, and names nobody."""
+    """``token`` is that of its sources, and ``job`` stores its images. ``summary`` has counts, and names nobody.
+
+    ``runs_before`` is the id of the last training run or validation that came before it.
+    """
 
     token: str
     author: str
@@ -27,6 +30,7 @@ class LastImport:
     summary: str
     findings: tuple[Finding, ...] = ()
     job: int | None = None
+    runs_before: int = 0
 
 
 @dataclass(frozen=True)
@@ -78,6 +82,7 @@ def record_import(
 ) -> None:
     """Takes the place of the import before it. ``changes`` are by patient's number."""
     forget(db)
+    record = replace(record, runs_before=db.execute("SELECT ifnull(max(id), 0) FROM runs").fetchone()[0])
     db.execute("INSERT INTO last_import VALUES (?, ?, ?)", (encode(record), encode(before), encode(after)))
     db.executemany("INSERT INTO undo_patients VALUES (?, ?)", ((at, encode(one)) for at, one in changes.items()))
 
@@ -183,6 +188,21 @@ def in_use(db: Db) -> set[str]:
             WHERE position IS NOT NULL OR agenda_items.id IN (SELECT item FROM decisions))"""
     )
     return {patient for (patient,) in rows}
+
+
+def models_on_regions(db: Db, last: LastImport) -> list[int]:
+    """The models since trained or validated on a patient whose masks or features undoing the import would take away."""
+    rows = db.execute(
+        """WITH changed AS (
+            SELECT patient FROM undo_regions AS was JOIN regions USING (patient, lesion, series, reader)
+            WHERE regions.content IS NOT NULL AND regions.content IS NOT was.content)
+        SELECT DISTINCT model FROM runs WHERE id > ? AND created >= ? AND (
+            id IN (SELECT run FROM prediction_sets JOIN predictions ON prediction_set = prediction_sets.id
+                WHERE patient IN changed)
+            OR kind = 'training' AND model IN (SELECT model FROM model_patients WHERE patient IN changed))""",
+        (last.runs_before, last.time.isoformat(timespec="seconds")),
+    )
+    return [model for (model,) in rows]
 
 
 def _place(db: Db, key: RoiKey) -> dict[str, int | str]:

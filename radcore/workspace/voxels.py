@@ -1,12 +1,15 @@
 """Images and masks as blobs: raw little-endian voxels, and one bit a voxel of a mask's bounding box."""
 
 import math
-from dataclasses import dataclass
-from typing import Annotated
+from dataclasses import dataclass, replace
+from typing import Annotated, Any
+from weakref import WeakValueDictionary
 
 import numpy as np
+from numpy.typing import NDArray
 from pydantic import Field
 
+from radcore.domain import disks
 from radcore.domain.findings import Refusal
 from radcore.domain.geometry import Geometry, Index, as_index
 from radcore.domain.images import Acquisition, Mask, Volume
@@ -19,6 +22,7 @@ from radcore.workspace.codec import decode, digest_of, encode
 from radcore.workspace.folder import StudyFolder
 
 _SIGNATURE_VOXELS = 2**20
+_in_memory: WeakValueDictionary[tuple[object, ...], NDArray[Any]] = WeakValueDictionary()
 
 Digest = Annotated[str, Field(pattern=DIGEST_PATTERN)]
 
@@ -86,6 +90,16 @@ def read_image(folder: StudyFolder, image: StoredImage) -> Volume:
     # Copy-on-write, because compiled kernels would be compiled again for a read-only array.
     voxels = np.asarray(np.memmap(folder.blobs / image.blob, image.dtype, "c", shape=image.geometry.shape))
     return Volume(voxels, image.geometry, image.acquisition, references=read_references(folder, image))
+
+
+def to_keep(volume: Volume, image: StoredImage) -> Volume:
+    """Windows deletes no file that is mapped, so there a scan that may be kept for long is read whole, once."""
+    if not disks.ON_WINDOWS:
+        return volume
+    key = image.blob, image.dtype, image.geometry.shape
+    if (voxels := _in_memory.get(key)) is None:
+        voxels = _in_memory[key] = volume.voxels.copy()
+    return replace(volume, voxels=voxels)
 
 
 def read_references(folder: StudyFolder, image: StoredImage) -> DicomReferences | None:

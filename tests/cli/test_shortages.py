@@ -52,7 +52,7 @@ def test_a_full_disk_names_the_file_and_keeps_the_old_one(tmp_path):
 
 
 def test_a_folder_that_cannot_be_written_is_refused(tmp_path, monkeypatch):
-    monkeypatch.setattr(outputs, "TemporaryFile", raising(PermissionError(errno.EACCES, "Permission denied")))
+    monkeypatch.setattr(outputs, "TemporaryFolder", raising(PermissionError(errno.EACCES, "Permission denied")))
     with pytest.raises(Refusal, match=r"risks\.csv: It cannot be written: Permission denied"):
         outputs.check_output(tmp_path / "risks.csv")
     with pytest.raises(Refusal, match="run: It cannot be written"):

@@ -99,7 +99,16 @@ FOR_READERS = [
     "validated_risks",
     "wait_for_job",
 ]
-FOR_ADMINISTRATORS = ["audit_trail", "delete_patient", "delete_study", "describe_study", "export_study", "set_member"]
+FOR_ADMINISTRATORS = [
+    "audit_trail",
+    "delete_patient",
+    "delete_study",
+    "describe_study",
+    "export_study",
+    "remnants_of",
+    "set_member",
+    "unfinished_deletion",
+]
 CALLED_AFTER_THE_CHECK = {"add_trained", "check_source", "is_upload", "without_jobs"}
 SERVICES = {
     function: name

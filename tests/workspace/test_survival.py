@@ -27,7 +27,7 @@ from pathlib import Path
 from radcore.domain.findings import Refusal
 from radcore.services.jobs.queue import list_jobs
 from radcore.services.studies.lifecycle import create_study, open_study
-from radcore.workspace.lock import worker_lock
+from radcore.workspace.folder import worker_lock
 from tests.support.carry import carry
 from tests.support.studies import contents_of
 

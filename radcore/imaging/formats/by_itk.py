@@ -12,15 +12,16 @@ from contextlib import contextmanager
 from dataclasses import dataclass, replace
 from functools import cache, partial
 from pathlib import Path
-from tempfile import TemporaryDirectory
 from typing import Any, Literal
 
 import numpy as np
 from numpy.typing import NDArray
 
+from radcore.domain.disks import check_file_name
 from radcore.domain.findings import Finding, Refusal
 from radcore.domain.geometry import Geometry
 from radcore.domain.images import Acquisition
+from radcore.domain.temporary import TemporaryFolder
 from radcore.imaging import grids, limits
 from radcore.imaging.files import File, beside, damaged, opened, size_of
 from radcore.imaging.scans import Block, Scan, Series, Wanted, size_text
@@ -87,7 +88,7 @@ def read(rare: RareFile, segments: Callable[[int], Sequence[dict[int, str]]] | N
 
 def analyze_geometry(subject: str, header: bytes) -> Geometry:
     """Analyze 7.5 has no position, and programs differ on its orientation, so the grid is the one that ITK gives."""
-    with TemporaryDirectory(prefix="radcore-") as folder:
+    with TemporaryFolder() as folder:
         (path := Path(folder, "image.hdr")).write_bytes(header)
         path.with_suffix(".img").touch()
         with _reader(subject, path, "NiftiImageIO") as reader:
@@ -144,8 +145,9 @@ def _on_disk(rare: RareFile) -> Iterator[Path]:
     if isinstance(rare.file, Path):
         yield rare.file
         return
-    with TemporaryDirectory(prefix="radcore-") as folder:
+    with TemporaryFolder() as folder:
         for name, file in files.items():
+            check_file_name(name, str(rare.file))
             (target := Path(folder, name)).parent.mkdir(parents=True, exist_ok=True)
             with opened(file) as stream, target.open("wb") as copy:
                 shutil.copyfileobj(stream, copy)

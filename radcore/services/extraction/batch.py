@@ -9,7 +9,6 @@ from dataclasses import dataclass, replace
 from functools import cache, partial
 from itertools import groupby
 from pathlib import Path
-from tempfile import TemporaryDirectory
 
 from radcore.domain import columns
 from radcore.domain.findings import Finding, Refusal, Severity
@@ -18,6 +17,7 @@ from radcore.domain.names import folded, listed, name_key
 from radcore.domain.progress import Progress, no_progress
 from radcore.domain.regions import RoiKey
 from radcore.domain.shortages import refusing_shortage
+from radcore.domain.temporary import TemporaryFolder
 from radcore.imaging.copies import MARGIN_MM, Lesion, find_copies
 from radcore.imaging.files import state_of
 from radcore.imaging.held import held_segments, release
@@ -134,7 +134,7 @@ def _journal_path(output: Path | None, stack: ExitStack) -> Path:
     check_output(output)
     if output and (output.is_file() or not output.exists()):  # not a pipe or a device
         return output.resolve().with_name(f"{output.resolve().name}.resume")
-    return Path(stack.enter_context(TemporaryDirectory(prefix="radcore-"))) / "rows"
+    return Path(stack.enter_context(TemporaryFolder())) / "rows"
 
 
 def _is_done(journal: Journal, stamp: str) -> bool:

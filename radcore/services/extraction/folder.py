@@ -7,11 +7,11 @@ from contextlib import contextmanager
 from dataclasses import replace
 from itertools import chain
 from pathlib import Path
-from tempfile import TemporaryDirectory
 
 from radcore.domain.findings import Refusal
 from radcore.domain.progress import Progress, no_progress
 from radcore.domain.regions import key_columns
+from radcore.domain.temporary import TemporaryFolder
 from radcore.imaging.files import unpack
 from radcore.imaging.pairs import Pairing
 from radcore.imaging.sources import subject_of
@@ -28,7 +28,7 @@ def found_worklist(source: Path, progress: Progress = no_progress) -> Iterator[W
     if source.suffix.lower() != ".zip" or not source.exists():
         message = "This is not a folder or a zip of a cohort." if source.exists() else "There is no such folder."
         raise Refusal("no-cohort", str(source), message, "Give IMAGE and MASK, a folder, a zip, or --manifest FILE.")
-    with TemporaryDirectory(prefix="radcore-") as temporary:
+    with TemporaryFolder() as temporary:
         folder = Path(temporary).resolve() / source.stem
         unpack(source, folder, progress)
         yield _paired(folder, str(source), progress)

@@ -24,7 +24,7 @@ from radcore.services.ingest.staging import check_source, discard_upload, is_upl
 from radcore.services.ingest.tables import feature_keys, store_tables
 from radcore.services.jobs.queue import wake_worker
 from radcore.services.pools.workers import Workers
-from radcore.services.studies.clinical import follow_up_errors, set_modality
+from radcore.services.studies.clinical import drop_unused_levels, follow_up_errors, set_modality
 from radcore.workspace import audit, clinical, features, jobs, patients, regions, undo
 from radcore.workspace.clinical import Clinical
 from radcore.workspace.codec import encode
@@ -249,7 +249,7 @@ def _write(db: Db, sources: ImportSources, readings: Readings) -> _Written:
         _decline(db, stored, sources.declined)
     now = clinical.read_clinical(db) if known and sources.tables else stored
     if sources.tables:
-        categories.drop_unused_levels(db, before, stored, now)
+        drop_unused_levels(db, before, stored, now)
         raise_first_error(follow_up_errors(db))
     info, numbers = read_info(db), {one.id: one.number for one in patients.all_patients(db)}
     added = {patient for patient, number in numbers.items() if number not in known}

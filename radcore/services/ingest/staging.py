@@ -8,6 +8,7 @@ from contextlib import contextmanager
 from pathlib import Path, PureWindowsPath
 from typing import IO
 
+from radcore.domain.disks import check_file_name
 from radcore.domain.findings import Refusal
 from radcore.domain.names import listed
 from radcore.imaging.files import files_in, unpack
@@ -85,6 +86,7 @@ def _stage_file(upload: Path, name: str, content: IO[bytes]) -> None:
     relative = PureWindowsPath(name)  # splits at either kind of slash
     if relative.anchor or ".." in relative.parts or "\0" in name or not relative.parts:
         raise Refusal("outside-folder", name, "Its name points outside the upload.", "Rename it.")
+    check_file_name(name)
     path = upload.joinpath(*relative.parts)
     try:
         path.parent.mkdir(parents=True, exist_ok=True)

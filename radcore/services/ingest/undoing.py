@@ -9,7 +9,7 @@ from radcore.services.access import Role, Study
 from radcore.services.jobs.queue import without_jobs
 from radcore.tables.clinical import header_of
 from radcore.tables.roles import CONTEXT_ROLES
-from radcore.workspace import audit, clinical, erasure, jobs, patients, regions, undo
+from radcore.workspace import audit, clinical, erasure, jobs, models, patients, regions, undo
 from radcore.workspace.clinical import Cell
 from radcore.workspace.database import Db
 from radcore.workspace.info import StudyInfo, change_info, read_info
@@ -38,6 +38,10 @@ def undo_import(study: Study, seen: LastImport) -> None:
                 message = f"A model or a tumour board has since used patients whom it added: {listed(used)}."
                 remedy = "Delete those models or patients first, or import the corrected files over these."
                 raise Refusal("import-in-use", "The import", message, remedy)
+            if later := [f'"{models.read_entry(db, one).title}"' for one in undo.models_on_regions(db, last)]:
+                message = f"Models have since been trained or validated on what it brought: {listed(later)}."
+                remedy = "Delete those models first, or import the corrected files over these."
+                raise Refusal("import-in-use", "The import", message, remedy)
             if drawn := sorted(patient for patient in added if changes[patient].contoured):
                 message = f"Contours have since been drawn for patients whom it added: {listed(drawn)}."
                 remedy = "Delete those patients first, or import the corrected files over these."
@@ -54,7 +58,7 @@ def undo_import(study: Study, seen: LastImport) -> None:
                     patients.rename(db, patient, own.ids[0])
             _restore_info(db, before, after)
             audit.record(db, study.user.label, "undid an import", detail=last.summary)
-        erasure.purge(study.folder)
+        erasure.finish_deletion(study.folder)
 
 
 def _restore_patient(db: Db, patient: str, changes: PatientChanges) -> None:

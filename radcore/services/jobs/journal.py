@@ -8,7 +8,7 @@ from pathlib import Path
 from typing import IO, Any
 
 from radcore.domain.findings import Refusal
-from radcore.workspace.lock import exclusive_lock
+from radcore.domain.locks import exclusive_lock
 
 
 class Journal:

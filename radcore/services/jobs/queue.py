@@ -16,9 +16,8 @@ from radcore.services.pools.local import start_python
 from radcore.workspace import jobs
 from radcore.workspace.database import Db
 from radcore.workspace.failures import DISK_FULL
-from radcore.workspace.folder import StudyFolder, remove
+from radcore.workspace.folder import StudyFolder, remove, worker_lock
 from radcore.workspace.jobs import Job, JobState
-from radcore.workspace.lock import worker_lock
 
 _SILENT_SECONDS = 2.0  # time for a worker to start before another is tried
 _POLL_SECONDS = 0.1

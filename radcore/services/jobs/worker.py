@@ -17,9 +17,8 @@ from radcore.services.jobs.running import Cancelled, RunningJob
 from radcore.services.pools.workers import unexpected
 from radcore.workspace import jobs
 from radcore.workspace.failures import explained
-from radcore.workspace.folder import StudyFolder
+from radcore.workspace.folder import StudyFolder, worker_lock
 from radcore.workspace.jobs import Job, JobState
-from radcore.workspace.lock import worker_lock
 
 _BEAT_SECONDS = 0.4
 _CANCEL_GRACE_SECONDS = 3.0

@@ -72,7 +72,7 @@ def lesion_pictures(study: Study, keys: Sequence[RoiKey]) -> dict[RoiKey, bytes 
     pictures: dict[RoiKey, bytes | Finding] = {}
     for key in filter(held.__contains__, keys):
         try:
-            pictures[key] = thumbnail(*load_voxels(study, held[key]))
+            pictures[key] = thumbnail(*load_voxels(study, held[key], briefly=True))
         except Refusal as refusal:
             pictures[key] = refusal.finding
     return pictures

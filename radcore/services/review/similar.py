@@ -46,6 +46,6 @@ def similar_patients(
             for one in model.needed_variables
         )
         imaged = (region for region in record.regions_of(lesion).values() if region.image)
-        picture = next((thumbnail(*load_voxels(study, region), 240) for region in imaged), None)
+        picture = next((thumbnail(*load_voxels(study, region, briefly=True), 240) for region in imaged), None)
         found.append(SimilarPatient(patient, lesion, outcome, tuple(facts), picture))
     return found

@@ -84,10 +84,10 @@ def record_opening(study: Study, patient: str) -> None:
     study.record_visit("opened a case", patient)
 
 
-def load_voxels(study: Study, region: Region) -> tuple[Volume, Mask]:
-    """The whole scan and the mask, at once: voxels are read from disk only as they are used.
+def load_voxels(study: Study, region: Region, *, briefly: bool = False) -> tuple[Volume, Mask]:
+    """The whole scan and the mask, at once. A bare scan comes with an empty mask.
 
-    A bare scan comes with an empty mask.
+    A scan that is wanted ``briefly``, as for a thumbnail, is quicker to open on Windows, and must not be kept.
     """
     modality = study.info.modalities.get(region.key.series)
     if region.image is None:
@@ -97,7 +97,7 @@ def load_voxels(study: Study, region: Region) -> tuple[Volume, Mask]:
     else:
         volume, mask = voxels.read_image(study.folder, region.image), Mask.empty(region.image.geometry)
     acquisition = replace(volume.acquisition, modality=volume.acquisition.modality or modality)
-    return replace(volume, acquisition=acquisition), mask
+    return replace(volume if briefly else voxels.to_keep(volume, region.image), acquisition=acquisition), mask
 
 
 def with_findings(

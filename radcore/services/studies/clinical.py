@@ -1,6 +1,6 @@
 """A study's clinical variables and its outcome."""
 
-from collections.abc import Collection, Sequence
+from collections.abc import Collection, Mapping, Sequence
 from dataclasses import replace
 
 from radcore.domain.concepts import CONCEPTS
@@ -9,6 +9,7 @@ from radcore.domain.findings import Finding, Refusal, Severity
 from radcore.domain.image_units import ImageUnits, series_units
 from radcore.domain.images import MODALITIES
 from radcore.domain.names import listed
+from radcore.domain.regions import Place
 from radcore.domain.target import Target, TimeRequest
 from radcore.domain.variables import Variable
 from radcore.schemas.base import parse
@@ -17,8 +18,9 @@ from radcore.services.access import Study
 from radcore.services.studies.cohort import for_target, read_cohort
 from radcore.tables.outcomes import outcome_classes
 from radcore.workspace import overview, patients, regions
+from radcore.workspace.clinical import Clinical
 from radcore.workspace.database import Db
-from radcore.workspace.info import change_info, read_info
+from radcore.workspace.info import StudyInfo, change_info, read_info
 
 _MAY_GROW = ("no-events", "horizon-unsupported", "horizon-too-early")
 
@@ -104,6 +106,23 @@ def set_outcome(db: Db, variable: Variable, positive: str | None) -> None:
     info = read_info(db)
     change_info(db, outcome=Outcome(variable.name, outcome_classes(variable, positive)), timed=None)
     set_variables(db, info.all_variables, [used.name for used in info.variables])
+
+
+def drop_unused_levels(db: Db, before: StudyInfo, was: Mapping[Place, Clinical], now: Mapping[Place, Clinical]) -> None:
+    """A mistyped level goes with the last value that is corrected, and a declined value brings none."""
+    info, earlier = read_info(db), {one.name: one.levels for one in before.all_variables if one.levels}
+    outcome = info.outcome
+    event = outcome.classes[1] if outcome and len(outcome.classes) == 2 else None
+    for variable in (one for one in info.all_variables if one.name in earlier):
+        had, has = ({record.values.get(variable.name) for record in own.values()} for own in (was, now))
+        is_outcome = outcome is not None and outcome.name == variable.name
+        kept = {*has, *(set(earlier[variable.name]) - had), *([event] if is_outcome else [])}
+        levels = tuple(level for level in variable.levels if level in kept)
+        if 2 <= len(levels) < len(variable.levels):
+            shorter = replace(variable, levels=levels).named(variable.names)
+            set_variables(db, [*read_info(db).all_variables, shorter], [one.name for one in info.variables])
+            if is_outcome:
+                set_outcome(db, shorter, event)
 
 
 def follow_up_errors(db: Db) -> list[Finding]:

@@ -1,6 +1,6 @@
 """Making, finding, opening and deleting studies, and who may use them."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Iterable
 from contextlib import suppress
 from dataclasses import dataclass
 from datetime import UTC, datetime
@@ -10,9 +10,10 @@ from radcore.services.access import LOCAL_USER, Right, Role, Study, User, checke
 from radcore.services.jobs.queue import wake_worker, without_jobs
 from radcore.workspace import audit, database, erasure, folder, members
 from radcore.workspace.audit import AuditEntry
+from radcore.workspace.failures import DELETION_UNFINISHED as DELETION_UNFINISHED
+from radcore.workspace.failures import deletion_unfinished
 from radcore.workspace.info import StudyInfo, change_info, start_info
 from radcore.workspace.jobs import uploads_awaited
-from radcore.workspace.lock import worker_lock
 from radcore.workspace.patients import deleted_count, patient_count
 
 _LONGEST_NAME = 120
@@ -58,7 +59,8 @@ def open_study(study_id: str, user: User = LOCAL_USER) -> Study:
 
 def tidy_workspace() -> None:
     """Removes abandoned uploads and finishes deletions, also in studies that nobody opens again."""
-    folder.sweep_scratch()
+    with suppress(Refusal, OSError):
+        folder.sweep_scratch()
     for place in folder.study_folders():
         with suppress(Refusal, OSError):  # whoever opens the study is told
             database.migrate(place.database)
@@ -70,18 +72,30 @@ def _tidy(place: folder.StudyFolder) -> None:
         with place.reading() as db:
             folder.sweep(place.staging, keep=uploads_awaited(db))
     if erasure.purge_mark(place).exists():
-        with worker_lock(place) as alone:
+        with folder.worker_lock(place) as alone:
             if alone:
                 erasure.purge(place)
 
 
+def unfinished_deletion(study: Study) -> list[Finding]:
+    """What a deletion has not yet been able to erase from the disk, if anything."""
+    study.require(Role.ADMINISTER)
+    return [deletion_unfinished(left).finding] if (left := erasure.left_on_disk(study.folder)) else []
+
+
 def list_studies(user: User = LOCAL_USER) -> list[StudySummary]:
     """The studies that ``user`` may read, newest first."""
-    summaries = filter(None, (_summary(Study(place, user)) for place in folder.study_folders()))
-    return sorted(summaries, key=lambda summary: (summary.created, summary.id), reverse=True)
+    folder.require_local_workspace()
+    return newest_first(summary_of(place, user) for place in folder.study_folders())
 
 
-def _summary(study: Study) -> StudySummary | None:
+def newest_first(summaries: Iterable[StudySummary | None]) -> list[StudySummary]:
+    return sorted(filter(None, summaries), key=lambda summary: (summary.created, summary.id), reverse=True)
+
+
+def summary_of(place: folder.StudyFolder, user: User) -> StudySummary | None:
+    """None if the user may not read the study."""
+    study = Study(place, user)
     try:
         database.migrate(study.folder.database)
         with study.reading() as db:
@@ -106,6 +120,7 @@ def delete_study(study: Study) -> None:
     name = study.name
     with without_jobs(study):
         pass  # not held any longer, because Windows cannot move a folder that holds an open file
+    folder.sweep_scratch()
     folder.delete_folder(study.folder, name, study.user.label)
 
 

@@ -9,6 +9,7 @@ from radcore.services.studies.cases import PatientRecord, load_voxels, open_case
 from radcore.ui.address import select_in_address, show_gone
 from radcore.ui.cache import session_cached
 from radcore.ui.cases.changes import address_case, offer_changes, show_last_change, show_versions
+from radcore.ui.cases.deletion import offer_deletion
 from radcore.ui.cases.values import show_values
 from radcore.ui.components.viewer import viewer
 from radcore.ui.drafts import bound
@@ -58,7 +59,10 @@ def show_case(study: Study, survey: Survey, patient: str) -> None:
         show_findings(survey.findings_of(patient))
         show_values(study, case, lesion)
         if study.role >= Role.EDIT:
-            offer_changes(study, case)
+            with st.container(horizontal=True, gap="xsmall"):
+                offer_changes(study, case)
+                if study.role >= Role.ADMINISTER:
+                    offer_deletion(study, case)
         show_versions(study, case, [region.key for region in case.regions if region.key.lesion == lesion])
     if imaged:
         with left, refusals_shown():

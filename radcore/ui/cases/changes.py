@@ -7,14 +7,13 @@ from typing import Any
 import streamlit as st
 
 from radcore.domain.findings import Finding, Refusal
-from radcore.domain.names import listed
 from radcore.domain.regions import RoiKey
 from radcore.services.access import Role, Study
 from radcore.services.contouring.in_study import restore_version
 from radcore.services.studies import case_changes
 from radcore.services.studies.cases import PatientRecord, mask_versions, open_case
 from radcore.ui.address import set_address
-from radcore.ui.drafts import discard_draft, erase_drafts, open_draft
+from radcore.ui.drafts import discard_draft, open_draft
 from radcore.ui.problems import show_findings
 from radcore.ui.text import plain
 
@@ -55,7 +54,8 @@ def saving(
         if then:
             then(result)
         discard_draft(study, name, case.patient.number)
-        st.toast(done)
+        if done:
+            st.toast(done)
 
     return {"key": draft.button_key(name), "on_click": save}
 
@@ -70,16 +70,13 @@ def current_record(study: Study, case: PatientRecord) -> PatientRecord:
 
 
 def offer_changes(study: Study, case: PatientRecord) -> None:
-    with st.container(horizontal=True, gap="xsmall"):
-        if case.patient.exclusion is None:
-            _ask_text(study, case, "Exclude", "Reason", case_changes.exclude_patient)
-        else:
-            st.button("Include", **saving(study, case, "Include", lambda: case_changes.include_patient(study, case)))
-        _ask_text(study, case, "Rename", "New id", case_changes.rename_patient, lambda new: set_address(patient=new))
-        if case.regions:
-            _offer_removal(study, case)
-        if study.role >= Role.ADMINISTER:
-            _offer_deletion(study, case)
+    if case.patient.exclusion is None:
+        _ask_text(study, case, "Exclude", "Reason", case_changes.exclude_patient)
+    else:
+        st.button("Include", **saving(study, case, "Include", lambda: case_changes.include_patient(study, case)))
+    _ask_text(study, case, "Rename", "New id", case_changes.rename_patient, lambda new: set_address(patient=new))
+    if case.regions:
+        _offer_removal(study, case)
 
 
 def _ask_text(
@@ -134,20 +131,3 @@ def show_versions(study: Study, case: PatientRecord, keys: Collection[RoiKey]) -
         )
         save = saving(study, case, name, partial(restore_version, study, case, *others[chosen]))
         st.button("Use this version", type="primary", disabled=study.role < Role.EDIT, **save)
-
-
-def _offer_deletion(study: Study, case: PatientRecord) -> None:
-    def delete() -> None:
-        case_changes.delete_patient(study, current_record(study, case).patient.id)
-        erase_drafts(study, case.patient.number)
-
-    key = open_draft(study, "Delete", case.patient.number).key("popover")
-    with st.popover("Delete", key=key), st.container(width=380):
-        st.markdown(f"This erases the images, values and predictions of **{plain(case.patient.id)}** for good.")
-        if models := case_changes.models_trained_on(study, case.patient.id):
-            titles = listed((f'"{model.title}"' for model in models), len(models))
-            st.warning(plain(f"These models were trained on them, and stay until you delete them: {titles}."))
-        else:
-            st.caption("No model was trained on them.")
-        save = saving(study, case, "Delete", delete, lambda _: address_case(None), done="Deleted.")
-        st.button("Delete for good", type="primary", **save)

@@ -7,11 +7,11 @@ import streamlit as st
 from radcore.domain.findings import Refusal
 from radcore.services.access import Role, Study
 from radcore.services.studies.archive import export_study
-from radcore.services.studies.lifecycle import delete_study, describe_study
+from radcore.services.studies.lifecycle import DELETION_UNFINISHED, delete_study, describe_study, unfinished_deletion
 from radcore.ui.drafts import discard_draft, erase_drafts, open_draft
 from radcore.ui.files import download_written
 from radcore.ui.navigation import go_to
-from radcore.ui.problems import refusals_shown
+from radcore.ui.problems import refusals_shown, show_findings
 from radcore.ui.text import plain
 
 
@@ -36,7 +36,13 @@ def description_form(study: Study) -> None:
                 st.rerun()
 
 
+def show_unfinished_deletion(study: Study) -> None:
+    if study.role >= Role.ADMINISTER:
+        show_findings(unfinished_deletion(study))
+
+
 def export_and_deletion(study: Study) -> None:
+    show_unfinished_deletion(study)
     st.subheader("Export", anchor=False)
     if study.role < Role.ADMINISTER:
         st.caption("Only an administrator of the study can describe, export or delete it.")
@@ -60,7 +66,12 @@ def export_and_deletion(study: Study) -> None:
 def _delete(study: Study, typed: str) -> None:
     if typed.strip() != study.name:
         raise Refusal("not-confirmed", "", "That is not the study's name, so nothing was deleted.")
-    delete_study(study)
+    try:
+        delete_study(study)
+    except Refusal as refusal:
+        if refusal.finding.code == DELETION_UNFINISHED:
+            erase_drafts(study)
+        raise
     erase_drafts(study)
     st.query_params.clear()
     go_to("home")

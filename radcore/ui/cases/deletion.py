@@ -1,0 +1,64 @@
+"""Deleting a patient, with a choice of what else goes."""
+
+from collections.abc import Sequence
+
+import streamlit as st
+
+from radcore.domain.findings import Refusal
+from radcore.domain.names import listed
+from radcore.services.access import Study
+from radcore.services.studies import case_changes
+from radcore.services.studies.case_changes import Remnant
+from radcore.services.studies.cases import PatientRecord
+from radcore.services.studies.lifecycle import DELETION_UNFINISHED, unfinished_deletion
+from radcore.ui.cache import cached_in
+from radcore.ui.cases.changes import address_case, current_record, saving
+from radcore.ui.drafts import Draft, erase_drafts, open_draft
+from radcore.ui.text import plain
+
+_MOST_WITHOUT_SCROLLING = 5
+
+
+def offer_deletion(study: Study, case: PatientRecord) -> None:
+    patient, draft = case.patient.id, open_draft(study, "Delete", case.patient.number)
+    remnants = cached_in(draft.values, "remnants", study.revision, lambda: case_changes.remnants_of(study, patient))
+
+    def delete() -> None:
+        if not set(case_changes.remnants_of(study, current_record(study, case).patient.id)) <= set(remnants):
+            message = "Someone has just written more about them, so nothing was deleted."
+            raise Refusal("edit-conflict", patient, message, "Look again at what would stay.")
+        chosen = [one for one in remnants if one.is_erasable and draft.values.get(one, one.is_certain)]
+        try:
+            case_changes.delete_patient(study, patient, chosen)
+        except Refusal as refusal:
+            if refusal.finding.code != DELETION_UNFINISHED:  # which the page shows until it is finished
+                raise
+        erase_drafts(study, case.patient.number)
+
+    def leave(_: None) -> None:
+        address_case(None)
+        if not unfinished_deletion(study):
+            st.toast("Deleted.")
+
+    with st.popover("Delete", key=draft.key("popover")), st.container(width=440):
+        st.markdown(f"This erases the images, values and predictions of **{plain(patient)}** for good.")
+        if models := case_changes.models_trained_on(study, patient):
+            titles = listed((f'"{model.title}"' for model in models), len(models))
+            st.warning(plain(f"These models were trained on them, and stay until you delete them: {titles}."))
+        else:
+            st.caption("No model was trained on them.")
+        _ask_about(remnants, draft)
+        st.button("Delete for good", type="primary", **saving(study, case, "Delete", delete, leave, done=""))
+
+
+def _ask_about(remnants: Sequence[Remnant], draft: Draft) -> None:
+    if not remnants:
+        st.caption("No other text in the study holds their id.")
+        return
+    st.markdown("These texts stay unless they are ticked. A decision on them loses its text, and any other their id.")
+    with st.container(height=240 if len(remnants) > _MOST_WITHOUT_SCROLLING else "content", border=True, gap="xsmall"):
+        for one in remnants:
+            label = plain(f"{one.place}: “{one.text}”")
+            st.checkbox(label, disabled=not one.is_erasable, **draft.bind(one, one.is_certain and one.is_erasable))
+    if not all(one.is_certain for one in remnants):
+        st.caption("Their id is so short that it may mean something else here.")
