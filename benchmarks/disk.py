@@ -19,16 +19,14 @@ import numpy as np
 import psutil
 import SimpleITK as sitk
 from radiomics.featureextractor import RadiomicsFeatureExtractor
-from threadpoolctl import threadpool_limits
 
-from benchmarks.engine import CORES, Peer
+import radcore
+from benchmarks.engine import CORES, Peer, on_cores
 from benchmarks.timing import best_times, print_table
-from benchmarks.workloads import FILTERED, SHARED_DATA, SIZES, settings_for, synthetic_lesion
+from benchmarks.workloads import SHARED_DATA, SIZES, as_images, parameter_file, synthetic_lesion
 from radcore.features.definitions.families import FAMILIES
-from radcore.features.extraction import extract_features, extract_many, margin_needed
+from radcore.features.extraction import extract_many
 from radcore.features.plan import column_names
-from radcore.imaging.itk import as_itk_image
-from radcore.imaging.load import load_region
 from radcore.imaging.perturb import redrawings
 from radcore.schemas.settings import Settings
 from radcore.schemas.settings_files import load_settings
@@ -52,10 +50,9 @@ PEER_ONCE = (
 
 
 def written(folder: Path, voxels: int, whole_scan: bool) -> Files:
-    volume, mask = synthetic_lesion(voxels, whole_scan)
     image_file, mask_file = (str(folder / f"{name}-{voxels}.nii.gz") for name in ("image", "mask"))
-    for path, array in ((image_file, volume.voxels), (mask_file, mask.within(volume.box).view(np.uint8))):
-        sitk.WriteImage(as_itk_image(array, volume.geometry), path)
+    for image, path in zip(as_images(*synthetic_lesion(voxels, whole_scan)), (image_file, mask_file), strict=True):
+        sitk.WriteImage(image, path)
     return image_file, mask_file
 
 
@@ -65,23 +62,19 @@ def processor_seconds() -> float:
     return time.process_time() + running + sum(os.times()[2:4])
 
 
-def from_disk(files: Files, settings: Settings, threads: int) -> None:
-    volume, mask, _ = load_region(*files, margin_mm=margin_needed(settings))
-    extract_features(volume, mask, settings, threads=threads)
-
-
-def in_process(scans: dict[str, Files], parameters: Path, peer: Peer, time_them: Callable) -> Iterator[Row]:
-    extractors = {"A": RadiomicsFeatureExtractor(), "B": RadiomicsFeatureExtractor(str(parameters))}
+def in_process(scans: dict[str, Files], folder: Path, peer: Peer, time_them: Callable) -> Iterator[Row]:
     for name, files in scans.items():
-        for workload, extractor in extractors.items():
+        for workload in "AB":
+            parameters = parameter_file(workload, folder)
+            extractor = RadiomicsFeatureExtractor(parameters)
             for threads in sorted({1, CORES}):
                 sitk.ProcessObject.SetGlobalDefaultNumberOfThreads(threads)
                 order = {"workload": workload, "image": files[0], "mask": files[1], "threads": threads}
                 peer.run(json.dumps(order | {"from_disk": True}))
-                ours = partial(from_disk, files, settings_for(workload), threads)
+                ours = partial(radcore.extract, *files, parameters)
                 ours()
                 calls = {"ours": ours, "pictologics": peer.run, "pyradiomics": partial(extractor.execute, *files)}
-                with threadpool_limits(threads):
+                with on_cores(threads):
                     mine, first, second = time_them(calls).values()
                 yield [workload, name, threads, mine, first, first / mine, second, second / mine]
 
@@ -106,8 +99,9 @@ def peak_megabytes(line: list[str]) -> float:
     return int(peak.stdout) / (2**20 if sys.platform == "darwin" else 2**10)
 
 
-def memory(files: Files, parameters: Path, peer: str) -> Iterator[Row]:
-    for workload, settings in (("A", "pyradiomics"), ("B", str(parameters))):
+def memory(files: Files, folder: Path, peer: str) -> Iterator[Row]:
+    for workload in "AB":
+        settings = parameter_file(workload, folder)
         mine, theirs = map(peak_megabytes, (command(files, settings), [peer, "-c", PEER_ONCE, workload, *files]))
         yield [workload, round(mine), round(theirs), mine / theirs]
 
@@ -116,7 +110,7 @@ def first_results(files: Files, folder: Path, clock: Callable[[], float]) -> Ite
     """No settings compile more than the second: every feature, and both kinds of filter."""
     everything = folder / "every-kernel.toml"
     measurement = {"features": list(FAMILIES), "binning": {"count": 32}}
-    everything.write_text(settings_for("B").changed(measurement=measurement).to_toml())
+    everything.write_text(load_settings(parameter_file("B", folder)).changed(measurement=measurement).to_toml())
     for settings in ("default", str(everything)):
         with tempfile.TemporaryDirectory() as cache:
             environment = os.environ | {"NUMBA_CACHE_DIR": cache}
@@ -124,9 +118,9 @@ def first_results(files: Files, folder: Path, clock: Callable[[], float]) -> Ite
             yield [Path(settings).stem, *best_times({"first": run, "later": run}, 1, clock).values()]
 
 
-def redrawn(time_them: Callable) -> Iterator[Row]:
+def redrawn(folder: Path, time_them: Callable) -> Iterator[Row]:
     volume, mask = synthetic_lesion(SIZES["M"])
-    for settings in (load_settings(), settings_for("A"), load_settings("testis-mri"), settings_for("B")):
+    for settings in map(load_settings, ("default", "pyradiomics", "testis-mri", parameter_file("B", folder))):
         columns = np.random.default_rng(0).choice(column_names(settings), 10, replace=False).tolist()
 
         def measure(settings: Settings = settings, columns: list[str] = columns) -> None:
@@ -150,8 +144,7 @@ def main() -> None:
 
 def report(options: argparse.Namespace, folder: Path) -> None:
     clock = processor_seconds if options.cpu else time.perf_counter
-    time_them, parameters = partial(best_times, rounds=options.rounds, clock=clock), folder / "filtered.yaml"
-    parameters.write_text(FILTERED)
+    time_them = partial(best_times, rounds=options.rounds, clock=clock)
     scans = {"M, synthetic": written(folder, SIZES["M"], True)}
     if (lung := options.data / "ibsi1/ct_phantom/nifti").exists():
         scans["lung CT, real"] = str(lung / "image/phantom.nii.gz"), str(lung / "mask/mask.nii.gz")
@@ -159,16 +152,16 @@ def report(options: argparse.Namespace, folder: Path) -> None:
         header = ["Workload", "Scan", "Threads", "radcore (s)", "pictologics (s)", "Ratio", "pyradiomics (s)", "Ratio"]
         peer = Peer(options.peer, folder)
         with peer.process:
-            print_table(header, in_process(scans, parameters, peer, time_them))
+            print_table(header, in_process(scans, folder, peer, time_them))
     if "process" in options.tables:
         print_table(["Scan", "radcore extract (s)", "pyradiomics (s)", "Ratio"], whole_process(scans, time_them))
-        rows = memory(scans["M, synthetic"], parameters, options.peer)
+        rows = memory(scans["M, synthetic"], folder, options.peer)
         print_table(["Workload", "radcore peak (MB)", "pictologics peak (MB)", "Share"], rows)
     if "start" in options.tables:
         rows = first_results(written(folder, SIZES["S"], False), folder, clock)
         print_table(["Settings", "First radcore extract, compiling (s)", "Later (s)"], rows)
     if "redrawings" in options.tables:
-        print_table(["Settings", "10 features of 30 redrawings of lesion M (s)"], redrawn(time_them))
+        print_table(["Settings", "10 features of 30 redrawings of lesion M (s)"], redrawn(folder, time_them))
 
 
 if __name__ == "__main__":

@@ -1,4 +1,4 @@
-"""Feature extraction in memory against pictologics; its growth with the lesion; and a cohort as a whole process.
+"""``radcore.extract`` in memory against pictologics; its growth with the lesion; and a cohort as a whole process.
 
 pictologics needs Python 3.12 or later: install it in an environment of its own and pass that as ``--peer``.
 Its first run compiles for some minutes.
@@ -14,6 +14,7 @@ import sysconfig
 import tempfile
 import tracemalloc
 from collections.abc import Iterator
+from contextlib import contextmanager
 from functools import partial
 from pathlib import Path
 
@@ -21,10 +22,10 @@ import nibabel
 import numpy as np
 from threadpoolctl import threadpool_limits
 
+import radcore
 from benchmarks.timing import best_times, print_table
-from benchmarks.workloads import SHARED_DATA, SIZES, real_lesion, settings_for, synthetic_lesion
+from benchmarks.workloads import SHARED_DATA, SIZES, as_images, parameter_file, real_lesion, synthetic_lesion
 from radcore.domain.images import Mask, Volume
-from radcore.features.extraction import extract_features
 from radcore.services.pools.workers import core_count
 
 ROUNDS = {"S": 60, "M": 10, "L": 2}  # workload B, which takes ten times as long, gets half
@@ -55,7 +56,19 @@ class Peer:
         return int(self.process.stdout.readline())
 
 
-def side_by_side(peer: Peer, options: argparse.Namespace) -> Iterator[list[object]]:
+@contextmanager
+def on_cores(count: int) -> Iterator[None]:
+    """``radcore.extract`` uses every core that the process may, so this allows it only some."""
+    allowed = os.sched_getaffinity(0)
+    os.sched_setaffinity(0, sorted(allowed)[:count])
+    try:
+        with threadpool_limits(count):
+            yield
+    finally:
+        os.sched_setaffinity(0, allowed)
+
+
+def side_by_side(peer: Peer, folder: Path, options: argparse.Namespace) -> Iterator[list[object]]:
     for size in options.sizes:
         lesions = {"synthetic": synthetic_lesion(SIZES[size])}
         if options.data.exists():
@@ -63,19 +76,19 @@ def side_by_side(peer: Peer, options: argparse.Namespace) -> Iterator[list[objec
         for kind, (volume, mask) in lesions.items():
             for workload in options.workloads:
                 for threads in options.threads:
-                    ours = partial(extract_features, volume, mask, settings_for(workload), threads=threads)
-                    counts = f"{len(ours().values)} / {peer.prepare(workload, volume, mask, threads)}"
+                    ours = partial(radcore.extract, *as_images(volume, mask), parameter_file(workload, folder))
+                    counts = f"{len(ours())} / {peer.prepare(workload, volume, mask, threads)}"
                     rounds = ROUNDS[size] * options.repeat // (2 if workload == "B" else 1)
-                    with threadpool_limits(threads):
+                    with on_cores(threads):
                         mine, theirs = best_times({"ours": ours, "theirs": peer.run}, rounds).values()
                     yield [workload, f"{size}, {kind}", f"{mask.count:,}", threads, counts, mine, theirs, theirs / mine]
 
 
-def growth() -> Iterator[list[object]]:
+def growth(folder: Path) -> Iterator[list[object]]:
     for voxels in (100_000, 1_000_000, 10_000_000):
-        volume, mask = synthetic_lesion(voxels)
+        images = as_images(*synthetic_lesion(voxels))
         for workload in "AC":
-            extract = partial(extract_features, volume, mask, settings_for(workload))
+            extract = partial(radcore.extract, *images, parameter_file(workload, folder))
             tracemalloc.start()
             extract()
             peak = tracemalloc.get_traced_memory()[1]
@@ -109,14 +122,18 @@ def main() -> None:
     parser.add_argument("--threads", type=int, nargs="+", default=sorted({1, CORES}))
     parser.add_argument("--repeat", type=int, default=1, help="multiplies the number of rounds")
     options = parser.parse_args()
+    with tempfile.TemporaryDirectory() as folder:
+        report(options, Path(folder))
+
+
+def report(options: argparse.Namespace, folder: Path) -> None:
     if "peer" in options.tables:
         header = ["Workload", "Lesion", "Voxels", "Threads", "Features", "radcore (s)", "pictologics (s)", "Ratio"]
-        with tempfile.TemporaryDirectory() as folder:
-            peer = Peer(options.peer, Path(folder))
-            with peer.process:
-                print_table(header, side_by_side(peer, options))
+        peer = Peer(options.peer, folder)
+        with peer.process:
+            print_table(header, side_by_side(peer, folder, options))
     if "growth" in options.tables:
-        print_table(["Workload", "Voxels", "Seconds", "ns a voxel", "Peak bytes a voxel"], growth())
+        print_table(["Workload", "Voxels", "Seconds", "ns a voxel", "Peak bytes a voxel"], growth(folder))
     if "nodules" in options.tables:
         print_table(["Nodules", "radcore (s)", "pyradiomics (s)", "Ratio"], nodules(options.data / "lidc_nodules"))
 

@@ -5,38 +5,43 @@ import math
 from pathlib import Path
 
 import numpy as np
+import SimpleITK as sitk
 
 from radcore.domain.geometry import Geometry, as_index
 from radcore.domain.images import Mask, Volume
+from radcore.imaging.itk import as_itk_image
 from radcore.imaging.load import load_region
-from radcore.schemas.settings import Settings
-from radcore.schemas.settings_files import load_settings, read_settings
 
 SIZES = {"S": 1_000, "M": 50_000, "L": 1_000_000}
 SCAN = Geometry((150, 512, 512), (2.5, 0.75, 0.75))
 MARGIN_MM = 15
 SHARED_DATA = Path(__file__).resolve().parents[2] / "shared" / "data"
 
-# Workload B, as a pyradiomics parameter file.
-FILTERED = """
-imageType:
-  Original: {}
-  Wavelet: {}
-  LoG: {sigma: [1.0, 2.0, 3.0]}
-setting:
-  binWidth: 25
-  resampledPixelSpacing: [1, 1, 1]
-"""
+_PARAMETERS = {
+    "A": ("plain.yaml", "imageType:\n  Original: {}\nsetting:\n  binWidth: 25\n"),
+    "B": (
+        "filtered.yaml",
+        "imageType:\n  Original: {}\n  Wavelet: {}\n  LoG: {sigma: [1.0, 2.0, 3.0]}\n"
+        "setting:\n  binWidth: 25\n  resampledPixelSpacing: [1, 1, 1]\n",
+    ),
+    "C": (
+        "ibsi.toml",
+        '[measurement]\nfeatures = ["ibsi"]\nnaming = "ibsi"\nconventions = "ibsi"\nbinning = { width = 25 }\n',
+    ),
+}
 
 
-def settings_for(workload: str) -> Settings:
+def parameter_file(workload: str, folder: Path) -> str:
     """A is pyradiomics' 107 features, B adds 11 filtered images at 1 mm, and C is all of IBSI's features in 3D."""
-    if workload == "A":
-        return load_settings("pyradiomics")
-    if workload == "B":
-        return read_settings(FILTERED.encode(), "filtered.yaml")
-    standard = {"features": ["ibsi"], "naming": "ibsi", "conventions": "ibsi", "binning": {"width": 25}}
-    return Settings.model_validate({"measurement": standard})
+    name, text = _PARAMETERS[workload]
+    (folder / name).write_text(text, encoding="utf-8")
+    return str(folder / name)
+
+
+def as_images(volume: Volume, mask: Mask) -> tuple[sitk.Image, sitk.Image]:
+    """The scan and its label map, as a user holds them."""
+    labels = mask.within(volume.box).view(np.uint8)
+    return as_itk_image(volume.voxels, volume.geometry), as_itk_image(labels, volume.geometry)
 
 
 def synthetic_lesion(voxels: int, whole_scan: bool = False) -> tuple[Volume, Mask]:
