@@ -8,7 +8,7 @@ from numpy.typing import ArrayLike, NDArray
 from scipy import ndimage
 
 from radcore.domain.findings import Refusal
-from radcore.domain.geometry import Box, Geometry, Index, as_index, box_between
+from radcore.domain.geometry import Box, Geometry, Index, as_index, box_between, corner_of
 from radcore.domain.images import Mask, Volume
 from radcore.imaging.labels import joined
 
@@ -116,7 +116,7 @@ def _around(mask: Mask, voxels: int) -> Box:
 
 
 def _placed(voxels: NDArray[np.bool_], geometry: Geometry, box: Box) -> Mask:
-    return Mask.trimmed(voxels, geometry, as_index([side.start for side in box]))
+    return Mask.trimmed(voxels, geometry, corner_of(box))
 
 
 def _neighbours(geometry: Geometry) -> NDArray[np.bool_]:

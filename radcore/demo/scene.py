@@ -1,9 +1,10 @@
 """A box of voxels to paint made-up anatomy in. Positions are LPS millimetres from its centre."""
 
+from collections.abc import Iterable
 from functools import cache
 
 import numpy as np
-from numpy.typing import ArrayLike, NDArray
+from numpy.typing import NDArray
 
 from radcore.domain.geometry import Geometry, Index, Vector, as_vector, box_between
 from radcore.domain.images import Acquisition, Mask, Volume
@@ -26,7 +27,7 @@ class Phantom:
     def filled(self, value: float) -> Field:
         return np.full(self.geometry.shape, value, np.float32)
 
-    def ellipsoid(self, centre: ArrayLike, radii: ArrayLike) -> Shape:
+    def ellipsoid(self, centre: Iterable[float], radii: Iterable[float]) -> Shape:
         x, y, z = self._scaled(centre, radii)
         return x**2 + y**2 < 1 - z**2
 
@@ -34,7 +35,7 @@ class Phantom:
         """An elliptic column from head to foot, with these half-axes."""
         return self.ellipsoid((x, y, 0), (width, depth, np.inf))
 
-    def lump(self, centre: ArrayLike, radii: ArrayLike, roughness: float) -> Shape:
+    def lump(self, centre: Iterable[float], radii: Iterable[float], roughness: float) -> Shape:
         """An ellipsoid whose radius varies by about ``roughness`` of itself."""
         x, y, z = self._scaled(centre, radii)
         near = np.ix_(*(np.abs(side.ravel()) < 1.6 for side in (z, y, x)))
@@ -62,7 +63,7 @@ class Phantom:
     def mask(self, shape: Shape) -> Mask:
         return Mask.trimmed(shape, self.geometry)
 
-    def _scaled(self, centre: ArrayLike, radii: ArrayLike) -> list[Field]:
+    def _scaled(self, centre: Iterable[float], radii: Iterable[float]) -> list[Field]:
         sides = zip((self.x, self.y, self.z), as_vector(centre), as_vector(radii), strict=True)
         return [(side - at) / radius for side, at, radius in sides]
 

@@ -1,10 +1,10 @@
 """Where a grid of voxels lies in the patient."""
 
 import math
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, replace
 from functools import cached_property
-from typing import Self
+from typing import Any, Self
 
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
@@ -16,29 +16,43 @@ Box = tuple[slice, slice, slice]
 AXIAL: tuple[Vector, Vector, Vector] = ((0.0, 0.0, 1.0), (0.0, 1.0, 0.0), (1.0, 0.0, 0.0))
 
 
-def as_vector(values: ArrayLike) -> Vector:
-    first, second, third = np.asarray(values, dtype=float).tolist()
-    return first, second, third
+# Three numbers are handled without numpy here: its overhead would be a large part of a small lesion's time.
+def as_vector(values: Iterable[Any]) -> Vector:
+    first, second, third = values
+    return float(first), float(second), float(third)
 
 
-def as_index(values: ArrayLike) -> Index:
-    first, second, third = np.asarray(values, dtype=int).tolist()
-    return first, second, third
+def as_index(values: Iterable[Any]) -> Index:
+    first, second, third = values
+    return int(first), int(second), int(third)
 
 
-def box_between(start: ArrayLike, stop: ArrayLike) -> Box:
-    first, second, third = map(slice, as_index(start), as_index(stop))
-    return first, second, third
+def box_between(start: Iterable[Any], stop: Iterable[Any]) -> Box:
+    (z, y, x), (far_z, far_y, far_x) = start, stop
+    return slice(int(z), int(far_z)), slice(int(y), int(far_y)), slice(int(x), int(far_x))
+
+
+def box_at(corner: Index, shape: Sequence[int]) -> Box:
+    (z, y, x), (depth, rows, columns) = corner, shape
+    return slice(z, z + depth), slice(y, y + rows), slice(x, x + columns)
+
+
+def corner_of(box: Box) -> Index:
+    return box[0].start, box[1].start, box[2].start
 
 
 def shifted(box: Box, corner: Sequence[int]) -> Box:
     """``box`` in an array that starts at ``corner``."""
-    first, second, third = (slice(side.start - at, side.stop - at) for side, at in zip(box, corner, strict=True))
-    return first, second, third
+    (slab, rows, columns), (z, y, x) = box, corner
+    return (
+        slice(slab.start - z, slab.stop - z),
+        slice(rows.start - y, rows.stop - y),
+        slice(columns.start - x, columns.stop - x),
+    )
 
 
 def voxels_in(box: Box) -> int:
-    return math.prod(side.stop - side.start for side in box)
+    return math.prod([side.stop - side.start for side in box])
 
 
 @dataclass(frozen=True)
@@ -64,7 +78,7 @@ class Geometry:
 
     @property
     def box(self) -> Box:
-        return box_between((0, 0, 0), self.shape)
+        return box_at((0, 0, 0), self.shape)
 
     @property
     def voxel_volume(self) -> float:
@@ -78,10 +92,12 @@ class Geometry:
 
     def cropped(self, box: Box) -> Self:
         shape = as_index([side.stop - side.start for side in box])
-        return replace(self, shape=shape, origin=as_vector(self.positions([side.start for side in box])))
+        return replace(self, shape=shape, origin=as_vector(self.positions(corner_of(box))))
 
     def grown(self, box: Box, margin_mm: float) -> Box:
         """``box`` with a margin on every side, as far as the grid reaches."""
-        margin = np.ceil(margin_mm / np.array(self.spacing))
-        start = np.maximum([side.start for side in box] - margin, 0)
-        return box_between(start, np.minimum([side.stop for side in box] + margin, self.shape))
+        sides = []
+        for side, step, size in zip(box, self.spacing, self.shape, strict=True):
+            margin = math.ceil(margin_mm / step)
+            sides.append(slice(max(side.start - margin, 0), min(side.stop + margin, size)))
+        return sides[0], sides[1], sides[2]

@@ -3,12 +3,13 @@
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, field
 from functools import cached_property
+from operator import add
 from typing import Any, Self
 
 import numpy as np
 from numpy.typing import NDArray
 
-from radcore.domain.geometry import Box, Geometry, Index, as_index, box_between, shifted
+from radcore.domain.geometry import Box, Geometry, Index, as_index, box_at, box_between, corner_of, shifted
 from radcore.domain.names import words
 from radcore.domain.references import DicomReferences
 
@@ -63,7 +64,7 @@ class Volume:
 
     @cached_property
     def box(self) -> Box:
-        return box_between(self.corner, np.add(self.corner, self.voxels.shape))
+        return box_at(self.corner, self.voxels.shape)
 
     def within(self, box: Box) -> NDArray[Any]:
         """A view of the voxels in ``box``, which indexes the whole grid."""
@@ -92,18 +93,13 @@ class Mask:
     @classmethod
     def trimmed(cls, voxels: NDArray[np.bool_], geometry: Geometry, corner: Index = (0, 0, 0), name: str = "") -> Self:
         """The mask of ``voxels``, cut down to its bounding box. An empty one has no voxels."""
-        slices = np.flatnonzero(voxels.any(axis=(1, 2)))
-        if not slices.size:
+        if (box := bounding_box(voxels)) is None:
             return cls(np.zeros((0, 0, 0), bool), geometry, corner, name)
-        shadow = np.logical_or.reduce(voxels[slices[0] : slices[-1] + 1])
-        occupied = (slices, np.flatnonzero(shadow.any(axis=1)), np.flatnonzero(shadow.any(axis=0)))
-        start = [side[0] for side in occupied]
-        box = box_between(start, [side[-1] + 1 for side in occupied])
-        return cls(bordered(voxels[box], 0), geometry, as_index(np.add(corner, start)), name)
+        return cls(bordered(voxels[box], 0), geometry, as_index(map(add, corner, corner_of(box))), name)
 
     @cached_property
     def box(self) -> Box:
-        return box_between(self.corner, np.add(self.corner, self.voxels.shape))
+        return box_at(self.corner, self.voxels.shape)
 
     @cached_property
     def count(self) -> int:
@@ -117,12 +113,23 @@ class Mask:
 
     def within(self, box: Box) -> NDArray[np.bool_]:
         """The mask over ``box``, which indexes the whole grid and may cut the region or reach beyond it."""
-        start, stop = as_index([side.start for side in box]), [side.stop for side in box]
+        start, stop = corner_of(box), [side.stop for side in box]
         result = np.zeros(np.subtract(stop, start), bool)
         low = np.maximum(start, self.corner)
         shared = box_between(low, np.maximum(low, np.minimum(stop, np.add(self.corner, self.voxels.shape))))
         _copy_marked(self.voxels[shifted(shared, self.corner)], result[shifted(shared, start)])
         return result
+
+
+def bounding_box(voxels: NDArray[Any]) -> Box | None:
+    """The box of the voxels that have any bit set, or None if none has. It takes one pass over them."""
+    bits = voxels.view(f"u{voxels.itemsize}")
+    if not len(slices := np.maximum.reduce(bits, (1, 2), initial=0).nonzero()[0]):
+        return None
+    slab = slice(slices.item(0), slices.item(-1) + 1)
+    shadow = np.maximum.reduce(bits[slab])
+    rows, columns = np.maximum.reduce(shadow, 1).nonzero()[0], np.maximum.reduce(shadow).nonzero()[0]
+    return slab, slice(rows.item(0), rows.item(-1) + 1), slice(columns.item(0), columns.item(-1) + 1)
 
 
 def marked_slabs(voxels: NDArray[Any]) -> list[slice]:
@@ -153,8 +160,9 @@ def _runs(marked: NDArray[Any], gap: float) -> list[slice]:
 
 def _parts(voxels: NDArray[np.bool_], box: Box, gaps: Sequence[float]) -> Iterator[Box]:
     """Cuts the ``voxels`` of ``box`` across one axis after another, until no cut is left."""
-    shadow = np.logical_or.reduce(voxels)
-    for axis, marked in enumerate((np.any(voxels, axis=(1, 2)), shadow.any(axis=1), shadow.any(axis=0))):
+    anywhere = np.logical_or.reduce
+    shadow = anywhere(voxels)
+    for axis, marked in enumerate((anywhere(voxels, (1, 2)), anywhere(shadow, 1), anywhere(shadow))):
         if np.count_nonzero(marked) < len(marked) and (runs := _runs(marked, gaps[axis])) != [slice(0, len(marked))]:
             for run in runs:
                 sides = list(box)

@@ -3,7 +3,7 @@
 import numpy as np
 
 from radcore.domain.findings import Finding, Refusal, Severity
-from radcore.domain.geometry import Box, Geometry, as_index, box_between
+from radcore.domain.geometry import Box, Geometry, box_between, corner_of
 from radcore.domain.images import Mask, Volume
 from radcore.imaging.grids import extent_text, geometry_text
 from radcore.imaging.misregistration import SourceScan, check_carried
@@ -33,7 +33,7 @@ def resample_mask(mask: Mask, grid: Geometry, subject: str, scan_name: str, like
     _check_covered(mask, grid, subject, scan_name)
     source, target = (mask.geometry.box, grid.box) if like_pyradiomics else (mask.box, _box_on(grid, mask))
     voxels = _nearest(mask, source, grid.cropped(target))
-    result = Mask.trimmed(voxels, grid, as_index([side.start for side in target]), mask.name)
+    result = Mask.trimmed(voxels, grid, corner_of(target), mask.name)
     if result.count < 2:
         message = (
             f"The region is too small for the voxels of {scan_name} ({geometry_text(grid)}): "

@@ -1,13 +1,14 @@
 """Checks on the geometry that a header claims, and its description in messages."""
 
 import math
+from collections.abc import Iterable
 from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
 
 from radcore.domain.findings import Finding, Refusal, Severity
-from radcore.domain.geometry import Geometry, Index, Vector, as_index
+from radcore.domain.geometry import Geometry, Index, Vector, as_index, as_vector
 from radcore.imaging.scans import corners, size_text
 
 _MAX_SKEW = 0.01  # the cosine between two axes: about half a degree
@@ -18,10 +19,10 @@ _LETTERS = ("RL", "AP", "IS")
 RAS_TO_LPS = np.array([-1.0, -1.0, 1.0])
 
 
-def grid(subject: str, shape: Index, steps: NDArray[np.float64], origin: NDArray[np.float64]) -> Geometry:
+def grid(subject: str, shape: Index, steps: Iterable[Iterable[float]], origin: Iterable[float]) -> Geometry:
     """The geometry whose rows of ``steps`` lead to the next slice, row and column, in LPS millimetres."""
     # Plain floats: on a small lesion, numpy's overhead here would cost as much as reading the voxels.
-    rows, (x, y, z) = steps.tolist(), origin.tolist()
+    rows, (x, y, z) = list(map(as_vector, steps)), as_vector(origin)
     spacing = [math.hypot(*row) for row in rows]
     if not all(_SPACING_RANGE_MM[0] <= step <= _SPACING_RANGE_MM[1] for step in spacing):
         size = " × ".join(f"{step:g}" for step in reversed(spacing))
@@ -35,13 +36,12 @@ def grid(subject: str, shape: Index, steps: NDArray[np.float64], origin: NDArray
 
 def of_itk(subject: str, image: Any, unit_mm: float = 1.0) -> Geometry:
     """The grid of a SimpleITK image, or of a reader that has read a header."""
-    rank = image.GetDimension()
-    steps, origin, kept = np.eye(3), np.zeros(3), min(rank, 3)
-    directed = np.reshape(image.GetDirection(), (rank, rank)) * image.GetSpacing()
-    steps[:kept, :kept], origin[:kept] = directed.T[:kept, :kept] * unit_mm, image.GetOrigin()[:kept]
-    return checked_shear(
-        subject, grid(subject, as_index((*image.GetSize(), 1, 1)[2::-1]), steps[::-1], origin * unit_mm)
-    )
+    size, spacing, direction = image.GetSize(), image.GetSpacing(), image.GetDirection()
+    rank, steps = len(size), [[1.0, 0.0, 0.0], [0.0, 1.0, 0.0], [0.0, 0.0, 1.0]]
+    for axis, side in enumerate(spacing[:3]):
+        steps[axis][:rank] = [cosine * side * unit_mm for cosine in direction[axis::rank][:3]]
+    origin = [position * unit_mm for position in (*image.GetOrigin(), 0.0, 0.0)[:3]]
+    return checked_shear(subject, grid(subject, as_index((*size, 1, 1)[2::-1]), steps[::-1], origin))
 
 
 def is_sheared(geometry: Geometry) -> bool:
@@ -89,6 +89,5 @@ def _letter(axis: Vector) -> str:
 
 
 def _skew(geometry: Geometry) -> float:
-    first, second, third = geometry.axes
-    pairs = ((first, second), (first, third), (second, third))
-    return max(abs(a[0] * b[0] + a[1] * b[1] + a[2] * b[2]) for a, b in pairs)
+    (a, b, c), (d, e, f), (g, h, i) = geometry.axes
+    return max(abs(a * d + b * e + c * f), abs(a * g + b * h + c * i), abs(d * g + e * h + f * i))

@@ -3,14 +3,15 @@
 from collections.abc import Iterator, Sequence
 from dataclasses import replace
 from functools import partial
+from operator import add
 from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
 
 from radcore.domain.findings import Finding, Refusal
-from radcore.domain.geometry import Index, as_index
-from radcore.domain.images import Mask
+from radcore.domain.geometry import Index, as_index, corner_of
+from radcore.domain.images import Mask, bounding_box
 from radcore.imaging import limits
 from radcore.imaging.alignment import aligned, laid_over
 from radcore.imaging.scans import Block, Scan, Segment, Series, Wanted, every_slice
@@ -101,23 +102,29 @@ def _occupied(scan: Scan) -> tuple[list[Piece], list[int]]:
     """The parts of the label map that are not background, and the labels in them."""
     pieces, values = [], set[int]()
     for start, block in scan.blocks(every_slice):
-        if not (block.max() or block.min()):
-            continue
-        marked = Mask.trimmed(np.abs(block) > _DRIFT if block.dtype.kind == "f" else block != 0, scan.geometry)
-        if marked.voxels.size:  # NaN is background
-            labels = np.where(marked.voxels, block[marked.box], 0) if block.dtype.kind == "f" else block[marked.box]
-            labels = _whole_numbers(scan.subject, labels)
-            inside = labels[marked.voxels]
-            own = set(inside[:1].tolist() if inside.min() == inside.max() else np.unique(inside).tolist())
-            values |= own
+        if piece := _piece(scan.subject, block, (start, 0, 0)):
+            values |= piece[2]
             _check_labels(scan.subject, values)
-            pieces.append(((start + marked.corner[0], *marked.corner[1:]), labels, own))
+            pieces.append(piece)
     return pieces, sorted(map(int, values))
 
 
+def _piece(subject: str, block: NDArray[Any], corner: Index) -> Piece | None:
+    if block.dtype.kind == "f":
+        if (box := bounding_box(np.abs(block) > _DRIFT)) is None:  # NaN is background
+            return None
+        labels = _whole_numbers(subject, np.where(np.abs(block[box]) > _DRIFT, block[box], 0))
+    elif (box := bounding_box(block)) is None:
+        return None
+    else:
+        labels = block[box].copy()
+    highest = labels.item(labels.argmax())
+    is_alone = np.count_nonzero(labels == highest) == np.count_nonzero(labels) and highest > 0
+    own = {highest} if is_alone else set(np.unique(labels[labels != 0]).tolist())
+    return as_index(map(add, corner, corner_of(box))), labels, own
+
+
 def _whole_numbers(subject: str, labels: NDArray[Any]) -> NDArray[Any]:
-    if labels.dtype.kind != "f":
-        return labels.copy()
     rounded = np.rint(labels)
     if not np.isfinite(labels).all() or np.abs(labels - rounded).max() > _DRIFT:
         message = (

@@ -1,18 +1,19 @@
 """From files or images in memory to a Volume and a Mask on one grid."""
 
 import math
-from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
+from collections.abc import Callable, Iterator, Mapping, Sequence
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import suppress
 from dataclasses import dataclass, replace
-from functools import cache, partial
+from functools import partial
 from itertools import chain
 
 import numpy as np
 
 from radcore.domain.findings import Finding, Refusal, Severity
-from radcore.domain.geometry import Box, Geometry, as_index
+from radcore.domain.geometry import Box, Geometry, corner_of
 from radcore.domain.images import Acquisition, Mask, Volume
+from radcore.imaging.checksums import read_to_end
 from radcore.imaging.choices import choose
 from radcore.imaging.misregistration import SURROUNDINGS_MM, SourceScan, check_carried, check_shared
 from radcore.imaging.pixel_size import PixelSize
@@ -24,7 +25,7 @@ Choice = str | int | None
 Loaded = tuple[Volume, Mask, list[Finding]]
 ReadSegments = Callable[[Source], list[Segment]]  # ``marked_segments``, or one that remembers what it gave
 
-_THREAD_PAYS_VOXELS = 2**22
+_THREAD_PAYS_VOXELS = 2**20
 _MOST_EARLY_BYTES = 2**25
 
 
@@ -110,8 +111,13 @@ def read_region(
 ) -> Loaded:
     """As ``load_region``, for the series ``name``, among those ``offered``. Its ``siblings`` share the mask."""
     subject, mask_subject = subject_of(files.image, "image"), subject_of(files.mask, "mask")
-    segment, findings = cache(partial(choose_segment, files.mask, files.label, read)), list[Finding]()
-    candidates = offered
+    candidates, findings, chosen = offered, list[Finding](), list[Segment]()
+
+    def segment() -> Segment:
+        if not chosen:
+            chosen.append(choose_segment(files.mask, files.label, read))
+        return chosen[0]
+
     if files.series is None and len(offered) > 1:
         candidates, findings = _referenced_first(segment(), offered, subject)
     scan = _opened(files, candidates)
@@ -129,8 +135,8 @@ def read_region(
         grid = scan.geometry
         return grid.box if margin_mm is None else grid.grown(placed.mask.box, max(margin_mm, least_mm))
 
-    blocks: Iterable[Block] | None = None
-    if scan.inflates_whole and math.prod(scan.geometry.shape) > _THREAD_PAYS_VOXELS:
+    blocks: Iterator[Block] | None = None
+    if _inflates_long(scan):
         with ThreadPoolExecutor(1) as pool:
             placing, later, early = pool.submit(place), scan.blocks(every_slice), list[Block]()
             # Which slices matter is not known until the mask is read, so the first ones are held meanwhile.
@@ -147,7 +153,7 @@ def read_region(
     if placed.is_shared and name not in subject:  # or nothing would say which series a finding is about
         findings = [replace(one, subject=f"{one.subject} ({name})") for one in findings]
     if placed.is_shared and (box := box_around(placed)) != volume.box:
-        volume = replace(volume, voxels=volume.within(box).copy(), corner=as_index([side.start for side in box]))
+        volume = replace(volume, voxels=volume.within(box).copy(), corner=corner_of(box))
     return volume, placed.mask, [*scan.findings, *findings]
 
 
@@ -216,7 +222,11 @@ def _opened(files: RegionFiles, offered: Sequence[Series]) -> Scan:
     return choose(offered, files.series, subject_of(files.image, "image"), "series").open()
 
 
-def _assembled(scan: Scan, blocks: Iterable[Block], box: Box) -> Volume:
+def _inflates_long(scan: Scan) -> bool:
+    return scan.inflates_whole and math.prod(scan.geometry.shape) > _THREAD_PAYS_VOXELS
+
+
+def _assembled(scan: Scan, blocks: Iterator[Block], box: Box) -> Volume:
     slab, rows, columns = box
     voxels = np.empty((0, 0, 0))
     for start, block in blocks:
@@ -225,4 +235,7 @@ def _assembled(scan: Scan, blocks: Iterable[Block], box: Box) -> Volume:
             if not voxels.size:
                 voxels = np.empty([side.stop - side.start for side in box], block.dtype)
             voxels[low - slab.start : high - slab.start] = block[low - start : high - start, rows, columns]
+        if high == slab.stop:
+            break
+    read_to_end(blocks, _inflates_long(scan))
     return Volume(voxels, scan.geometry, scan.acquisition, (slab.start, rows.start, columns.start), scan.references)

@@ -10,7 +10,17 @@ from typing import Protocol
 import numpy as np
 
 from radcore.domain.findings import Refusal
-from radcore.domain.geometry import Box, Geometry, Vector, as_index, as_vector, box_between, shifted, voxels_in
+from radcore.domain.geometry import (
+    Box,
+    Geometry,
+    Vector,
+    as_index,
+    as_vector,
+    box_between,
+    corner_of,
+    shifted,
+    voxels_in,
+)
 from radcore.domain.images import Mask, Volume
 from radcore.imaging.gaps import without_gaps
 from radcore.imaging.interpolation import interpolated, interpolation
@@ -44,7 +54,7 @@ class StoredGrid:
             self.mask = replace(mask, geometry=geometry, corner=as_index(np.subtract(mask.corner, self._start)))
 
     def image(self, volume: Volume, box: Box, parts: Sequence[Box] = ()) -> Volume:
-        corner, stored = as_index([side.start for side in box]), box
+        corner, stored = corner_of(box), box
         if any(self._start):
             stored = box_between(np.add(corner, self._start), np.add([side.stop for side in box], self._start))
         return Volume(without_gaps(volume, stored), self.mask.geometry, volume.acquisition, corner)
@@ -126,7 +136,7 @@ class CentredGrid:
         self.mask = self._resampled_mask(mask)
 
     def image(self, volume: Volume, box: Box, parts: Sequence[Box] = ()) -> Volume:
-        taps, corner = self._taps(box, self._resampling.interpolation), as_index([side.start for side in box])
+        taps, corner = self._taps(box, self._resampling.interpolation), corner_of(box)
         patches = [interpolated(partial(without_gaps, volume), taps, shifted(part, corner)) for part in parts or [box]]
         for patch in patches if self._resampling.round_intensities else ():
             np.rint(patch, out=patch)
@@ -134,7 +144,7 @@ class CentredGrid:
 
     def _resampled_mask(self, mask: Mask) -> Mask:
         box = self._covering(mask.box)
-        corner = as_index([side.start for side in box])
+        corner = corner_of(box)
         if _is_empty(box):
             return Mask(np.zeros((0, 0, 0), bool), self._geometry, corner, mask.name)
         taps, parts = self._taps(box, self._resampling.mask_interpolation), [box]

@@ -9,7 +9,7 @@ from functools import partial
 
 import numpy as np
 
-from radcore.domain.geometry import Box, Geometry, as_index, as_vector, box_between
+from radcore.domain.geometry import Box, Geometry, as_index, as_vector, box_between, corner_of
 from radcore.domain.images import Mask, Volume
 from radcore.imaging.gaps import without_gaps
 from radcore.imaging.interpolation import interpolated, interpolation
@@ -46,7 +46,7 @@ class CornerGrid:
             voxels = patched(box, parts, patches)
         else:
             voxels = self._by_itk(without_gaps(volume, volume.geometry.box), volume.geometry, self._method)[box]
-        return Volume(voxels, self._geometry, volume.acquisition, as_index([side.start for side in box]))
+        return Volume(voxels, self._geometry, volume.acquisition, corner_of(box))
 
     def _by_spline(self, volume: Volume, box: Box) -> Array | None:
         """The image as ITK's B-spline gives it but many times faster, or ``None`` where ITK's rounding matters."""

@@ -3,7 +3,7 @@
 from scipy import ndimage
 
 from radcore.domain.findings import Refusal
-from radcore.domain.geometry import Box, as_index
+from radcore.domain.geometry import Box, corner_of
 from radcore.domain.images import Mask
 from radcore.imaging.labels import joined
 from radcore.imaging.patches import are_sparse
@@ -25,4 +25,4 @@ def _ring_within(mask: Mask, width_mm: float, box: Box) -> Mask:
     outside = ~mask.within(box)
     # The allowance keeps a voxel at exactly that distance, however the file rounded its spacing.
     near = ndimage.distance_transform_edt(outside, sampling=mask.geometry.spacing) <= width_mm * (1 + 1e-6)
-    return Mask(near & outside, mask.geometry, as_index([side.start for side in box]), mask.name)
+    return Mask(near & outside, mask.geometry, corner_of(box), mask.name)

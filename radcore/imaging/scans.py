@@ -61,6 +61,10 @@ class Scan:
     parts: tuple["Scan", ...] = ()  # the evenly spaced stretches of an uneven series; the scan itself is the longest
     references: DicomReferences | None = field(default=None, repr=False)
 
+    def itself(self) -> "Scan":
+        """Serves as the ``open`` of a series whose header has been checked already."""
+        return self
+
 
 @dataclass(frozen=True)
 class Series:

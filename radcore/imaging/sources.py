@@ -101,18 +101,18 @@ def list_segments(mask: Source) -> list[Segment]:
 
 def subject_of(source: Source, role: str) -> str:
     """What messages call the source."""
-    if isinstance(source, str | os.PathLike):
-        return os.fspath(source)
-    if _is_on_disk(source) and source:
+    if _is_path(source):
+        return str(os.fspath(source))
+    if _are_paths(source) and source:
         return str(source[0]) if len(source) == 1 else os.path.commonpath(list(map(os.path.abspath, source)))
     return f"The {role}"
 
 
 def is_same_source(first: Source, second: Source) -> bool:
     """Whether both are the very same file, however its path is written, or the same object in memory."""
-    if isinstance(first, str | os.PathLike) and isinstance(second, str | os.PathLike):
+    if _is_path(first) and _is_path(second):
         return os.path.realpath(first) == os.path.realpath(second)
-    return first is second or (_is_on_disk(first) and _is_on_disk(second) and first == second)
+    return first is second or (_are_paths(first) and _are_paths(second) and first == second)
 
 
 def start_of(file: File) -> bytes:
@@ -125,8 +125,15 @@ def is_dicom(start: bytes) -> bool:
 
 
 def _is_on_disk(source: Source) -> bool:
-    paths = source if isinstance(source, list | tuple) else [source]
-    return all(isinstance(path, str | os.PathLike) for path in paths)
+    return _is_path(source) or _are_paths(source)
+
+
+def _is_path(source: Source) -> bool:
+    return isinstance(source, str) or hasattr(source, "__fspath__")
+
+
+def _are_paths(source: Source) -> bool:
+    return isinstance(source, (list, tuple)) and all(map(_is_path, source))
 
 
 def _contents(source: Source, subject: str) -> _Contents:

@@ -89,6 +89,9 @@ class Settings(Schema):
         # The letter keeps a spreadsheet from reading a fingerprint such as 123e45 as a number.
         return "s" + hashlib.sha256(_in_one_order(meaning).encode()).hexdigest()[:15]
 
+    def __hash__(self) -> int:
+        return hash(self.fingerprint)  # settings key several caches, and this is worked out once
+
     @property
     def rescales(self) -> bool:
         """Whether intensities lose their unit."""

@@ -4,7 +4,8 @@ import json
 import os
 import tomllib
 from collections.abc import Callable, Mapping
-from functools import cache
+from functools import cache, lru_cache
+from io import FileIO
 from pathlib import Path
 from typing import Any
 
@@ -35,12 +36,19 @@ def load_settings(source: SettingsSource = None) -> Settings:
     if isinstance(source, str) and source.lower() in _builtin_names():
         return _builtin(source.lower())
     try:
-        content = Path(source).read_bytes()
+        with FileIO(source) as file:
+            content = file.readall()
     except OSError as error:
         message = f"These are not built-in settings, and no such file can be read ({error.strerror})."
         remedy = f"Name a .toml, .yaml or .json file, or one of: {', '.join(_builtin_names())}."
         raise Refusal("unknown-settings", str(source), message, remedy) from None
-    return read_settings(content, Path(source).name)
+    return _of_file(content, source)
+
+
+@lru_cache(maxsize=16)
+def _of_file(content: bytes, path: str | Path) -> Settings:
+    """A loop over lesions names the same file each time, and parsing it costs as much as a small lesion."""
+    return read_settings(content, Path(path).name)
 
 
 def load_voxel_setting(source: SettingsSource = None) -> VoxelSetting:

@@ -5,7 +5,7 @@ from collections.abc import Iterator
 
 import numpy as np
 
-from radcore.domain.geometry import Box, Geometry, as_index, box_between
+from radcore.domain.geometry import Box, Geometry, box_between, corner_of
 from radcore.domain.images import Volume
 from radcore.imaging.filters import laplacian, laws, rescaling, separable
 from radcore.imaging.filters.binary_patterns import binary_pattern
@@ -39,7 +39,7 @@ def filtered(spec: Filter, volume: Volume, box: Box) -> Iterator[tuple[str, Arra
         yield spec.names[0], volume.within(box)
         return
     read, spacing = voxels_read(spec, volume.geometry, box), volume.geometry.spacing
-    voxels, corner = volume.within(read), as_index([side.start for side in read])
+    voxels, corner = volume.within(read), corner_of(read)
     sides = list(zip(box, corner, strict=True))
     keep = box_between([side.start - at for side, at in sides], [side.stop - at for side, at in sides])
     if isinstance(spec, specs.Wavelet):

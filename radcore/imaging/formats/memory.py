@@ -1,7 +1,6 @@
 """Images that are already in memory: SimpleITK's, nibabel's and radcore's own."""
 
 from collections.abc import Callable, Iterator
-from dataclasses import replace
 from functools import partial
 from typing import Any
 
@@ -68,7 +67,7 @@ def _series(owner: object, volumes: list[NDArray[Any]], scan: Callable[..., Scan
         one = scan(blocks=partial(_blocks, owner, voxels))
         if voxels.dtype.kind not in "biuf":
             raise not_grey(one.subject, "colours or complex numbers")
-        found.append(Series(f"volume {number}", partial(replace, one), (str(number),)))
+        found.append(Series(f"volume {number}", one.itself, (str(number),)))
     return found
 
 

@@ -2,8 +2,6 @@
 
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
-from dataclasses import replace
-from functools import partial
 from io import BytesIO
 from typing import TYPE_CHECKING, Any
 
@@ -67,7 +65,7 @@ def _series(file: File, shape: tuple[int, ...], pixels: Callable[[], Pixels], *f
 
     geometry = Geometry((1, shape[0], shape[1]), (1.0, 1.0, 1.0))
     scan = Scan(str(file), geometry, blocks, findings=findings, lacks_pixel_size=True)
-    return Series(file.name, partial(replace, scan), (file.name.partition(".")[0],), f"{shape[1]} × {shape[0]} pixels")
+    return Series(file.name, scan.itself, (file.name.partition(".")[0],), f"{shape[1]} × {shape[0]} pixels")
 
 
 @contextmanager

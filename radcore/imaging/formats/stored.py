@@ -3,7 +3,7 @@
 import bz2
 import math
 from collections.abc import Callable, Iterator, Sequence
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 from functools import partial
 from typing import IO, Any, Literal
 
@@ -100,7 +100,7 @@ def series_in(
         one = scan(blocks=partial(stored.blocks, volume), inflates_whole=stored.codec != "raw")
         name = f"volume {volume + 1}" if stored.volumes > 1 else file.name
         names = segments[volume] if segments else {}
-        found.append(Series(name, partial(replace, one), (str(volume + 1),), size_text(one.geometry), segments=names))
+        found.append(Series(name, one.itself, (str(volume + 1),), size_text(one.geometry), segments=names))
     return found
 
 

@@ -2,7 +2,7 @@
 
 from collections.abc import Callable, Iterable, Mapping, Sequence
 from dataclasses import dataclass
-from functools import partial
+from functools import lru_cache, partial
 
 from radcore.domain.findings import Finding, Refusal, Severity, warn_of
 from radcore.domain.regions import FeatureResult, RoiKey
@@ -41,13 +41,15 @@ def extract(
     """
     if mask is None:
         raise Refusal("no-input", "", "No mask is given.", "Give an image and its mask, or mask= alone for its shape.")
-    chosen = load_by_series(settings)
-    result = measure_files(
-        MeasurementPlan(engine=engine).with_settings(_shape_only(chosen) if image is None else chosen),
-        RegionFiles(image, mask, series, label, read_pixel_size(pixel_size)),
-    )
+    plan = _plan(tuple(load_by_series(settings).items()), engine, image is not None)
+    result = measure_files(plan, RegionFiles(image, mask, series, label, read_pixel_size(pixel_size)))
     warn_of(result.findings)
     return dict(result.values)
+
+
+@lru_cache(maxsize=16)
+def _plan(by_series: tuple[tuple[str, Settings], ...], engine: str, has_image: bool) -> MeasurementPlan:
+    return MeasurementPlan(engine=engine).with_settings(dict(by_series) if has_image else _shape_only(dict(by_series)))
 
 
 @dataclass(frozen=True)

@@ -16,6 +16,7 @@ from radcore.domain.images import Mask, Volume, modality_in
 from radcore.domain.names import listed
 from radcore.domain.progress import Progress, no_progress
 from radcore.domain.regions import FeatureResult, RoiKey, by_reason
+from radcore.imaging.checksums import checking_meanwhile
 from radcore.imaging.load import Loaded
 from radcore.schemas.plan import MeasurementPlan, of_series
 from radcore.schemas.settings import Settings
@@ -66,11 +67,12 @@ def measure_region(plan: MeasurementPlan, task: RegionTask, threads: int) -> Fea
 
     settings = plan.settings_for(task.key.series)
     assert settings, "tasks are made only for the series that a plan covers"
-    volume, mask, findings = task.load(settings)
-    try:
-        result = extract_features(volume, mask, settings, plan.engine, threads)
-    except Refusal as refusal:
-        raise Refusal.of(replace(refusal.finding, subject=task.subject)) from None
+    with checking_meanwhile(threads > 1):
+        volume, mask, findings = task.load(settings)
+        try:
+            result = extract_features(volume, mask, settings, plan.engine, threads)
+        except Refusal as refusal:
+            raise Refusal.of(replace(refusal.finding, subject=task.subject)) from None
     scan = volume.acquisition
     about = {"modality": scan.modality, "label": mask.name, "unit": scan.unit, "scanner": scan.scanner}
     diagnostics = {**{name: text or "" for name, text in about.items()}, **result.diagnostics}
@@ -81,7 +83,7 @@ def measure_region(plan: MeasurementPlan, task: RegionTask, threads: int) -> Fea
 
         diagnostics[SKETCH] = sketch_of(volume, mask)
     found = (*findings, *(replace(finding, subject=task.subject) for finding in result.findings))
-    return replace(result, diagnostics=diagnostics, findings=found)
+    return FeatureResult(result.values, result.missing, diagnostics, found)
 
 
 def result_cells(result: FeatureResult) -> dict[str, Cell]:
