@@ -20,7 +20,7 @@ from radcore.schemas.model import Model
 from radcore.services.review.contour import ContourRange, contour_range, redrawn_features
 from radcore.services.review.open_case import open_new
 from radcore.services.scoring.case import blank_case, with_images
-from radcore.services.scoring.sources import declared
+from radcore.services.scoring.from_files import declared
 from tests.support.needs import SHARED_DATA
 
 FOLDER = SHARED_DATA / "lidc_nodules"

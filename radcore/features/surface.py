@@ -47,10 +47,8 @@ class Surface:
 
     def axis_lengths(self, conventions: Standard) -> Array:
         """The principal axes' lengths, the longest first. IBSI's reference values take the sample variance."""
-        from scipy.linalg.lapack import dsyevd  # what numpy's eigvalsh calls, without the overhead
-
         correction = self.voxels / max(self.voxels - 1, 1) if conventions == "ibsi" else 1
-        variances = dsyevd(self._covariance, compute_v=False)[0].tolist()[::-1]
+        variances = np.linalg.eigvalsh(self._covariance, "U").tolist()[::-1]
         rounding = 1e-10 * variances[0]  # all that a flat region has across its plane
         return np.array([4 * math.sqrt(value * correction) if value > rounding else 0.0 for value in variances])
 

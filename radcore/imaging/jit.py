@@ -2,7 +2,7 @@
 
 from collections.abc import Callable
 from contextlib import suppress
-from functools import cache, partial
+from functools import cache
 from pathlib import Path
 from typing import Any, TypeVar, cast
 
@@ -10,6 +10,7 @@ import numpy as np
 from numba import njit
 
 from radcore.domain.version import source_digest
+from radcore.imaging.kernel_cache import KernelCache
 
 Function = TypeVar("Function", bound=Callable[..., Any])
 
@@ -58,12 +59,10 @@ def _compiled(function: Function, fastmath: bool | set[str], variant: str = "", 
     digest = source_digest(*_PACKAGES_WITH_KERNELS)
     # numba looks for changes only in the function's own file, but it names the cached files after the function.
     function.__qualname__ = f"{function.__name__}_{digest}{variant}"
-    jit = partial(njit, nogil=True, error_model="numpy", fastmath=fastmath, **options)
-    try:
-        compiled: Any = jit(function, cache=True)
-    except RuntimeError:  # with no folder to write in, each process compiles for itself
-        return cast(Function, jit(function))
-    _remove_outdated(compiled.stats.cache_path, digest)
+    compiled: Any = njit(function, nogil=True, error_model="numpy", fastmath=fastmath, no_cfunc_wrapper=True, **options)
+    with suppress(RuntimeError):  # with no folder to write in, each process compiles for itself
+        compiled._cache = KernelCache(function)
+        _remove_outdated(compiled.stats.cache_path, digest)
     return cast(Function, compiled)
 
 

@@ -8,8 +8,8 @@ import pytest
 from sklearn.metrics import roc_auc_score
 
 import radcore as api
+from radcore.services.scoring.from_study import study_case
 from radcore.services.scoring.inputs import model_inputs
-from radcore.services.scoring.sources import study_case
 from radcore.services.studies.lifecycle import create_study
 from tests.support.command import radcore
 from tests.support.imports import import_clinical

@@ -23,8 +23,8 @@ from radcore.services.extraction.feature_table import export_features
 from radcore.services.extraction.in_study import extract_missing, set_settings
 from radcore.services.models.library import store_model
 from radcore.services.pools.workers import Workers
+from radcore.services.scoring.from_study import study_case
 from radcore.services.scoring.inputs import cohort_inputs
-from radcore.services.scoring.sources import study_case
 from radcore.services.studies.clinical import measure_enhancement
 from radcore.services.studies.lifecycle import create_study
 from radcore.services.training.in_study import train_study

@@ -24,7 +24,7 @@ from radcore.services.extraction.in_study import start_extraction
 from radcore.services.jobs.queue import wait_for_job
 from radcore.services.models import library
 from radcore.services.models.formula import formula_model
-from radcore.services.scoring.sources import study_case
+from radcore.services.scoring.from_study import study_case
 from radcore.services.studies.cohort import study_dataset
 from radcore.services.studies.lifecycle import set_member
 from radcore.services.training.in_table import train, train_dataset

@@ -15,9 +15,9 @@ from radcore.services.applying.in_study import plan_to_measure
 from radcore.services.extraction.feature_table import export_features
 from radcore.services.extraction.in_study import start_extraction
 from radcore.services.jobs.queue import wait_for_job
+from radcore.services.scoring.from_study import study_case
 from radcore.services.scoring.inputs import model_inputs
 from radcore.services.scoring.loaded import LoadedModel
-from radcore.services.scoring.sources import study_case
 from radcore.services.studies.clinical import measure_enhancement
 from radcore.services.studies.cohort import study_cohort
 from radcore.services.studies.lifecycle import create_study

@@ -17,8 +17,8 @@ from radcore.services.applying.observed import observed_times
 from radcore.services.applying.validation import Change
 from radcore.services.models import library
 from radcore.services.models.formula import formula_model
+from radcore.services.scoring.from_study import study_case
 from radcore.services.scoring.loaded import LoadedModel
-from radcore.services.scoring.sources import study_case
 from radcore.services.studies.cohort import study_cohort
 from tests.support import command
 from tests.support.needs import shared_data

@@ -14,7 +14,7 @@ from radcore.services.applying.in_study import open_validation
 from radcore.services.applying.observed import observed_classes
 from radcore.services.board import meetings
 from radcore.services.models import library
-from radcore.services.scoring.sources import study_case
+from radcore.services.scoring.from_study import study_case
 from radcore.services.studies import cases
 from radcore.services.studies.cohort import study_dataset
 from radcore.services.studies.lifecycle import create_study, list_members

@@ -20,7 +20,7 @@ from radcore.services.extraction.in_study import extraction_status
 from radcore.services.models import library
 from radcore.services.reports.documents import write_report
 from radcore.services.scoring.case import Case, match_series
-from radcore.services.scoring.sources import study_plan, study_series
+from radcore.services.scoring.from_study import study_plan, study_series
 from radcore.services.studies.cohort import Cohort
 from radcore.tables.table import Table
 from radcore.workspace.runs import (

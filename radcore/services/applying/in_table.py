@@ -27,8 +27,8 @@ from radcore.services.applying.observed import Observed, observed_classes, obser
 from radcore.services.applying.validation import Change
 from radcore.services.reports.documents import write_report
 from radcore.services.scoring.case import Case
+from radcore.services.scoring.from_table import table_case
 from radcore.services.scoring.loaded import LoadedModel, load_model
-from radcore.services.scoring.sources import table_case
 from radcore.services.scoring.training_list import VERSION_LIST, lists_to_json
 from radcore.stats.evaluation import Evaluation
 from radcore.tables.censoring import check_censoring

@@ -11,8 +11,8 @@ from radcore.report.notebook import Shown, in_brief
 from radcore.services.access import Study
 from radcore.services.extraction.feature_table import feature_rows
 from radcore.services.models.library import list_models, stored_model, training_run
+from radcore.services.scoring.from_study import study_training_list
 from radcore.services.scoring.loaded import LoadedModel
-from radcore.services.scoring.sources import study_training_list
 from radcore.services.studies import lifecycle
 from radcore.services.studies.cases import list_patients
 from radcore.services.studies.cohort import study_cohort

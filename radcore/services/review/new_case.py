@@ -12,7 +12,7 @@ from radcore.services.contouring.draft import ContourDraft
 from radcore.services.contouring.storing import check_contour, findings_if_carried
 from radcore.services.review.upload import UploadedScan
 from radcore.services.scoring.case import Case, blank_case, with_images
-from radcore.services.scoring.sources import declared
+from radcore.services.scoring.from_files import declared
 from radcore.services.upload.candidates import Candidate
 
 

@@ -23,8 +23,8 @@ from radcore.services.access import Study
 from radcore.services.models.library import validated_risks
 from radcore.services.review.models import model_identity
 from radcore.services.scoring.case import Case, Entries, Measured, Phases, measure, plan_for
+from radcore.services.scoring.from_study import is_worth_saying, study_case
 from radcore.services.scoring.inputs import model_inputs
-from radcore.services.scoring.sources import is_worth_saying, study_case
 from radcore.services.studies.cases import PatientRecord, load_voxels, open_case
 from radcore.tables.clinical import columns_for, header_of
 from radcore.tables.table import Table

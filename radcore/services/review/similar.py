@@ -12,8 +12,8 @@ from radcore.predict.wording import amount
 from radcore.services.access import Study
 from radcore.services.review.open_case import OpenCase
 from radcore.services.review.outcomes import outcomes_of
+from radcore.services.scoring.from_study import study_case
 from radcore.services.scoring.inputs import model_inputs
-from radcore.services.scoring.sources import study_case
 from radcore.services.studies.cases import load_voxels, open_case
 
 

@@ -19,17 +19,17 @@ from radcore.report.notebook import Shown, in_brief, plotted
 from radcore.schemas.model import Model
 from radcore.schemas.plan import enhancement_between
 from radcore.schemas.settings_files import SettingsBySeries, load_by_series
-from radcore.services.scoring.case import blank_case
+from radcore.services.scoring.case import Case, blank_case
+from radcore.services.scoring.from_files import files_case
 from radcore.services.scoring.inputs import cohort_inputs, model_inputs
-from radcore.services.scoring.sources import files_case, table_case
 from radcore.services.scoring.training_list import TrainingList, lists_beside
-from radcore.tables.read import Joined, TableSource, joined_sources, read_joined
 
 if TYPE_CHECKING:
     import pandas as pd
     from plotly.graph_objects import Figure
 
     from radcore.report.document import Document
+    from radcore.tables.read import Joined, TableSource
 
 
 @dataclass(frozen=True, eq=False, repr=False)
@@ -68,7 +68,7 @@ class LoadedModel(Shown):
         label: Choice | Mapping[str, str] = None,
         modality: str | Mapping[str, str] | None = None,
         pixel_size: Any = None,
-        join: Joined = None,
+        join: "Joined" = None,
         patient: str | None = None,
         horizon: float | None = None,
         fill_missing: bool = False,
@@ -97,9 +97,7 @@ class LoadedModel(Shown):
             )
         model = self.model.at(horizon)
         typed, findings = typed_entries(model, values or {})
-        if table is None and joined_sources(join):
-            raise Refusal("nothing-to-join", "", "There is no table to join it to.", "Give it as the table itself.")
-        case = blank_case() if table is None else table_case(read_joined(table, join, patient), patient)
+        case = blank_case() if table is None and join is None else _table_case(table, join, patient)
         case = replace(case, typed={(name, None): text for name, text in typed.items()})
         if table is not None:  # a lone image has no id to look up
             case = replace(case, training_lists=self.training_lists)
@@ -168,6 +166,15 @@ def load_model(
     stated = load_by_series(settings) if settings else {}
     model = read_model(source).with_stated(stated, enhancement_between(enhancement))
     return LoadedModel(model, training_lists=lists_beside(model, source))
+
+
+def _table_case(table: "TableSource | None", join: "Joined", patient: str | None) -> Case:
+    from radcore.services.scoring.from_table import table_case
+    from radcore.tables.read import joined_sources, read_joined
+
+    if table is None and joined_sources(join):
+        raise Refusal("nothing-to-join", "", "There is no table to join it to.", "Give it as the table itself.")
+    return blank_case() if table is None else table_case(read_joined(table, join, patient), patient)
 
 
 def _by_series(**arguments: Any) -> dict[str, dict[str, Any]]:

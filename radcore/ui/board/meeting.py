@@ -11,7 +11,7 @@ from radcore.services.access import Role, Study
 from radcore.services.board.meetings import change_meeting, create_meeting, delete_meeting
 from radcore.services.board.names import Names
 from radcore.services.review.models import offered_models
-from radcore.services.scoring.sources import study_series
+from radcore.services.scoring.from_study import study_series
 from radcore.ui.board.address import identifiers_button, open_meeting
 from radcore.ui.drafts import Draft, bound, discard_draft, open_draft
 from radcore.ui.models.model_picker import cached_model

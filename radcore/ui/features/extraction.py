@@ -11,7 +11,7 @@ from radcore.schemas.settings import Settings
 from radcore.schemas.settings_files import builtin_settings, read_settings
 from radcore.services.access import Study
 from radcore.services.extraction.in_study import check_settings, extraction_status, set_settings, start_extraction
-from radcore.services.scoring.sources import study_series
+from radcore.services.scoring.from_study import study_series
 from radcore.services.studies.clinical import measure_enhancement
 from radcore.ui.cache import session_cached
 from radcore.ui.drafts import Draft, discard_draft, open_draft

@@ -16,8 +16,8 @@ from radcore.services.applying.cohort import centres_of, of_centres, risk_table,
 from radcore.services.applying.validation import Change
 from radcore.services.extraction.in_study import start_extraction
 from radcore.services.scoring.case import Case
+from radcore.services.scoring.from_study import study_case, study_series
 from radcore.services.scoring.inputs import model_inputs
-from radcore.services.scoring.sources import study_case, study_series
 from radcore.ui.cache import session_cached
 from radcore.ui.drafts import Draft, discard_draft, open_draft
 from radcore.ui.jobs import follow_latest

@@ -15,7 +15,7 @@ from radcore.services.review.new_case import NewCase
 from radcore.services.review.open_case import OpenCase, open_new, open_patient
 from radcore.services.review.upload import SAMPLE_MODEL
 from radcore.services.scoring.case import match_series
-from radcore.services.scoring.sources import study_series
+from radcore.services.scoring.from_study import study_series
 from radcore.services.studies.cases import list_patients, record_opening
 from radcore.ui.address import in_address, select_in_address, set_address
 from radcore.ui.cache import cached_in, session_cached

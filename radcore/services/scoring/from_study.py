@@ -1,97 +1,24 @@
-"""Cases from a table, from image files and from a study."""
+"""Cases from a study."""
 
 from collections import defaultdict
-from collections.abc import Collection, Mapping
-from dataclasses import replace
-
-import numpy as np
+from collections.abc import Mapping
 
 from radcore.domain.columns import in_series
-from radcore.domain.findings import Finding, Refusal, Severity
-from radcore.domain.images import Volume, modality_named
+from radcore.domain.findings import Finding, Severity
 from radcore.domain.regions import Place
-from radcore.features.version import as_installed
-from radcore.imaging.load import RegionFiles, load_lesion
-from radcore.predict.trust import check_enhancement
 from radcore.schemas.model import Model
 from radcore.schemas.plan import MeasurementPlan
 from radcore.services.access import Study
 from radcore.services.extraction.in_study import usable_plan
-from radcore.services.scoring.case import NO_CONTOUR, Case, match_series, measure, plan_for, with_images
+from radcore.services.scoring.case import NO_CONTOUR, Case, match_series, plan_for
 from radcore.services.scoring.training_list import TrainingList
 from radcore.services.studies.cases import with_findings
 from radcore.services.studies.cohort import read_cohort
-from radcore.tables.dataset import read_context
-from radcore.tables.lesions import gather_lesions
-from radcore.tables.roles import ColumnRole, find_role
 from radcore.tables.table import Cells, Table
 from radcore.workspace import features, models, overview, regions
 from radcore.workspace.info import read_info
 
 _NOTES_WORTH_SAYING = ("carried-mask",)
-
-
-def table_case(table: Table, patient: str | None = None, agreeing: Collection[str] = ()) -> Case:
-    """``agreeing`` names the columns that must be the same in all the rows of a lesion."""
-    lesions = gather_lesions(table, patient, agreeing, keep_failed=True)
-    rows, origin, failures = lesions.table, lesions.provenance, defaultdict[Place, list[Finding]](list)
-    for key, reason in lesions.failed.items():
-        failures[key.place].append(Finding("extraction-failed", Severity.ERROR, "", reason))
-    return Case(
-        rows,
-        np.array(lesions.patients, np.str_),
-        np.array(lesions.lesions, np.str_),
-        context={
-            role.value: np.array(read_context(rows, role, column), np.str_)
-            for role in (ColumnRole.CENTRE, ColumnRole.SCANNER)
-            if (column := find_role(rows, role))
-        },
-        series=tuple(lesions.series),
-        modalities=origin.modalities,
-        units=origin.units,
-        plan=MeasurementPlan.model_validate_json(origin.plan),
-        findings=lesions.findings,
-        lesion_findings=failures,
-        synthetic=origin.synthetic,
-        is_file=True,
-    )
-
-
-def files_case(
-    model: Model, case: Case, files: Mapping[str, RegionFiles], modalities: Mapping[str, str | None]
-) -> Case:
-    """``case``, which is of one lesion, measured on these files by series."""
-    from radcore.features.plan import margin_needed
-
-    if len(case.patients) != 1:
-        message = f"It has {len(case.patients)} rows, and the images are of one lesion."
-        raise Refusal("too-many-rows", case.table.name, message, "Give that patient's row alone, or type the values.")
-    plan = as_installed(plan_for(model, list(files), {}))
-    margins = [margin_needed(one) for one in plan.settings.values()]
-    labelled = {
-        name: replace(own, label=settings.label) if own.label is None and (settings := plan.settings_for(name)) else own
-        for name, own in files.items()
-    }
-    margin = None if None in margins else max(filter(None, margins), default=0)
-    loaded = load_lesion(labelled, margin, any(one.correct_mask for one in plan.settings.values()))
-    phases = {name: (declared(volume, modalities.get(name)), mask) for name, (volume, mask, _) in loaded.items()}
-    findings = [finding for *_, found in loaded.values() for finding in found]
-    # The table's enhancement comes before the images', and its plan is about to give way to the model's.
-    if (variable := model.enhancement_variable) and (variable.name, None) not in case.typed:
-        findings += check_enhancement(model, case.plan)
-    return measure(with_images(case, {case.places[0]: phases}, findings), plan)
-
-
-def declared(volume: Volume, modality: str | None) -> Volume:
-    """The scan with the modality that the user gives it, which may not contradict its own header."""
-    if modality is None:
-        return volume
-    key, own = modality_named(modality), volume.acquisition.modality
-    if key is None:
-        raise Refusal("unknown-modality", modality, "There is no such modality.", "Give CT, MR or PT.")
-    if own and own != key:
-        raise Refusal("other-modality", "Modality", f"The scan's header says {own}, not {key}.", "Check the scan.")
-    return replace(volume, acquisition=replace(volume.acquisition, modality=key))
 
 
 def is_worth_saying(finding: Finding) -> bool:
