@@ -14,3 +14,8 @@ def source_digest(*packages: str) -> str:
     for name in sorted(path.as_posix() for package in packages for path in (root / package).rglob("*.py")):
         digest.update(Path(name).read_bytes().replace(b"\r\n", b"\n"))
     return digest.hexdigest()[:8]
+
+
+def kernel_digest() -> str:
+    """Of the packages that hold compiled kernels, or constants that those are compiled with."""
+    return source_digest("features", "imaging", "modelling")

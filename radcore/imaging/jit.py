@@ -9,12 +9,10 @@ from typing import Any, TypeVar, cast
 import numpy as np
 from numba import njit
 
-from radcore.domain.version import source_digest
+from radcore.domain.version import kernel_digest
 from radcore.imaging.kernel_cache import KernelCache
 
 Function = TypeVar("Function", bound=Callable[..., Any])
-
-_PACKAGES_WITH_KERNELS = ("features", "imaging", "modelling")
 
 
 def kernel(function: Function) -> Function:
@@ -54,12 +52,13 @@ def kernel_per_precision(function: Function) -> dict[np.dtype[Any], Function]:
     return {np.dtype(name): _compiled(function, fastmath=False, variant=name) for name in ("float32", "float64")}
 
 
-def _compiled(function: Function, fastmath: bool | set[str], variant: str = "", **options: bool) -> Function:
+def _compiled(function: Function, fastmath: bool | set[str], variant: str = "", **options: Any) -> Function:
     """The code is kept in ``NUMBA_CACHE_DIR``, or beside the source, or in the user's cache if that is read-only."""
-    digest = source_digest(*_PACKAGES_WITH_KERNELS)
+    digest = kernel_digest()
     # numba looks for changes only in the function's own file, but it names the cached files after the function.
     function.__qualname__ = f"{function.__name__}_{digest}{variant}"
-    compiled: Any = njit(function, nogil=True, error_model="numpy", fastmath=fastmath, no_cfunc_wrapper=True, **options)
+    options["no_cfunc_wrapper"] = True  # no kernel is passed as a value, and the wrapper takes time to compile
+    compiled: Any = njit(function, nogil=True, error_model="numpy", fastmath=fastmath, **options)
     with suppress(RuntimeError):  # with no folder to write in, each process compiles for itself
         compiled._cache = KernelCache(function)
         _remove_outdated(compiled.stats.cache_path, digest)

@@ -8,6 +8,7 @@ from functools import lru_cache
 
 import numpy as np
 
+from radcore.demo.made_up import made_up_lesion
 from radcore.domain.columns import split_series
 from radcore.domain.findings import Finding, Refusal
 from radcore.domain.images import Mask, Volume
@@ -20,7 +21,6 @@ from radcore.schemas.settings import Settings
 from radcore.schemas.voxel_setting import VoxelSetting
 from radcore.services.pools.workers import core_count
 from radcore.services.review.open_case import OpenCase
-from radcore.services.review.upload import made_up_lesion
 from radcore.services.scoring.case import match_series
 
 _PAUSE_SECONDS = 1.0  # the page that asked is still on its way to the screen

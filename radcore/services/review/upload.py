@@ -9,12 +9,10 @@ from functools import cache
 from pathlib import Path
 from typing import IO
 
-import numpy as np
-
 from radcore.demo.chest import chest_ct
+from radcore.demo.made_up import made_up_lesion
 from radcore.domain.findings import Finding, Refusal
-from radcore.domain.geometry import Geometry
-from radcore.domain.images import Mask, Volume
+from radcore.domain.images import Volume
 from radcore.features.version import as_installed
 from radcore.imaging.choices import choose
 from radcore.imaging.load import read_box
@@ -79,12 +77,6 @@ def warm_up(model: Model) -> None:
     """Loads the engine on a made-up lesion, while the user is still choosing files."""
     phases = dict.fromkeys(model.feature_series, made_up_lesion())
     measure(with_images(blank_case(), {("", ""): phases}), as_installed(model.plan))
-
-
-def made_up_lesion() -> tuple[Volume, Mask]:
-    geometry = Geometry((16, 16, 16), (1.0, 1.0, 1.0))
-    volume = Volume(np.random.default_rng(0).integers(0, 200, geometry.shape, np.int16), geometry)
-    return volume, Mask(np.ones((8, 8, 8), bool), geometry, (4, 4, 4))
 
 
 @contextmanager
