@@ -17,6 +17,7 @@ from radcore.domain.findings import Refusal
 from radcore.domain.geometry import Box, box_between
 from radcore.domain.images import LARGE_BOX_VOXELS, Mask, Volume
 from radcore.imaging.orientation import canonical
+from radcore.imaging.patches import main_part
 
 Floats = NDArray[np.float64]
 Lesion = tuple[Volume, Mask]
@@ -45,7 +46,7 @@ def sketch_of(volume: Volume, mask: Mask) -> str:
 
     It reads only the mask's box. It is empty for a lesion without a pattern.
     """
-    volume, mask = canonical(volume), canonical(mask)
+    volume, mask = canonical(volume), canonical(main_part(mask))
     plane = mask.voxels.sum(axis=0)
     profiles = mask.voxels.sum(axis=(1, 2)), plane.sum(axis=1), plane.sum(axis=0)
     weights, sizes, centre = [], [], []
@@ -103,6 +104,7 @@ def find_copies(
 
 def is_same_scan(first: Lesion, second: Lesion) -> bool:
     """Whether one's voxels follow from the other's, as their headers place them or with their centres joined."""
+    first, second = ((volume, main_part(mask)) for volume, mask in (first, second))
     apart = _centre(first[1]) - _centre(second[1])
     shifts = [apart, np.zeros(3)] if 0 < np.linalg.norm(apart) < 2 * MARGIN_MM else [apart]
     return any(

@@ -11,11 +11,12 @@ from itertools import chain
 import numpy as np
 
 from radcore.domain.findings import Finding, Refusal, Severity
-from radcore.domain.geometry import Box, Geometry, corner_of
+from radcore.domain.geometry import Box, Geometry, corner_of, shifted
 from radcore.domain.images import Acquisition, Mask, Volume
 from radcore.imaging.checksums import read_to_end
 from radcore.imaging.choices import choose
 from radcore.imaging.misregistration import SURROUNDINGS_MM, SourceScan, check_carried, check_shared
+from radcore.imaging.patches import is_scattered
 from radcore.imaging.pixel_size import PixelSize
 from radcore.imaging.placement import Placement, fitting, part_holding, place_segment
 from radcore.imaging.scans import Block, Scan, Segment, Series, every_slice, no_voxels
@@ -62,7 +63,10 @@ def load_region(
     correct_mask: bool = False,
     pixel_size: PixelSize | None = None,
 ) -> Loaded:
-    """One region and its image: the voxels within ``margin_mm`` of its bounding box, or all of them for None."""
+    """One region and its image: the voxels within ``margin_mm`` of its bounding box, or all of them for None.
+
+    A scattered region's image may be 0 beyond that margin around each of its pieces.
+    """
     offered = list_series(image, pixel_size)
     return read_region(RegionFiles(image, mask, series, label), offered, (), margin_mm, correct_mask)
 
@@ -148,7 +152,10 @@ def read_region(
     else:
         placed = place()
     box = box_around(placed, SURROUNDINGS_MM if placed.is_shared else 0)
-    volume = read_box(scan, box) if blocks is None else _assembled(scan, blocks, box)
+    parts = [box]
+    if margin_mm is not None and not placed.is_shared and is_scattered(placed.mask):
+        parts = [scan.geometry.grown(part, margin_mm) for part in placed.mask.parts]
+    volume = _assembled(scan, blocks or _blocks_of(scan, box), box, parts)
     findings += check_placement(placed, segment(), mask_subject, scan, volume)
     if placed.is_shared and name not in subject:  # or nothing would say which series a finding is about
         findings = [replace(one, subject=f"{one.subject} ({name})") for one in findings]
@@ -187,7 +194,7 @@ def open_scan(image: Source, series: Choice = None) -> Scan:
 
 
 def read_box(scan: Scan, box: Box) -> Volume:
-    return _assembled(scan, scan.blocks(lambda start, stop: start < box[0].stop and stop > box[0].start), box)
+    return _assembled(scan, _blocks_of(scan, box), box, [box])
 
 
 def check_region(volume: Volume, mask: Mask, subject: str) -> None:
@@ -226,16 +233,24 @@ def _inflates_long(scan: Scan) -> bool:
     return scan.inflates_whole and math.prod(scan.geometry.shape) > _THREAD_PAYS_VOXELS
 
 
-def _assembled(scan: Scan, blocks: Iterator[Block], box: Box) -> Volume:
-    slab, rows, columns = box
-    voxels = np.empty((0, 0, 0))
+def _blocks_of(scan: Scan, box: Box) -> Iterator[Block]:
+    return scan.blocks(lambda start, stop: start < box[0].stop and stop > box[0].start)
+
+
+def _assembled(scan: Scan, blocks: Iterator[Block], box: Box, parts: Sequence[Box]) -> Volume:
+    """The image over ``box``. Only ``parts`` need be written, and zeros that never are take no memory."""
+    corner, voxels = corner_of(box), np.empty((0, 0, 0))
     for start, block in blocks:
-        low, high = max(start, slab.start), min(start + len(block), slab.stop)
-        if low < high:
-            if not voxels.size:
-                voxels = np.empty([side.stop - side.start for side in box], block.dtype)
-            voxels[low - slab.start : high - slab.start] = block[low - start : high - start, rows, columns]
-        if high == slab.stop:
+        stop = start + len(block)
+        if not voxels.size:
+            voxels = np.zeros([side.stop - side.start for side in box], block.dtype)
+        # A gap among floats takes the nearest value, which must be a real one.
+        for slab, rows, columns in [box] if block.dtype.kind == "f" else parts:
+            if (low := max(start, slab.start)) < (high := min(stop, slab.stop)):
+                voxels[shifted((slice(low, high), rows, columns), corner)] = block[
+                    low - start : high - start, rows, columns
+                ]
+        if stop >= box[0].stop:
             break
     read_to_end(blocks, _inflates_long(scan))
-    return Volume(voxels, scan.geometry, scan.acquisition, (slab.start, rows.start, columns.start), scan.references)
+    return Volume(voxels, scan.geometry, scan.acquisition, corner, scan.references)

@@ -24,7 +24,7 @@ from radcore.domain.geometry import (
 from radcore.domain.images import Mask, Volume
 from radcore.imaging.gaps import without_gaps
 from radcore.imaging.interpolation import interpolated, interpolation
-from radcore.imaging.patches import are_sparse, patched
+from radcore.imaging.patches import is_scattered, patched
 from radcore.imaging.taps import Taps
 from radcore.schemas.processing import Resampling
 
@@ -148,7 +148,7 @@ class CentredGrid:
         if _is_empty(box):
             return Mask(np.zeros((0, 0, 0), bool), self._geometry, corner, mask.name)
         taps, parts = self._taps(box, self._resampling.mask_interpolation), [box]
-        if len(mask.parts) > 1 and are_sparse(mask.parts, mask.box):
+        if is_scattered(mask):
             parts = [part for part in map(self._covering, mask.parts) if not _is_empty(part)] or parts
         patches = [interpolated(mask.within, taps, shifted(part, corner)) >= _INSIDE for part in parts]
         return Mask.trimmed(patched(box, parts, patches), self._geometry, corner, mask.name)

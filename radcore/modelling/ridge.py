@@ -1,6 +1,7 @@
 """The ridge penalty, chosen by cross-validation."""
 
 from collections.abc import Callable
+from typing import Any
 
 import numpy as np
 
@@ -16,6 +17,7 @@ _COX_CURVATURE = 2.0  # a row's is its expected events, which average under 1
 _FOLDS = 5
 _STEPS = 50
 _STEP_PRECISION = 1e-3
+_ROUGH: type[Any] = np.float32  # twice as quick, and its rounding is far below what so few steps leave
 
 
 def principal_axes(x: Floats) -> Floats:
@@ -38,7 +40,13 @@ def tuned_ridge(sample: Sample, components: Floats) -> tuple[float, Floats]:
         best = tuning_losses(held_out, sample.labels).sum(axis=1).argmin()
         return float(penalties[best]), held_out[best].T
     penalties, cox = sample.x.shape[1] / _COX_PRIOR_VARIANCES, CoxFolds(sample.follow_up, member)
-    scores = _climb(centred, cox.residuals, _COX_CURVATURE, penalties[:, None, None], (len(penalties), len(member)))
+    scores = _climb(
+        centred,
+        lambda rough: cox.residuals(rough.astype(float)),
+        _COX_CURVATURE,
+        penalties[:, None, None],
+        (len(penalties), len(member)),
+    )
     best = np.argmin([cox.held_out_deviances(fits)[bool(folds) :].sum() for fits in scores])
     return float(penalties[best]), scores[best, judges, np.arange(rows), None]
 
@@ -85,11 +93,11 @@ class _RidgeLikelihood(Objective):
 def _logistic_fits(sample: Sample, centred: Floats, member: Floats, penalties: Floats) -> Floats:
     """Penalties by fits by log-odds by rows."""
     design = np.column_stack([np.ones(len(centred)), centred])
-    targets = indicators(sample.labels, sample.classes).T[1:]
+    targets, member = (one.astype(_ROUGH) for one in (indicators(sample.labels, sample.classes).T[1:], member[:, None]))
 
     def residuals(scores: Floats) -> Floats:
-        odds = np.exp(np.minimum(scores, 300))
-        return member[:, None] * (targets - odds / (1 + odds.sum(axis=2, keepdims=True)))
+        odds = np.exp(np.minimum(scores, 80))
+        return member * (targets - odds / (1 + odds.sum(axis=2, keepdims=True)))
 
     shrinkage = penalties[:, None, None, None] * (np.arange(design.shape[1]) > 0)
     curvature = 1 / 4 if len(targets) == 1 else 1 / 2
@@ -105,9 +113,10 @@ def _climb(
     diagonal. That is precise enough to rank the penalties.
     """
     bound = (design**2).sum(axis=0) * curvature + shrinkage
-    weights = ahead = np.zeros((*fits, design.shape[1]))
+    rough, bound, shrinkage = (one.astype(_ROUGH) for one in (design, bound, shrinkage))
+    weights = ahead = np.zeros((*fits, design.shape[1]), _ROUGH)
     for step in range(_STEPS):
-        slopes = _times(residuals(_times(ahead, design.T)), design) - shrinkage * ahead
+        slopes = _times(residuals(_times(ahead, rough.T)).astype(_ROUGH, copy=False), rough) - shrinkage * ahead
         previous, weights = weights, ahead + slopes / bound
         ahead = weights + step / (step + 3) * (weights - previous)
     return _times(weights, design.T)

@@ -6,11 +6,38 @@ A validation grows tens of thousands of small trees, where scikit-learn's time g
 import numpy as np
 
 from radcore.domain.arrays import Floats, Indices
-from radcore.imaging.jit import kernel
+from radcore.imaging.jit import fastmath_kernel, kernel
 
 _MULTIPLIER, _MODULUS = 48271, 2**31 - 1  # Park and Miller's generator
 _DRAWS_PER_CANDIDATE = 5  # a node gives up on features that cannot split it after this many times its share
 _LEAST_VARIANCE = 0.02  # else one early event, which has next to no exposure, would decide a split
+
+
+@fastmath_kernel
+def _gather(x: Floats, column: int, order: Indices, start: int, size: int, values: Floats) -> tuple[float, float]:
+    """Writes a node's ``values`` of a feature, and returns their range."""
+    line, first = np.uint64(column), np.uint64(start)
+    low = high = x[line, order[first]]
+    for i in range(np.uint64(size)):
+        values[i] = value = x[line, order[first + i]]
+        low, high = value if value < low else low, value if value > high else high
+    return low, high
+
+
+@kernel
+def _count_below(values: Floats, labels: Indices, size: int, cut: float, by_class: Floats) -> int:
+    """Counts the values up to ``cut``. A pass for each class vectorises, where one for all would not."""
+    below = 0
+    for i in range(size):
+        below += values[i] <= cut
+    by_class[0] = below
+    for label in range(1, len(by_class)):
+        count = 0
+        for i in range(size):
+            count += (values[i] <= cut) & (labels[i] == label)
+        by_class[label] = count
+        by_class[0] -= count
+    return below
 
 
 @kernel
@@ -35,7 +62,7 @@ def grow(
     """
     (features, rows), classes = x.shape, leaves.shape[1]
     candidates = max(1, int(np.sqrt(features)))
-    order, columns = np.arange(rows), np.arange(features)
+    order, columns, own = np.arange(rows).astype(np.uint32), np.arange(features), np.empty(rows, np.intp)
     counts, lefts, values = np.empty(classes), np.empty(classes), np.empty(rows)
     pending = [(0, rows, 0, 2, tree) for tree in range(trees)]
     splits = ends = 0
@@ -45,6 +72,7 @@ def grow(
         size, purest = stop - start, 0.0
         counts[:] = 0
         for i in range(start, stop):
+            own[i - start] = labels[order[i]]
             counts[labels[order[i]]] += 1
             purest = max(purest, counts[labels[order[i]]])
         best, tried, exposure = -1.0, 0, 0.0
@@ -57,23 +85,17 @@ def grow(
             pick = draw + state % (features - draw)
             column = columns[pick]
             columns[pick], columns[draw] = columns[draw], column
-            low, high = np.inf, -np.inf
-            for i in range(start, stop):
-                values[i] = x[column, order[i]]
-                low, high = min(low, values[i]), max(high, values[i])
+            low, high = _gather(x, column, order, start, size, values)
             if low == high:
                 continue
             state = state * _MULTIPLIER % _MODULUS
-            cut, below = low + (high - low) * state / _MODULUS, 0
-            lefts[:] = 0
-            for i in range(start, stop):
-                lefts[labels[order[i]]] += values[i] <= cut
-                below += values[i] <= cut
+            cut = low + (high - low) * state / _MODULUS
+            below = _count_below(values, own, size, cut, lefts)
             merit = 0.0
             if timed:
                 share = 0.0
                 for i in range(start, stop):
-                    share += exposures[order[i]] * (values[i] <= cut)
+                    share += exposures[order[i]] * (values[i - start] <= cut)
                 share /= exposure
                 merit = (lefts[1] - share * counts[1]) ** 2 / (share * (1 - share) + _LEAST_VARIANCE)
             else:

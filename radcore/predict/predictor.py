@@ -45,9 +45,11 @@ class InputValues:
         return self.limits.get(name, {}).get(row, "")
 
     def matrix(self, names: Sequence[str]) -> Floats:
-        absent = np.full(self.count, np.nan)
-        columns = np.array([self.values.get(name, absent) for name in names], dtype=np.float64)
-        return columns.reshape(len(names), self.count).T
+        """A new array of rows x names."""
+        columns = np.empty((len(names), self.count))
+        for index, name in enumerate(names):
+            columns[index] = self.values.get(name, np.nan)
+        return columns.T
 
     def take(self, kept: Flags | Indices) -> Self:
         rows = np.flatnonzero(kept) if kept.dtype == bool else kept
@@ -111,7 +113,8 @@ def design(terms: Sequence[Term], cases: InputValues) -> Floats:
 
 def compress(values: Floats, pivot: Floats, width: Floats) -> Floats:
     """The inverse sinh, by way of the logarithm, which numpy computes several times faster."""
-    offsets = (values - pivot) / width
+    offsets = values - pivot
+    offsets /= width
     sizes = np.abs(offsets)
     np.minimum(sizes, 1e150, out=sizes)
     result = sizes * sizes
@@ -134,12 +137,15 @@ def harmonise(combat: Harmonisation, values: Floats, cases: InputValues) -> Floa
 def prepared_features(preparation: Preparation, cases: InputValues) -> Floats:
     """The standardised columns that scorers read: 0 is the training mean."""
     values = cases.matrix(preparation.features)
-    values = np.where(np.isfinite(values), values, preparation.fill)
+    if not np.isfinite(values).all():
+        values = np.where(np.isfinite(values), values, preparation.fill)
     if preparation.compression:
         values = compress(values, preparation.compression.pivot, preparation.compression.width)
     if preparation.harmonisation:
         values = harmonise(preparation.harmonisation, values, cases)
-    return (values - preparation.centre) / preparation.spread
+    values -= preparation.centre
+    values /= preparation.spread
+    return values
 
 
 def apply_scorers(scorers: Sequence[Scorer], prepared: Floats) -> Floats:

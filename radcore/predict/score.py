@@ -15,7 +15,7 @@ from radcore.schemas.fitted import Predictor
 from radcore.schemas.model import JointDistribution, Model
 
 _INTERVAL = (0.025, 0.975)
-_UNITS_AT_ONCE = 4096
+_UNITS_AT_ONCE = 8192
 
 
 @dataclass(frozen=True, eq=False)

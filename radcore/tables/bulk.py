@@ -17,6 +17,7 @@ from radcore.tables.roles import is_identifier
 from radcore.tables.table import Cells, Table
 
 _BLOCK_BYTES = 2**24
+_NAN = float("nan")
 
 
 def read_in_bulk(
@@ -61,4 +62,5 @@ def _decimal_mark(title: str, sample: Sequence[str]) -> str | None:
 def _cells(column: pa.ChunkedArray) -> Cells:
     if column.type == pa.string():
         return clean_cells(column.to_pylist())
-    return np.asarray(column.to_numpy(), np.float64)
+    # Arrow's own ``to_numpy`` imports pandas, which takes longer than reading most tables.
+    return np.concatenate([np.from_dlpack(part.fill_null(_NAN) if part.null_count else part) for part in column.chunks])

@@ -10,8 +10,9 @@ from radcore.domain.geometry import Geometry, voxels_in
 from radcore.domain.images import Mask, Volume
 from radcore.features import preparation
 from radcore.features.extraction import extract_features
-from radcore.features.plan import plan_for
+from radcore.features.plan import margin_needed, plan_for
 from radcore.imaging import copies, patches
+from radcore.imaging.load import load_region
 from radcore.schemas.settings_files import load_settings, read_settings
 
 GRID = Geometry((90, 70, 64), (1.25, 0.75, 0.8))
@@ -70,10 +71,23 @@ def test_gaps_are_filled_from_the_whole_box(monkeypatch):
     assert extract_features(volume, mask, SETTINGS["filters"]).values == whole.values
 
 
-def test_a_sketch_is_the_same_slab_by_slab(monkeypatch):
-    whole = copies.sketch_of(scan(), lesion_with(*SPECKS))
+@pytest.mark.parametrize("name", ["default", "pyradiomics", "ring"])
+def test_only_the_surroundings_of_the_pieces_are_read(name, monkeypatch):
+    settings = SETTINGS[name]
+    whole = extract_features(scan(), lesion_with(*SPECKS), settings)
     treat_as_large(monkeypatch)
-    assert copies.sketch_of(scan(), lesion_with(*SPECKS)) == whole
+    volume, mask, _ = load_region(scan(), lesion_with(*SPECKS), margin_mm=margin_needed(settings))
+    assert np.count_nonzero(volume.voxels) < volume.voxels.size / 2
+    assert extract_features(volume, mask, settings).values == pytest.approx(whole.values, rel=1e-9, nan_ok=True)
+
+
+def test_a_sketch_is_the_same_slab_by_slab_and_a_speck_does_not_hide_a_copy(monkeypatch):
+    whole = copies.sketch_of(scan(), lesion_with())
+    treat_as_large(monkeypatch)
+    monkeypatch.setattr(copies, "LARGE_BOX_VOXELS", 500)
+    specked = load_region(scan(), lesion_with(*SPECKS), margin_mm=copies.MARGIN_MM)[:2]
+    assert copies.sketch_of(*specked) == whole
+    assert copies.is_same_scan(specked, (scan(), lesion_with()))
 
 
 def test_specks_are_flagged_and_stay_in_the_region():

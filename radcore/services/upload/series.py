@@ -12,6 +12,7 @@ from radcore.domain.images import Volume, modality_in
 from radcore.figures.thumbnail import section_thumbnail, thumbnail
 from radcore.imaging.misregistration import OFF_LESION
 from radcore.imaging.pairs import Pair, load_pair, needs_pixel_size, scan_of
+from radcore.imaging.patches import main_part
 from radcore.imaging.pixel_size import PixelSize
 from radcore.imaging.sources import list_series
 from radcore.services.upload.candidates import middle_slice
@@ -73,7 +74,7 @@ def _pictured(pairs: Sequence[Pair]) -> tuple[Volume | None, bytes | None, bool,
         except Refusal as refusal:
             problems.append(refusal.finding)
         else:
-            return volume, thumbnail(volume, mask), any(one.code == OFF_LESION for one in findings), None
+            return volume, thumbnail(volume, main_part(mask)), any(one.code == OFF_LESION for one in findings), None
     return None, None, False, problems[0]
 
 
