@@ -1,13 +1,15 @@
 """Arrays as SimpleITK images."""
 
+from typing import Any
+
 import numpy as np
 import SimpleITK as sitk
+from numpy.typing import NDArray
 
 from radcore.domain.geometry import Geometry
-from radcore.imaging.taps import Array
 
 
-def as_itk_image(voxels: Array, geometry: Geometry) -> sitk.Image:
+def as_itk_image(voxels: NDArray[Any], geometry: Geometry) -> sitk.Image:
     """``voxels`` start at the first corner of ``geometry``."""
     image = sitk.GetImageFromArray(voxels.astype(voxels.dtype.newbyteorder("="), copy=False))
     image.SetSpacing(geometry.spacing[::-1])
@@ -17,8 +19,8 @@ def as_itk_image(voxels: Array, geometry: Geometry) -> sitk.Image:
 
 
 def resampled_by_itk(
-    voxels: Array, geometry: Geometry, old: Geometry, new: Geometry, first: Array, interpolator: str
-) -> Array:
+    voxels: NDArray[Any], geometry: Geometry, old: Geometry, new: Geometry, first: NDArray[Any], interpolator: str
+) -> NDArray[Any]:
     """The ``new`` grid starts at the fractional index ``first`` of the ``old`` one, placed with ITK's own rounding."""
     image, resampler = as_itk_image(voxels, geometry), sitk.ResampleImageFilter()
     frame = as_itk_image(np.zeros((1, 1, 1), np.uint8), old)

@@ -16,6 +16,7 @@ from radcore.stats.groups import ranks
 
 _LEAST_REDUNDANCY = 0.001
 _PRUNED_AT_ONCE = 256
+_REPEATS_AT_ONCE = 20  # each of their folds holds a Gram matrix
 _ROUGH_TOLERANCE = 1e-5
 
 
@@ -97,10 +98,14 @@ def _lasso(step: LassoSelection, sample: Sample, series: str) -> Indices:
 def _most_often_chosen(step: RepeatedLasso, sample: Sample) -> Indices:
     # Only the first few features to enter can be kept, so the hundreds of paths need be neither long nor exact.
     partitions = [sample.folds(step.folds) for _ in range(step.repeats)]
-    path = lasso_path(sample, partitions, tolerance=_ROUGH_TOLERANCE, enough=2 * step.count)
-    mean = path.deviance.mean(axis=1)
-    note_path(sample, path, "", "deviance", (mean, path.deviance.std(axis=1)), int(mean.argmin()))
-    sizes = np.abs(path.weights).max(axis=1)[path.deviance.argmin(axis=0)]
+    first, *others = (partitions[at : at + _REPEATS_AT_ONCE] for at in range(0, step.repeats, _REPEATS_AT_ONCE))
+    path = lasso_path(sample, first, tolerance=_ROUGH_TOLERANCE, enough=2 * step.count)
+    deviance = np.hstack(
+        [path.deviance, *(lasso_path(sample, some, path.penalties, _ROUGH_TOLERANCE).deviance for some in others)]
+    )
+    mean = deviance.mean(axis=1)
+    note_path(sample, path, "", "deviance", (mean, deviance.std(axis=1)), int(mean.argmin()))
+    sizes = np.abs(path.weights).max(axis=1)[deviance.argmin(axis=0)]
     frequency = (sizes > 0).mean(axis=0)
     order = np.lexsort((-sizes.mean(axis=0), -frequency))[: np.count_nonzero(frequency)]
     sample.notes.lasso_frequency.update(zip(sample.names[order].tolist(), frequency[order].tolist(), strict=True))

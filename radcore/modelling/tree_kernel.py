@@ -4,6 +4,7 @@ A validation grows tens of thousands of small trees, where scikit-learn's time g
 """
 
 import numpy as np
+from numpy.typing import NDArray
 
 from radcore.domain.arrays import Floats, Indices
 from radcore.imaging.jit import fastmath_kernel, kernel
@@ -14,7 +15,9 @@ _LEAST_VARIANCE = 0.02  # else one early event, which has next to no exposure, w
 
 
 @fastmath_kernel
-def _gather(x: Floats, column: int, order: Indices, start: int, size: int, values: Floats) -> tuple[float, float]:
+def _gather(
+    x: Floats, column: int, order: NDArray[np.uint32], start: int, size: int, values: Floats
+) -> tuple[float, float]:
     """Writes a node's ``values`` of a feature, and returns their range."""
     line, first = np.uint64(column), np.uint64(start)
     low = high = x[line, order[first]]
