@@ -108,7 +108,7 @@ def parse_column(
     if not (variable.levels or variable.unit):
         problems |= {cell: replace(one, remedy=_WHICH_SCALE) for cell, one in problems.items() if str(cell)[-1] == "%"}
     if in_percent:
-        problems |= _possible_fractions(variable, parsed, column in table.unformatted)
+        problems |= _possible_fractions(variable, parsed, column in table.unformatted, bool(unit))
     if by_line is not None:
         parsed |= {cell: ParsedValue(np.nan, problem) for cell, problem in problems.items()}
         by_line |= {line: query for line, cell in zip(table.lines, cells, strict=True) if (query := parsed[cell].query)}
@@ -121,12 +121,7 @@ def parse_column(
         if query := parsed[cell].query:
             queries[query.code].append((row, query))
     values = np.array([parsed[cell].value for cell in cells], np.float64)
-    findings = [_placed(table, column, found) for found in queries.values()]
-    if in_percent and not unit and _look_like_fractions(values) and not any("%" in text for text in texts):
-        message = "It is read in per cent, but every value lies between -1 and 1: 0.6 counts as 0.6%, not 60%."
-        remedy = "If they are fractions, multiply them by 100. If not, end the header with (%)."
-        findings.append(Finding("possible-fractions", Severity.WARNING, table.place(column), message, remedy))
-    return values, findings
+    return values, [_placed(table, column, found) for found in queries.values()]
 
 
 def _groups_among_numbers(variable: Variable, parsed: dict[str | float, ParsedValue]) -> dict[str | float, Finding]:
@@ -146,9 +141,9 @@ def _groups_among_numbers(variable: Variable, parsed: dict[str | float, ParsedVa
 
 
 def _possible_fractions(
-    variable: Variable, parsed: dict[str | float, ParsedValue], is_unformatted: bool
+    variable: Variable, parsed: dict[str | float, ParsedValue], is_unformatted: bool, header_says_so: bool
 ) -> dict[str | float, Finding]:
-    """Beside ``60%``, a bare 0.6 may be a cell that lost its format. In an .xls workbook, any number may be."""
+    """Beside ``60%``, a bare 0.6 may be a cell that lost its format. So may a whole column, or any cell of an .xls."""
     bare = {cell: one.value for cell, one in parsed.items() if "%" not in str(cell) and abs(one.value) > 0}
     small = {cell: value for cell, value in bare.items() if abs(value) <= 1}
     if 2 * len(small) < len(bare):  # most are plainly in per cent
@@ -157,6 +152,8 @@ def _possible_fractions(
         remedy = "Save the workbook as .xlsx, where radcore can see which cells are formatted as per cent."
     elif any("%" in str(cell) for cell in parsed):
         remedy = "Write the % sign in this cell too, as others of its column have it."
+    elif not header_says_so and len(small) == len(bare) and any(value % 1 for value in small.values()):
+        remedy = "If the column holds fractions, multiply it by 100. If not, end its header with (%)."
     else:
         return {}
     messages = {cell: f'"{value:g}" could mean {value:g}% or {100 * value:g}%.' for cell, value in small.items()}
@@ -164,10 +161,6 @@ def _possible_fractions(
         cell: Finding("ambiguous-per-cent", Severity.ERROR, variable.label, message, remedy)
         for cell, message in messages.items()
     }
-
-
-def _look_like_fractions(values: NDArray[np.float64]) -> bool:
-    return not (np.abs(values) > 1).any() and bool((values % 1 > 0).any())
 
 
 def _placed(table: Table, column: str, found: Sequence[tuple[int, Finding]]) -> Finding:

@@ -10,6 +10,7 @@ import pytest
 from numba.extending import is_jitted
 
 import radcore
+from radcore.domain.resources import MODELS_FOLDER
 from radcore.features.definitions.families import FAMILIES
 from tests.support.measuring import EVERY_AGGREGATION, blob, measured
 
@@ -27,6 +28,20 @@ for name in sys.argv[1:]:
     print(*along(line, 2, convolution((0.25, 0.5, 0.25), 3, 0, 3, "zero")).ravel())
 print(sum(len(kernel.stats.cache_hits) for kernel in _sum_taps.values()))
 """
+IN_BACKGROUND = """
+from radcore.services.server.compiling import compile_in_background
+compile_in_background().join()
+"""
+FIRST_USE = """
+import sys, numpy as np, radcore
+from numba.core import event
+from radcore.demo.made_up import made_up_lesion
+with event.install_recorder("numba:compile") as compiled:
+    radcore.extract(*made_up_lesion()), radcore.maps(*made_up_lesion())
+    x = np.random.default_rng(0).normal(size=(40, 5))
+    radcore.RecipeClassifier("auto").fit(x, x[:, 0] > x[:, 1])
+print(len(compiled.buffer), int("numba.np.arraymath" in sys.modules))
+"""
 
 
 @pytest.fixture
@@ -38,6 +53,7 @@ def package(tmp_path):
 def start(package, script, *arguments, home="home"):
     environment = {name: value for name, value in os.environ.items() if name != "NUMBA_CACHE_DIR"}
     environment |= dict.fromkeys(("HOME", "XDG_CACHE_HOME"), str(package.parent / home))
+    environment["PYTHONPATH"] = str(package.parent)  # for its workers too
     command = [sys.executable, "-B", "-c", script, *arguments]
     return subprocess.Popen(command, cwd=package.parent, env=environment, stdout=subprocess.PIPE, text=True)
 
@@ -75,6 +91,23 @@ def test_two_processes_may_compile_at_once(package):
     assert [printed(process) for process in together] == [[1, 4, 5, 0]] * 2
     assert printed(start(package, SMOOTHING, "float32", "float64")) == [1, 4, 5, 1, 4, 5, 2]
     assert len(list(package.rglob("*.nbi"))) == len(list(package.rglob("*.nbc"))) == 2
+
+
+@pytest.mark.slow
+def test_processes_that_start_together_compile_a_kernel_once(package):
+    together = [start(package, ENTROPY) for _ in range(2)]
+    assert sorted(map(printed, together)) == [[2, 0], [2, 1]]
+
+
+@pytest.mark.slow
+def test_after_the_dashboards_first_start_nothing_usual_is_compiled_or_needs_the_compiler(package):
+    shutil.copytree(MODELS_FOLDER, package.parent / "models")
+    printed(start(package, IN_BACKGROUND))
+    assert printed(start(package, FIRST_USE)) == [0, 0]
+    for stored in package.rglob("*.nb[ic]"):
+        stored.unlink()
+    printed(start(package, IN_BACKGROUND))  # a later start does not look again
+    assert not list(package.rglob("*.nb[ic]"))
 
 
 def test_no_kernel_is_compiled_for_two_sets_of_types():

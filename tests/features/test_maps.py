@@ -51,8 +51,24 @@ def piece_of_lesion(modality, voxels=200):
 
 
 def features_that_differ(image, mask, parameters):
-    counts = differing(radcore.maps(image, mask, parameters), by_pyradiomics(image, mask, parameters))
-    return {name.partition("_")[2] for name in counts}
+    """Leaves out the windows in which pyradiomics divides Busyness by a rounding error, where it must be 0."""
+    ours, theirs = radcore.maps(image, mask, parameters), by_pyradiomics(image, mask, parameters)
+    for name in (name for name in theirs if name.endswith("Busyness")):
+        theirs[name] = (
+            sitk.Threshold(theirs[name], -1e9, 1e9, 0) if np.nanmax(array(theirs[name])) > 1e9 else theirs[name]
+        )
+    return {name.partition("_")[2] for name in differing(ours, theirs)}
+
+
+def test_busyness_is_zero_where_its_divisor_is():
+    image, mask = ragged()
+    parameters = {"featureClass": {"ngtdm": ["Busyness"]}, "setting": {"binCount": 4}}
+    theirs, ours = (
+        array(made(image, mask, parameters)["original_ngtdm_Busyness"]).copy()
+        for made in (by_pyradiomics, radcore.maps)
+    )
+    assert (theirs > 1e9).any()
+    assert (ours[theirs > 1e9] == 0).all()
 
 
 @pytest.mark.parametrize("variant", VARIANTS)
@@ -80,7 +96,7 @@ def test_pyradiomics_leaves_mcc_blank_if_any_window_lacks_a_direction():
 
 
 def test_asymmetric_matrices_differ_in_the_correlation_of_a_few_windows():
-    parameters = {"setting": {"symmetricalGLCM": False}}
+    parameters = {"setting": {"symmetricalGLCM": False}, "featureClass": {"glcm": None}}
     counts = differing(radcore.maps(*ragged(), parameters), by_pyradiomics(*ragged(), parameters))
     assert set(counts) <= {"original_glcm_MCC", "original_glcm_Correlation"}
     assert counts.get("original_glcm_Correlation", 0) < 10

@@ -91,9 +91,9 @@ def test_a_fraction_that_may_have_lost_its_format_is_not_guessed():
     mixed = refusal(read_variable, column_of("reduction", ["60%", "0.75", "20%"]), REDUCTION)
     assert "row 3" in mixed.subject and "0.75% or 75%" in mixed.message
     assert read_variable(column_of("reduction", ["60%", "75", "1", "20"]), REDUCTION)[0].tolist() == [60, 75, 1, 20]
-    assert [one.code for one in read_variable(column_of("reduction", [0.6, 0.9]), REDUCTION)[1]] == [
-        "possible-fractions"
-    ]
+    assert "0.6% or 60%" in refusal(read_variable, column_of("reduction", [0.6, 0.9]), REDUCTION).message
+    assert read_variable(column_of("reduction (%)", [0.6, 0.9]), REDUCTION)[0].tolist() == [0.6, 0.9]
+    assert read_variable(column_of("reduction", [0, 1]), REDUCTION)[0].tolist() == [0, 1]
     assert "60 or as 0.6" in refusal(read_variable, column_of("ki67", ["60%"]), Variable("ki67", "Ki-67")).remedy
     old = read_table(Path(__file__).parent / "data" / "synthetic_per_cent.xls")
     assert ".xlsx" in refusal(read_variable, old, REDUCTION).remedy

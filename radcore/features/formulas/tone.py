@@ -6,20 +6,19 @@ from radcore.features.kernels.levels import Array
 from radcore.imaging.jit import kernel
 
 RECORD = record_of(TONE)
-ROUNDING = 1e-12
+_ROUNDING = 1e-12  # all that is left of a divisor that is zero
 _COARSEST = 1e6
 
 
 def tone_records(voxels: Array, differences: Array, levels: Array) -> Records:
     """One record, from the ``voxels`` at each level and their summed distances from their neighbours' mean."""
     records = Records(1, RECORD)
-    write_tone(voxels, differences, levels, ROUNDING, records.fields)
+    write_tone(voxels, differences, levels, records.fields)
     return records
 
 
 @kernel
-def write_tone(n: Array, s: Array, levels: Array, rounding: float, records: Array) -> None:
-    """Busyness is 0 where its divisor is no more than ``rounding``."""
+def write_tone(n: Array, s: Array, levels: Array, records: Array) -> None:
     voxels = 0.0
     for count in n:
         voxels += count
@@ -43,6 +42,6 @@ def write_tone(n: Array, s: Array, levels: Array, rounding: float, records: Arra
     out = records[0]
     out.Coarseness = 1 / weighted if weighted else _COARSEST
     out.Contrast = 2 * contrast * plain / (voxels * occurring * (occurring - 1)) if occurring > 1 else 0.0
-    out.Busyness = weighted / (2 * spread) if spread > rounding else 0.0
+    out.Busyness = weighted / (2 * spread) if spread > _ROUNDING else 0.0
     out.Complexity = 2 * complexity / voxels
     out.Strength = 2 * strength / plain if plain else 0.0

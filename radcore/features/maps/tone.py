@@ -3,7 +3,7 @@
 import numpy as np
 
 from radcore.features.formulas.records import Records
-from radcore.features.formulas.tone import RECORD, ROUNDING, write_tone
+from radcore.features.formulas.tone import RECORD, write_tone
 from radcore.features.kernels.levels import Array
 from radcore.features.maps.windows import OUTSIDE, Pairs, Window, move
 from radcore.imaging.jit import borrowing_kernel
@@ -12,11 +12,11 @@ _NEIGHBOUR = 1 << 32  # a voxel's neighbours are counted in the bits above the s
 
 
 def local_tones(window: Window, centres: Array, pairs: Pairs, as_pyradiomics: bool) -> Records:
-    """pyradiomics counts voxels that have no neighbour, and divides by what rounding leaves of a zero."""
-    records, rounding = Records(len(centres), RECORD), 0.0 if as_pyradiomics else ROUNDING
+    """pyradiomics counts voxels that have no neighbour."""
+    records = Records(len(centres), RECORD)
     own, around = np.empty((2, len(window.offsets)), np.int64)
     voxels, differences = np.empty((2, len(window.levels)))
-    _tones(window, centres, pairs, as_pyradiomics, rounding, own, around, voxels, differences, records.fields)
+    _tones(window, centres, pairs, as_pyradiomics, own, around, voxels, differences, records.fields)
     return records
 
 
@@ -26,7 +26,6 @@ def _tones(
     centres: Array,
     pairs: Pairs,
     counts_lone: bool,
-    rounding: float,
     own: Array,
     around: Array,
     voxels: Array,
@@ -49,4 +48,4 @@ def _tones(
             if row != OUTSIDE and (neighbours or counts_lone):
                 voxels[row] += 1
                 differences[row] += abs(levels[row] - total / neighbours) if neighbours else 0.0
-        write_tone(voxels[:size], differences[:size], levels[:size], rounding, records[index:])
+        write_tone(voxels[:size], differences[:size], levels[:size], records[index:])
