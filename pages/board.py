@@ -14,6 +14,7 @@ from radcore.ui.board.presenter import show_case
 from radcore.ui.cache import session_cached
 from radcore.ui.page import empty_state, study_page
 from radcore.ui.problems import refusals_shown
+from radcore.ui.review.pacs_search import pacs_for
 
 
 def render(study: Study) -> None:
@@ -41,7 +42,7 @@ def render(study: Study) -> None:
 
 
 def _no_meeting(study: Study) -> None:
-    if not list_patients(study):
+    if not (list_patients(study) or pacs_for(study).is_offered):
         empty_state("A meeting presents the study's patients, and it has none yet.", "upload")
         return
     with st.container(border=True):

@@ -1,6 +1,8 @@
 """What a DICOM SEG must refer to, and so what radcore remembers of a DICOM scan."""
 
+import json
 import re
+import uuid
 from dataclasses import dataclass
 
 from radcore.domain.geometry import Index, Vector
@@ -42,3 +44,13 @@ class DicomReferences:
 def valid_uid(text: str) -> str:
     """Empty for anything else, which could be a name."""
     return text if len(text) <= _LONGEST_UID and _UID.fullmatch(text) else ""
+
+
+def derived_uid(*facts: object) -> str:
+    """The same UID for the same facts, under the root that PS3.5 B.2 gives to UUIDs."""
+    return f"2.25.{uuid.uuid5(uuid.NAMESPACE_OID, json.dumps(['radcore', *facts])).int}"
+
+
+def series_uid_of(instance: str) -> str:
+    """Each object that radcore writes is a series of its own."""
+    return derived_uid("series", instance)

@@ -1,5 +1,6 @@
-"""Files in folders and in zip archives, read alike and never from outside their own folder."""
+"""Files in folders, in zip archives and in memory, read alike and never from outside their own folder."""
 
+import io
 import os
 import shutil
 import stat
@@ -7,6 +8,7 @@ import zipfile
 import zlib
 from collections.abc import Iterator
 from contextlib import contextmanager, suppress
+from dataclasses import dataclass, field
 from pathlib import Path, PureWindowsPath
 from typing import IO, cast
 
@@ -17,7 +19,22 @@ from radcore.domain.findings import Refusal
 from radcore.domain.progress import Progress, no_progress
 from radcore.imaging import limits
 
-File = Path | zipfile.Path
+
+@dataclass(frozen=True, eq=False)
+class MemoryFile:
+    """A file that came over the network, and is never written to disk."""
+
+    name: str
+    content: bytes = field(repr=False)
+
+    def open(self, mode: str) -> IO[bytes]:
+        return io.BytesIO(self.content)
+
+    def __str__(self) -> str:
+        return self.name
+
+
+File = Path | zipfile.Path | MemoryFile
 
 InflateError = cast(type[Exception], isal_zlib.error)  # its stub declares an instance
 _CLUTTER = {"__macosx", "thumbs.db", "desktop.ini", "dicomdir"}
@@ -47,13 +64,15 @@ def opened(file: File) -> Iterator[IO[bytes]]:
 
 
 def size_of(file: File) -> int:
+    if isinstance(file, MemoryFile):
+        return len(file.content)
     return file.stat().st_size if isinstance(file, Path) else file.root.getinfo(file.at).file_size
 
 
 def beside(header: File, name: str) -> File:
     """The data file that a header names."""
-    if not _leaves_folder(name):
-        file = cast(File, header.parent) / name
+    if not (_leaves_folder(name) or isinstance(header, MemoryFile)):
+        file = cast(Path | zipfile.Path, header.parent) / name
         if not isinstance(file, Path) or file.resolve().is_relative_to(Path(str(header.parent)).resolve()):
             if file.is_file():
                 return file

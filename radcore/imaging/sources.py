@@ -10,7 +10,7 @@ from typing import TYPE_CHECKING, Any
 from radcore.domain.findings import Refusal
 from radcore.imaging import labels
 from radcore.imaging.choices import named_apart
-from radcore.imaging.files import File, files_in, members_of, opened
+from radcore.imaging.files import File, MemoryFile, files_in, members_of, opened
 from radcore.imaging.formats import memory, metaimage, nifti, nrrd, pictures
 from radcore.imaging.pixel_size import PixelSize, with_pixel_size
 from radcore.imaging.scans import Scan, Segment, Series
@@ -19,7 +19,7 @@ from radcore.imaging.slicing import straightened
 if TYPE_CHECKING:
     from radcore.imaging.dicom.instances import Instance
 
-# A path, several paths (loose DICOM files), a SimpleITK or nibabel image, a Volume or a Mask.
+# A path, several paths or MemoryFiles (loose DICOM files), a SimpleITK or nibabel image, a Volume or a Mask.
 Source = Any
 
 _FORMATS = (nrrd, nifti, metaimage)
@@ -73,7 +73,7 @@ def _opened(series: Series, pixel_size: PixelSize | None) -> Scan:
 def stored_series(image: Source) -> list[Series]:
     """The series as their files give them, to look at and to pair. To measure them, use ``list_series``."""
     subject = subject_of(image, "image")
-    if not _is_on_disk(image):
+    if not (_is_on_disk(image) or _is_received(image)):
         return memory.read(image, subject)
     contents = _contents(image, subject)
     if found := contents.dicom_series(subject) or contents.series():
@@ -87,7 +87,7 @@ def stored_series(image: Source) -> list[Series]:
 def list_segments(mask: Source) -> list[Segment]:
     """Every label, segment or contour that marks something."""
     subject = subject_of(mask, "mask")
-    if not _is_on_disk(mask):
+    if not (_is_on_disk(mask) or _is_received(mask)):
         return labels.segments_in(memory.read(mask, subject))
     contents = _contents(mask, subject)
     if contents.dicom:
@@ -136,8 +136,16 @@ def _are_paths(source: Source) -> bool:
     return isinstance(source, (list, tuple)) and all(map(_is_path, source))
 
 
+def _is_received(source: Source) -> bool:
+    return isinstance(source, list) and bool(source) and all(isinstance(file, MemoryFile) for file in source)
+
+
 def _contents(source: Source, subject: str) -> _Contents:
     contents = _Contents()
+    if _is_received(source):
+        from radcore.imaging.dicom.instances import read_instance
+
+        return _Contents(dicom=[read_instance(file, start_of(file)) for file in source])
     for path in map(Path, source if isinstance(source, list | tuple) else [source]):
         for file, start in _starts(nifti.header_file(path)):
             if not file.name.lower().endswith(_PACKED_DATA):

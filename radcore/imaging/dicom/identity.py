@@ -17,18 +17,18 @@ REQUIRED = (
     "PatientID", "PatientName", "PatientBirthDate", "PatientSex",
     "StudyID", "StudyDate", "StudyTime", "AccessionNumber", "ReferringPhysicianName",
 )  # fmt: skip
-_KEYWORDS = (*REQUIRED, "IssuerOfPatientID", "StudyDescription", "SpecificCharacterSet")
+KEYWORDS = (*REQUIRED, "IssuerOfPatientID", "StudyDescription", "SpecificCharacterSet")
 
 
 def read_identity(file: File) -> PatientIdentity:
     with opened(file) as stream, decoding(file):
-        return identity_in(dcmread(stream, stop_before_pixels=True, force=True, specific_tags=list(_KEYWORDS)))
+        return identity_in(dcmread(stream, stop_before_pixels=True, force=True, specific_tags=list(KEYWORDS)))
 
 
 def identity_in(header: Dataset) -> PatientIdentity:
     """Without the values that break the standard."""
     with warnings.catch_warnings(action="ignore"):  # pydicom's would quote them
-        found = {key: str(header[key].value) for key in _KEYWORDS if key in header and header[key].VM == 1}
+        found = {key: str(header[key].value) for key in KEYWORDS if key in header and header[key].VM == 1}
     return {key: text for key, text in found.items() if _is_valid(key, text)}
 
 

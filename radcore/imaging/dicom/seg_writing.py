@@ -15,7 +15,7 @@ from radcore.domain.contours import Contour
 from radcore.domain.findings import Refusal
 from radcore.domain.geometry import AXIAL, as_vector, box_between
 from radcore.domain.images import Mask
-from radcore.domain.references import DicomReferences, SourceSlice, valid_uid
+from radcore.domain.references import DicomReferences, SourceSlice, series_uid_of, valid_uid
 from radcore.domain.regions import MaskOrigin
 from radcore.domain.version import __version__
 from radcore.imaging.dicom.identity import REQUIRED, PatientIdentity
@@ -31,9 +31,13 @@ _OTHER_FORMAT = "Save the mask as NIfTI or NRRD."
 
 
 def seg_bytes(
-    contour: Contour, references: DicomReferences, label: str, identity: PatientIdentity | None = None
+    contour: Contour, references: DicomReferences, label: str, identity: PatientIdentity | None = None, uid: str = ""
 ) -> bytes:
-    """It has a frame for each slice from the contour's first to its last. Without ``identity`` it names nobody."""
+    """It has a frame for each slice from the contour's first to its last. Without ``identity`` it names nobody.
+
+    Without a ``uid`` it is a new object.
+    """
+    uid = uid or generate_uid(None)
     _check_uids(references)
     mask = _as_acquired(contour.mask, references)
     slices = {str(generate_uid(None)): one for one in references.slices[mask.box[0]]}
@@ -43,9 +47,9 @@ def seg_bytes(
         pixel_array=_frames(mask, references),
         segmentation_type="BINARY",
         segment_descriptions=[_segment(label, contour.origin)],
-        series_instance_uid=generate_uid(None),
+        series_instance_uid=series_uid_of(uid),
         series_number=_SERIES_NUMBER,
-        sop_instance_uid=generate_uid(None),
+        sop_instance_uid=uid,
         instance_number=1,
         manufacturer="radcore",
         manufacturer_model_name="radcore",

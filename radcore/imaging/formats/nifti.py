@@ -156,7 +156,8 @@ def _data_file(header: File) -> File:
         raise damaged(header, "it has no NIfTI signature, and is not the .hdr of a pair")
     endings = (".img.gz", ".img") if header.name.endswith(".gz") else (".img", ".img.gz", ".IMG")
     names = [_PAIR_ENDING.sub(ending, header.name) for ending in endings]
-    return beside(header, next((name for name in names if (cast(File, header.parent) / name).is_file()), names[0]))
+    folder = cast(Path, header).parent  # or that of a zip's member: only DICOM is read from memory
+    return beside(header, next((name for name in names if (folder / name).is_file()), names[0]))
 
 
 def _inflated_start(file: File, start: bytes) -> bytes:

@@ -25,7 +25,7 @@ from radcore.services.ingest.tables import feature_keys, store_tables
 from radcore.services.jobs.queue import wake_worker
 from radcore.services.pools.workers import Workers
 from radcore.services.studies.clinical import drop_unused_levels, follow_up_errors, set_modality
-from radcore.workspace import audit, clinical, features, jobs, patients, regions, undo
+from radcore.workspace import audit, clinical, features, jobs, parts, patients, regions, undo
 from radcore.workspace.clinical import Clinical
 from radcore.workspace.codec import encode
 from radcore.workspace.database import Db
@@ -142,7 +142,10 @@ def apply_import(study: Study, plan: ImportPlan) -> int | None:
 
 
 def run_import(study: Study, sources: ImportSources, progress: Progress = no_progress) -> tuple[ImportPlan, Ingested]:
-    """Plans and applies an import in this process, for a caller that shows no plan."""
+    """Plans and applies an import in this process, for a caller that shows no plan.
+
+    Sources with the token of the last import are a further part of it.
+    """
     readings: Readings = {}
     _read_files(study, sources, readings, progress, 0)
     written, _ = _apply(study, sources, readings, None, in_job=False)
@@ -208,7 +211,10 @@ def _apply(
         if written.changes or not plan.changes_nothing:
             jobs.abandon(db, "ingest")  # resuming an earlier import would now do what nobody was shown
             record = LastImport(sources.token, author, datetime.now(UTC), plan.summary, plan.findings)
-            undo.record_import(db, record, written.before, read_info(db), written.changes)
+            if (last := undo.read_last_import(db)) and last.token == sources.token:
+                parts.extend_import(db, record, read_info(db), written.changes)
+            else:
+                undo.record_import(db, record, written.before, read_info(db), written.changes)
             audit.record(db, author, "imported", detail=plan.summary)
             features.put_features(db, written.vectors)
             staged = [

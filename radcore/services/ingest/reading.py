@@ -9,7 +9,7 @@ from functools import cache, lru_cache, partial
 from radcore.domain.findings import Refusal
 from radcore.domain.shortages import DISK_FULL
 from radcore.imaging.labels import check_is_scan
-from radcore.imaging.load import check_placement, choose_segment, marked_segments, read_box
+from radcore.imaging.load import ReadSegments, check_placement, choose_segment, marked_segments, read_box
 from radcore.imaging.pairs import Pair, scan_of, siblings_of
 from radcore.imaging.placement import part_holding, place_segment
 from radcore.imaging.scans import Identity, Scan, Series
@@ -41,28 +41,37 @@ def by_scan(sources: Iterable[RegionSource]) -> list[list[int]]:
     return list(groups.values())
 
 
-def read_regions(folder: StudyFolder, root: str, stores: bool, sources: Sequence[RegionSource]) -> list[Region]:
+def read_regions(
+    folder: StudyFolder,
+    root: str,
+    stores: bool,
+    sources: Sequence[RegionSource],
+    given: Scan | None = None,
+    read: ReadSegments = marked_segments,
+) -> list[Region]:
     """The regions of one scan, each a failure if need be. Their voxels are written to the study only if it ``stores``.
 
-    Messages name the files from ``root``.
+    Messages name the files from ``root``. A scan that is in no file is ``given``, and ``read`` then gives its masks.
     """
     try:
         with explained(folder.path):
-            found = _regions(folder, stores, sources)
+            found = _regions(folder, stores, sources, given, read)
     except Exception as error:
         found = [failed(source.pair, error) for source in sources]
     prefix = root + os.sep
     return [replace(region, findings=tuple(one.reworded(prefix, "") for one in region.findings)) for region in found]
 
 
-def _regions(folder: StudyFolder, stores: bool, sources: Sequence[RegionSource]) -> list[Region]:
+def _regions(
+    folder: StudyFolder, stores: bool, sources: Sequence[RegionSource], given: Scan | None, read: ReadSegments
+) -> list[Region]:
     held, target, found = sources[0].scan, folder if stores else None, []
     opened = partial(_identified if sources[0].on_bare else stored_scan, folder)
-    whole = opened(held) if held else scan_of(sources[0].pair)
+    whole = opened(held) if held else given or scan_of(sources[0].pair)
     parts = whole.parts or (whole,)
     volumes = [voxels.read_image(folder, held) if held else read_box(part, part.geometry.box) for part in parts]
     image_of = cache(lambda at: held or voxels.put_image(target, volumes[at], parts[at].slicing))
-    segments = lru_cache(maxsize=1)(marked_segments)
+    segments = lru_cache(maxsize=1)(read)
     for source in sources:
         if not (pair := source.pair).mask:
             try:

@@ -11,6 +11,7 @@ class JobKind:
 
 KINDS = {
     "ingest": JobKind("Import", "radcore.services.ingest.files:run_ingest"),
+    "pacs": JobKind("Import from the PACS", "radcore.services.pacs.importing:run_pacs_import"),
     "extract": JobKind("Feature extraction", "radcore.services.extraction.in_study:run_extraction"),
     "measure": JobKind("Extraction for a model", "radcore.services.extraction.in_study:run_extraction"),
     "demo": JobKind("Demonstration", "radcore.services.demo.study:run_demonstration"),

@@ -20,6 +20,7 @@ from radcore.services.board.papers import minutes_pdf
 from radcore.services.review.models import offered_models
 from radcore.services.studies.cases import list_patients
 from radcore.ui.board.address import present
+from radcore.ui.board.from_pacs import offer_pacs_search
 from radcore.ui.board.presenter import deck_of
 from radcore.ui.drafts import bound, discard_draft, open_draft
 from radcore.ui.files import download
@@ -56,6 +57,7 @@ def show_agenda(study: Study, meeting: Meeting, names: Names) -> None:
         st.caption("Show identifiers to add cases, or to edit the meeting or a question.")
     else:
         _add(study, meeting, names, per_patient)
+        offer_pacs_search(study, meeting)
     st.caption("While you present, the left and right arrow keys change the case, and F fills the screen.")
 
 

@@ -2,7 +2,7 @@
 
 from collections.abc import Sequence
 from functools import partial
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 import streamlit as st
 from streamlit.delta_generator import DeltaGenerator
@@ -12,6 +12,7 @@ from radcore.domain.images import MODALITIES
 from radcore.domain.names import listed
 from radcore.schemas.model import Model
 from radcore.services.access import Study
+from radcore.services.pacs.use import Pacs
 from radcore.services.review import upload
 from radcore.services.review.new_case import ChosenSeries, NewCase
 from radcore.services.review.upload import UploadedScan
@@ -21,11 +22,15 @@ from radcore.ui.cache import cached_in
 from radcore.ui.candidates import tile
 from radcore.ui.drafts import Draft, discard_draft, open_draft
 from radcore.ui.problems import refusals_shown, show_findings, show_note
+from radcore.ui.review.pacs_search import find_series, forget_search, pacs_for
 from radcore.ui.text import plain
 
-LAST_MODEL = "model"
+if TYPE_CHECKING:
+    from radcore.services.pacs.opening import OpenedSeries
 
-_NAME, _SAMPLE, _SCANS, _CASE = "new case", "sample case", "scans", "case"
+LAST_MODEL, FOR_MEETING = "model", "for meeting"
+
+_NAME, _SAMPLE, _SCANS, _CASE, _PACS = "new case", "sample case", "scans", "case", "PACS"
 _START = "Drop a scan, a zip or a DICOM folder on Image. You can draw the contour here."
 _HELP = {
     "Image": (
@@ -45,6 +50,33 @@ def new_case_draft(study: Study | None) -> Draft:
 
 def start_another(study: Study | None) -> None:
     discard_draft(study, _NAME)
+    forget_search()
+
+
+def open_buttons(slots: Sequence[str], free: Sequence[str]) -> dict[str, str]:
+    """The label under a series of the PACS, for each of the model's that it may be."""
+    return {series: f"Open as {series}" if slots[1:] else "Open" for series in free}
+
+
+def take_from_pacs(study: Study | None, series: str, opened: "OpenedSeries") -> None:
+    """Another patient's scan starts another case."""
+    scans = new_case_draft(study).values.get(_SCANS, {})
+    if any(other.pseudonym != opened.pseudonym for other in _from_pacs(scans)):
+        discard_draft(study, _NAME)
+    new_case_draft(study).values.setdefault(_SCANS, {})[series] = Draft({_PACS: opened})
+
+
+def proposed_id(draft: Draft) -> str:
+    """The pseudonym of a case from the PACS."""
+    return next((one.pseudonym for one in _from_pacs(draft.values.get(_SCANS, {}))), "")
+
+
+def _from_pacs(scans: dict[str, Draft]) -> "list[OpenedSeries]":
+    return [scan.values[_PACS] for scan in scans.values() if _PACS in scan.values]
+
+
+def _has_image(scan: Draft) -> bool:
+    return bool(scan.values.get("Image") or scan.values.get(_PACS))
 
 
 def sample_draft() -> Draft:
@@ -70,7 +102,7 @@ def new_case(study: Study | None, model: Model, draft: Draft, toolbar: DeltaGene
     """None until every series that the risk needs has its image and its modality."""
     toolbar.button("Clear the case", icon=":material/restart_alt:", on_click=start_another, args=(study,))
     scans: dict[str, Draft] = draft.values.setdefault(_SCANS, {})
-    held = [series for series, scan in scans.items() if scan.values.get("Image")]
+    held = [series for series, scan in scans.items() if _has_image(scan)]
     slots, needed, chosen = model.known_series, model.needed_series, dict[str, ChosenSeries]()
     if len(slots) == 1 and held:  # the scans that were given under another model serve this one
         slots, needed = held, []
@@ -83,10 +115,34 @@ def new_case(study: Study | None, model: Model, draft: Draft, toolbar: DeltaGene
             for series, form in forms.items():
                 if found := form.chosen([other for other in forms.values() if other.regions and other.modality]):
                     chosen[series] = found
+            if (free := [one for one in slots if one not in held]) and (pacs := pacs_for(study)).is_offered:
+                _search(study, pacs, slots, free)
     if not chosen.keys() >= set(needed) or (model.needed_series and not chosen):
         st.caption(plain(f"{_START} This model was made for {model.card.made_for}."))
         return None
     return _kept(draft, chosen) if slots else NewCase({})
+
+
+def _search(study: Study | None, pacs: Pacs, slots: Sequence[str], free: Sequence[str]) -> None:
+    if opened := find_series(pacs, open_buttons(slots, free)):
+        _leave_other_slots(study, slots)
+        take_from_pacs(study, *opened)
+        st.rerun()
+
+
+def _leave_other_slots(study: Study | None, slots: Sequence[str]) -> None:
+    """Drops the scans that were given under a model with other series."""
+    scans = new_case_draft(study).values.get(_SCANS, {})
+    if any(_has_image(scan) for name, scan in scans.items() if name not in slots):
+        _start_with(study, {name: scan for name, scan in scans.items() if name in slots})
+
+
+def _start_with(study: Study | None, scans: dict[str, Any]) -> None:
+    """Another scan may be another patient's, so nothing that was typed stays."""
+    drawn, meeting = map(new_case_draft(study).values.get, (_CASE, FOR_MEETING))
+    discard_draft(study, _NAME)
+    stays = drawn and any(series in drawn.chosen for series in scans)
+    new_case_draft(study).values.update({_SCANS: scans, _CASE: drawn if stays else None, FOR_MEETING: meeting})
 
 
 class _SeriesForm:
@@ -107,10 +163,13 @@ class _SeriesForm:
         of = of_series and of_series + " (optional)" * optional
         first, second, third = st.columns([3, 3, 1.6], vertical_alignment="top")
         with first:
-            images, below_image = self._files("Image", of), st.container()
+            fetched: OpenedSeries | None = draft.values.get(_PACS)
+            if fetched:
+                self._held("Image", f"Image{of}, from the PACS", fetched.title)
+            images, below_image = [] if fetched else self._files("Image", of), st.container()
         with second:
             masks, self._below_mask = self._files("Mask", f"{of_series} (optional)"), st.container()
-        if holder and not images:
+        if holder and not (images or fetched):
             label, taken = plain(f"It is among the files of {holder.series}"), {"Image": holder.several}
             below_image.button(label, draft.key("among another's"), on_click=draft.values.update, args=(taken,))
         if images:
@@ -120,14 +179,15 @@ class _SeriesForm:
                 self.scan = cached_in(
                     draft.values, "scan", picked, lambda: upload.read_scan(_named(images), picked.name)
                 ) or self._with_pixel_size(images, picked, of, below_image)
-        scan = self.scan
+        phase = self._one_of(fetched.phases) if fetched else None
+        scan = self.scan = fetched.scans[phase.name] if fetched and phase else self.scan
         if scan and (own := scan.volume.acquisition.modality):
             self.modality = third.selectbox(f"Modality{of}", [own], disabled=True, help="From the scan's DICOM header.")
         else:
             self.modality = third.selectbox(
                 f"Modality{of}", MODALITIES, None, placeholder="Choose", **draft.bind("modality")
             )
-        if scan and scan.is_dicom and not masks:
+        if scan and scan.is_dicom and images and not masks:
             masks = (
                 images
                 if self._below_mask.checkbox("It is among the image's files", **draft.bind("among", False))
@@ -138,6 +198,10 @@ class _SeriesForm:
             inputs = scan, _ids(masks)
             labels = cached_in(draft.values, "labels", inputs, lambda: upload.offered_regions(_named(masks), scan))
             self.regions = self._some_of(labels, _ids(masks))
+        elif fetched and phase and (drawn := fetched.regions[phase.name]):
+            label = plain(f"Use its contour from the PACS: {drawn[0].name}")
+            if drawn[1:] or self._below_mask.checkbox(label, **draft.bind("contour", True)):
+                self.regions = self._some_of(drawn, hash(phase.name))
         if scan and not self.modality:
             show_note("This file does not say what kind of scan it is. Choose its modality.")
 
@@ -176,13 +240,7 @@ class _SeriesForm:
         """An uploader forgets its files when the page is left, so the draft takes them over."""
         draft, label = self._draft, f"{kind}{of}"
         if files := draft.values.get(kind):
-            with st.container(gap=None):
-                st.caption(label)
-                with st.container(horizontal=True, vertical_alignment="center", wrap=False):
-                    st.text(listed((file.name for file in files), 2))
-                    st.button(
-                        "Remove", draft.key(("remove", kind)), on_click=self._remove, args=(kind,), type="tertiary"
-                    )
+            self._held(kind, label, listed((file.name for file in files), 2))
             return files
         key = draft.key((kind, draft.values.get(("removed", kind))))
         st.file_uploader(
@@ -190,25 +248,25 @@ class _SeriesForm:
         )
         return []
 
+    def _held(self, kind: str, label: str, name: str) -> None:
+        with st.container(gap=None):
+            st.caption(label)
+            with st.container(horizontal=True, vertical_alignment="center", wrap=False):
+                st.text(name)
+                key = self._draft.key(("remove", kind))
+                st.button("Remove", key, on_click=self._remove, args=(kind,), type="tertiary")
+
     def _take(self, kind: str, key: str) -> None:
         self._draft.values[kind] = st.session_state[key]
-        scans = new_case_draft(self._study).values.get(_SCANS, {})
-        if kind == "Image" and any(scan.values.get("Image") for name, scan in scans.items() if name not in self._slots):
-            self._start_with({name: scan for name, scan in scans.items() if name in self._slots})
+        if kind == "Image":
+            _leave_other_slots(self._study, self._slots)
 
     def _remove(self, kind: str) -> None:
         if kind == "Mask":
             self._draft.values["removed", kind] = _ids(self._draft.values.pop(kind, []))
             return
         scans = new_case_draft(self._study).values.get(_SCANS, {})
-        self._start_with({name: scan for name, scan in scans.items() if name != self.series})
-
-    def _start_with(self, scans: dict[str, Any]) -> None:
-        """Another scan may be another patient's, so nothing that was typed stays."""
-        drawn = new_case_draft(self._study).values.get(_CASE)
-        start_another(self._study)
-        stays = drawn and any(series in drawn.chosen for series in scans)
-        new_case_draft(self._study).values.update({_SCANS: scans, _CASE: drawn if stays else None})
+        _start_with(self._study, {name: scan for name, scan in scans.items() if name != self.series})
 
     def _one_of(self, offered: Sequence[Candidate]) -> Candidate | None:
         if len(offered) == 1:

@@ -12,6 +12,7 @@ from radcore.services.review.sheet import case_pdf
 from radcore.ui.drafts import Draft
 from radcore.ui.files import download
 from radcore.ui.review.context import ReviewContext
+from radcore.ui.review.sending import offer_to_send
 
 _LONGEST_REFERENCE = 80
 
@@ -38,3 +39,4 @@ def offer_review_sheet(context: ReviewContext, shown: Assessment, draft: Draft) 
         names = context.case.patient, reference, context.case.lesion
         title = " · ".join(filter(None, names if any(names[:2]) else ("A new case", *names)))
         offer_case_sheet(context, shown, Occasion(title, f"Case review, {day_text(date.today())}."))
+        offer_to_send(context, shown)

@@ -4,12 +4,14 @@ from dataclasses import dataclass
 
 import streamlit as st
 
+from radcore.domain.board import AgendaItem, Meeting
 from radcore.domain.names import listed
 from radcore.domain.variables import Variable
 from radcore.predict.assess import Assessment
 from radcore.predict.wording import label_with_unit
 from radcore.schemas.plan import Enhancement
 from radcore.services.access import Role, Study
+from radcore.services.board.meetings import add_items
 from radcore.services.models.library import state_measurement
 from radcore.services.review.models import asked_variables
 from radcore.services.review.open_case import OpenCase
@@ -26,7 +28,7 @@ from radcore.ui.drafts import Draft, bound
 from radcore.ui.navigation import go_to
 from radcore.ui.problems import refusals_shown
 from radcore.ui.review.context import ReviewContext
-from radcore.ui.review.new_case import start_another
+from radcore.ui.review.new_case import FOR_MEETING, proposed_id, start_another
 from radcore.ui.text import plain
 
 _SEEN = "record when the typing began"
@@ -129,13 +131,22 @@ def _ask(case: OpenCase, variable: Variable, draft: Draft) -> None:
 
 def _offer_to_add(study: Study, case: OpenCase, draft: Draft) -> None:
     """The form is this case's own, so that an id typed for it never names a case that another tab put in its place."""
-    with st.popover("Add to the study", icon=":material/person_add:"), st.form(draft.key("add"), border=False):
-        patient = st.text_input("Patient's id", autocomplete="off")
-        st.caption("Its images and values are stored, so that it can go on a board's agenda.")
+    label = "Add to the study and the agenda" if draft.values.get(FOR_MEETING) else "Add to the study"
+    with st.popover(label, icon=":material/person_add:"), st.form(draft.key("add"), border=False):
+        patient = st.text_input("Patient's id", proposed_id(draft), autocomplete="off")
+        meeting: Meeting | None = draft.values.get(FOR_MEETING)
+        purpose = (
+            f"and it goes on the agenda of {meeting.title}" if meeting else "so that it can go on a board's agenda"
+        )
+        st.caption(plain(f"Its images and values are stored, {purpose}."))
         if lost := unstorable_values(study, case):
             st.warning(plain(f"Not stored, as the study's clinical table has no such column: {listed(lost)}."))
         if st.form_submit_button("Add", type="primary"):
             with refusals_shown():
                 patient = add_to_study(study, case, patient)
                 start_another(study)
+                if meeting:
+                    lesion = "" if case.model.outcome.per_patient else case.lesion
+                    add_items(study, meeting.id, [AgendaItem(patient, lesion)])
+                    go_to("board", meeting=str(meeting.id))
                 go_to("review", patient=patient, model=st.query_params["model"])

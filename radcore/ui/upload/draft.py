@@ -37,10 +37,10 @@ def choose_source(study: Study) -> ProposedImport | None:
     with refusals_shown():
         if upload and proposed and adds:
             merge_uploads(study, proposed.folder, upload)
-            _open(study, proposed.folder, proposed)
+            open_upload(study, proposed.folder, proposed)
         elif folder := upload or (None if proposed else _named_folder(study)):
             close_draft(study)
-            _open(study, folder, None)
+            open_upload(study, folder, None)
     return proposed
 
 
@@ -52,7 +52,7 @@ def close_draft(study: Study, keep_files: bool = False) -> None:
         discard_upload(study, proposed.folder)
 
 
-def _open(study: Study, folder: Path, earlier: ProposedImport | None) -> None:
+def open_upload(study: Study, folder: Path, earlier: ProposedImport | None) -> None:
     with progress_shown() as progress:
         upload_draft(study).values[_FILES] = propose_import(study, folder, progress, earlier)
     st.rerun()

@@ -1,0 +1,155 @@
+"""The job that fetches a cohort. Each examination is a part of one import, so a stopped job keeps what it has."""
+
+from collections import Counter
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass, replace
+from typing import Any
+
+from radcore.domain.findings import Refusal
+from radcore.domain.names import counted
+from radcore.domain.progress import Progress
+from radcore.domain.regions import RoiKey
+from radcore.imaging.choices import choose
+from radcore.imaging.files import MemoryFile
+from radcore.imaging.pairs import Pair
+from radcore.imaging.sources import list_segments, list_series
+from radcore.pacs.connection import BROKEN, FAULTY, NOT_FOUND
+from radcore.services.access import Role, Study
+from radcore.services.ingest.plan import run_import
+from radcore.services.ingest.reading import RegionSource, failed, read_regions
+from radcore.services.ingest.regions import check_takes_images
+from radcore.services.ingest.sources import Answer, ImportSources
+from radcore.services.jobs.queue import submit_job
+from radcore.services.jobs.running import RunningJob
+from radcore.services.pacs.cohort import CohortRow
+from radcore.services.pacs.fetching import contour_files, series_files
+from radcore.services.pacs.use import Pacs
+from radcore.workspace import jobs, parts, patients
+from radcore.workspace.codec import decode, digest_of, encode
+from radcore.workspace.regions import Region
+
+KIND = "pacs"
+
+_OF_ONE_SERIES = (NOT_FOUND, "too-many-voxels")
+
+
+@dataclass(frozen=True)
+class WantedScan:
+    """A pseudonym and UIDs. A job's row holds no accession number, id or name."""
+
+    patient: str
+    study: str
+    series: str
+    contours: tuple[str, ...]
+    lesions: tuple[str, ...]
+
+
+@dataclass(frozen=True)
+class CohortWork:
+    """``deleted`` is how many patients the study had lost when the work was asked for."""
+
+    remaining: tuple[WantedScan, ...]
+    total: int
+    series_name: str
+    deleted: int
+
+
+def start_pacs_import(study: Study, rows: Sequence[CohortRow], series_name: str = "") -> int:
+    study.require(Role.EDIT)
+    Pacs(study.user, study).require()
+    check_takes_images(study)
+    wanted = tuple(
+        WantedScan(row.patient, row.scan.series.study, row.scan.series.uid, row.scan.contours, row.lesions)
+        for row in rows
+        if row.scan
+    )
+    if not wanted:
+        raise Refusal("pacs-list", "The list", "It has nothing to import.")
+    with study.reading() as db:
+        if running := [job.id for job in jobs.active_jobs(db) if job.kind == KIND]:
+            if set(_work(jobs.read_parameters(db, running[0])).remaining) <= set(wanted):  # a second click
+                return running[0]
+            raise Refusal("import-running", "", "Another import is still running.", "This one can follow when it ends.")
+        work = CohortWork(wanted, len(wanted), series_name, patients.deleted_count(db))
+    return submit_job(study, KIND, {"work": encode(work)})
+
+
+def _work(parameters: Mapping[str, Any]) -> CohortWork:
+    return decode(CohortWork, parameters["work"])
+
+
+def run_pacs_import(job: RunningJob) -> Mapping[str, Any]:
+    """An archive's failure stops the job. An examination that fails again once it is resumed is recorded as failed."""
+    work, study = _work(job.parameters), job.study
+    counts, is_retry = Counter(job.checkpoint.get("counts", {})), bool(job.checkpoint.get("stuck"))
+    _refuse_after_deletion(job, work)
+
+    def report(*_: object) -> None:
+        """Also at each file, so that a cancellation acts at once."""
+        job.progress(work.total - len(work.remaining), work.total, "Fetching examinations")
+
+    while work.remaining:
+        report()
+        wanted = work.remaining[0]
+        pairs = _pairs(wanted, work.series_name)
+        try:
+            files = _fetch(study, wanted, report)
+        except Refusal as refusal:
+            is_of_transfer = refusal.finding.code in (BROKEN, FAULTY)
+            if not (refusal.finding.code in _OF_ONE_SERIES or (is_of_transfer and is_retry)):
+                with study.writing() as db:
+                    job.save(db, {"counts": counts, "stuck": is_of_transfer})
+                raise
+            found = [failed(pair, refusal) for pair in pairs]
+        else:
+            found = _regions(study, pairs, *files)
+            del files
+        keep = dict.fromkeys((one.key for one in found), Answer.KEEP)
+        token = digest_of(KIND, str(job.id))
+        counts += Counter(vars(run_import(study, ImportSources(regions=found, answers=keep, token=token))[1]))
+        work, is_retry = replace(work, remaining=work.remaining[1:]), False
+        with study.writing() as db:
+            parts.keep_remaining(db, job.id, {"work": encode(work)})
+            job.save(db, {"counts": counts})
+    return {"counts": counts}
+
+
+def _refuse_after_deletion(job: RunningJob, work: CohortWork) -> None:
+    with job.study.writing() as db:
+        if patients.deleted_count(db) == work.deleted:
+            return
+        jobs.forget_parameters(db, job.id)
+    message = "A patient has been deleted since it began, and going on could bring them back."
+    raise Refusal("patient-deleted", "The import", message, "Give the list again, without them.")
+
+
+def _pairs(wanted: WantedScan, series: str) -> list[Pair]:
+    """A scan's only lesion needs no name."""
+    key = RoiKey(wanted.patient, series=series)
+    return [
+        Pair(replace(key, lesion=label if wanted.lesions[1:] else ""), (), "The contour", label=label)
+        for label in wanted.lesions
+    ] or [Pair(key, (), "")]
+
+
+def _fetch(study: Study, wanted: WantedScan, progress: Progress) -> tuple[list[MemoryFile], list[MemoryFile]]:
+    with Pacs(study.user, study).using("fetched a series from the PACS", wanted.study) as use:
+        series = use.archive.series(wanted.study, wanted.series)
+        images, contours = series_files(use.archive, series, progress), list[MemoryFile]()
+        if wanted.lesions:
+            held = use.archive.series_of(use.archive.examination(wanted.study))
+            found, _ = contour_files(use.archive, [one for one in held if one.uid in wanted.contours])
+            contours = [one.file for one in found if one.may_lie_on(series, held)]
+        use.detail = counted(len(images) + len(contours), "file")
+    return images, contours
+
+
+def _regions(study: Study, pairs: Sequence[Pair], images: list[MemoryFile], masks: list[MemoryFile]) -> list[Region]:
+    try:
+        scan = choose(list_series(images), None, "The image", "series").open()
+        if pairs[0].mask and not masks:
+            raise Refusal(NOT_FOUND, "The contour", "The PACS no longer has it.", "Give the list again.")
+    except Refusal as refusal:
+        return [failed(pair, Refusal.of(refusal.finding.without_options())) for pair in pairs]
+    sources = list(map(RegionSource, pairs))
+    return read_regions(study.folder, str(study.folder.path), True, sources, scan, lambda _: list_segments(masks))
