@@ -19,6 +19,7 @@ PACS = "The PACS"
 NOT_FOUND, BROKEN, FAULTY = "pacs-not-found", "pacs-broken", "pacs-fault"
 
 _PATIENCE_SECONDS = 30.0
+_CUT_OFF = "ProtocolError"
 # These quote addresses, which hold patients' ids, and the values of headers.
 _TALKATIVE = ("dicomweb_client", "urllib3", "highdicom", "pydicom")
 _NEEDLESS_ESCAPE = re.compile("%(2F|3A|40|21|24|27|28|29)")  # / : @ ! $ ' ( ) mean nothing within a query's value
@@ -104,7 +105,14 @@ class PacsSession(requests.Session):
         path, mark, query = str(request.url).partition("?")
         # Orthanc 1.10 does not undo escapes, and so would not find the id 12/345.
         request.url = path + mark + _NEEDLESS_ESCAPE.sub(lambda escape: unquote(escape[0]), query)
-        response = super().send(request, **options | {"allow_redirects": False})
+        options["allow_redirects"] = False
+        try:
+            response = super().send(request, **options)
+        except requests.ConnectionError as error:
+            if _cause(error) != _CUT_OFF:
+                raise
+            # The archive may close an idle connection just as it is used again. Every request is safe to repeat.
+            response = super().send(request, **options)
         self.has_more = "additional results" in response.headers.get("Warning", "").lower()
         if 300 <= response.status_code < 400:
             response.close()
@@ -130,14 +138,19 @@ def in_words(connection: Connection) -> Iterator[None]:
     except requests.JSONDecodeError:
         raise not_dicomweb() from None
     except requests.RequestException as error:
-        cause = type(error.args[0]).__name__ if error.args else ""
+        cause = _cause(error)
         if isinstance(error, requests.ReadTimeout) or cause == "ReadTimeoutError":
             message = f"It was silent for {connection.patience:g} seconds."
             raise Refusal(BROKEN, PACS, message, "Try again. A slow one needs a longer RADCORE_PACS_TIMEOUT.") from None
-        if cause in ("ProtocolError", "DecodeError"):
+        if cause in (_CUT_OFF, "DecodeError"):
             raise broken() from None
         remedy = "Check its address, and that it is running."
         raise Refusal("pacs-unreachable", PACS, "It cannot be reached.", remedy) from None
+
+
+def _cause(error: requests.RequestException) -> str:
+    """The kind of urllib3's error behind it."""
+    return type(error.args[0]).__name__ if error.args else ""
 
 
 def broken(message: str = "The transfer broke off.") -> Refusal:

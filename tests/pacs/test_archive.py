@@ -146,6 +146,14 @@ def test_an_unusable_address_is_refused_and_not_repeated(url):
     assert found.code == "pacs-setting" and "secret" not in str(found) + repr(Pacs(url=url))
 
 
+def test_a_connection_that_was_closed_unanswered_is_tried_once_more(examine, relay):
+    made = examine()
+    relay.fault = lambda request, forward: forward(request) if relay.seen[1:] else None
+    assert uids(made.patient) == [made.study]
+    relay.fault = lambda *_: None
+    assert refusal_of(uids, made.patient).code == "pacs-broken"
+
+
 def test_an_archive_that_is_down():
     found = refusal_of(find_examinations, Pacs(url=f"http://127.0.0.1:{free_port()}/dicom-web"), "MRN")
     assert found.code == "pacs-unreachable"

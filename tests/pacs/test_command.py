@@ -3,7 +3,9 @@
 import csv
 import io
 import os
+import re
 from dataclasses import replace
+from pathlib import Path
 
 import pytest
 from pydicom import dcmread, uid
@@ -15,9 +17,10 @@ from radcore.imaging.mask_files import mask_bytes
 from radcore.services.pacs.delivery import DeliveryState
 from radcore.services.pacs.files import save_originals, send_files
 from radcore.services.pacs.use import Pacs
+from tests.support.browser import free_port, serving
 from tests.support.command import radcore
-from tests.support.needs import dicom_errors
-from tests.support.pacs import IDENTIFYING, NAME, Reply, audit_entries, encoded, refusal_of, refusing
+from tests.support.needs import dicom_errors, program
+from tests.support.pacs import IDENTIFYING, NAME, Reply, audit_entries, encoded, examination, refusal_of, refusing
 
 
 def written(datasets, folder):
@@ -120,3 +123,16 @@ def test_get_refuses_what_is_not_there(archive, tmp_path, study, code):
     assert refusal_of(save_originals, Pacs(), study, (), tmp_path / "out").code == code
     assert refusal_of(save_originals, Pacs(), "1.2.3", [study], tmp_path / "out").code == code
     assert not (tmp_path / "out").exists()
+
+
+def test_the_manual_s_orthanc_takes_a_scan_and_finds_it(tmp_path, monkeypatch):
+    manual, port = (Path(__file__).parents[2] / "docs" / "pacs.md").read_text("utf-8"), free_port()
+    manual = manual.replace("8043", str(port))
+    (tmp_path / "orthanc.json").write_text(re.search(r"```json\n(.*?)```", manual, re.DOTALL)[1])
+    for name, text in re.findall(r"(RADCORE_PACS_\w+)=(\S+)", manual):
+        monkeypatch.setenv(name, text)
+    made = examination(tmp_path, "MRN", "ACC")
+    written(made.slices[:2], tmp_path / "my-scan")
+    with serving([program("Orthanc", "/usr/sbin/Orthanc"), "orthanc.json"], port, cwd=tmp_path):
+        assert sent(tmp_path / "my-scan") == [DeliveryState.SENT] * 2
+        assert made.series in radcore("pacs", "find", "--patient", "MRN").stdout

@@ -72,6 +72,10 @@ def send(case, kinds=WITHOUT_SHEET, pacs=None, consent=None):
     return [one.state for one in send_results(pacs or Pacs(), case, shown, None, kinds)]
 
 
+def words_of(report):
+    return "\n".join(str(one.value) for one in report.iterall() if one.keyword in ("TextValue", "CodeMeaning"))
+
+
 def ours(archive, made, modality):
     return [
         one for one in archive.datasets(StudyInstanceUID=made.study, Modality=modality) if one.Manufacturer == "radcore"
@@ -138,7 +142,7 @@ def test_results_join_the_patient_marked_as_research_and_say_what_the_screen_doe
     assert values["Volume"] == (pytest.approx(made.case.mask.sum() * np.prod(SPACING) / 1000), "mL")
     assert values["Mean intensity"] == (pytest.approx(made.case.image[made.case.mask > 0].mean()), "[hnsf'U]")
     assert len(values) == 2 + len(case.model.needed_features)
-    assert all(column in str(report) for column in case.model.needed_features)
+    assert all(column in words_of(report) for column in case.model.needed_features)
     [group] = content.get_image_measurement_groups()
     assert [one.value / 100 for one in group.get_measurements()] == pytest.approx([risk.value, *risk.interval])
     text = pdf_text(sheet.EncapsulatedDocument)
@@ -151,7 +155,7 @@ def test_a_withheld_risk_is_not_sent(examine, archive, tmp_path):
     assert case.assess(Consent()).risk is None
     assert send(case, consent=Consent()) == [SENT, SENT]
     [report] = ours(archive, made, "SR")
-    assert "No risk is given." in str(report) and "Risk of" not in str(report)
+    assert "No risk is given." in words_of(report) and "Risk of" not in words_of(report)
     report.save_as(file := tmp_path / "report.dcm")
     assert dicom_errors(file) == []
 

@@ -33,7 +33,6 @@ class Orthanc:
         self.origin = f"http://127.0.0.1:{port}"
         self.url = f"{self.origin}/dicom-web"
         self.session = requests.Session()
-        self.session.headers["Connection"] = "close"  # on one that is kept, each reply waits for a delayed ACK
         self.session.trust_env, self.session.auth = False, (USER, PASSWORD.encode())
 
     @property
@@ -43,6 +42,7 @@ class Orthanc:
     def add(self, datasets):
         for dataset in datasets:
             self.session.post(f"{self.origin}/instances", encoded(dataset)).raise_for_status()
+            self.session.close()  # on a connection that is kept, each reply waits for a delayed ACK
 
     def _ids(self, level, query):
         return self.session.post(f"{self.origin}/tools/find", json={"Level": level, "Query": query}).json()
@@ -189,6 +189,8 @@ class _Handler(BaseHTTPRequestHandler):
         body = self.rfile.read(int(self.headers.get("Content-Length", 0)))
         self.server.seen.append(request := Request(self.command, self.path, dict(self.headers), body))
         reply = self.server.fault(request, self.server.forward)
+        if reply is None:  # the connection closes without a word
+            return
         self.send_response(reply.status)
         for name, text in ({"Content-Length": len(reply.body)} | reply.headers).items():
             self.send_header(name, text)

@@ -99,7 +99,8 @@ def _results(case: OpenCase, shown: Assessment) -> "CaseResults":
     remarks = [NOTICE, shown.stamp, f"Made for {shown.card.population}.", shown.card.condition]
     remarks += [f"{IN_TRAINING_SET}." * shown.in_training, "No risk is given." * (shown.risk is None)]
     remarks += [f"{label}: {text}" for label, text in shown.variables[len(shown.background) :]]
-    remarks += [one.message for one in shown.findings if one.severity is not Severity.NOTE]
+    doubts = [one for one in shown.findings if one.severity is not Severity.NOTE]
+    remarks += [one.message if case.patient and case.patient in one.subject else str(one) for one in doubts]
     return CaseResults(list(_contours(case, shown)), shown.identity, list(_risks(shown)), list(filter(None, remarks)))
 
 
