@@ -46,7 +46,7 @@ _OPEN = """async (button) => {
 
 @contextmanager
 def slowed(url: str, bytes_a_second: float) -> Iterator[str]:
-    """The address of a relay to ``url``. Like a wire, it goes on while the receiver is busy, as far as buffers allow."""
+    """The address of a relay that passes ``url``'s replies at this rate."""
     port = urlsplit(url).port
 
     def copy(source: socket.socket, target: socket.socket) -> None:

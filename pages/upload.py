@@ -27,7 +27,7 @@ def render(study: Study) -> None:
 
         offer_pacs_import(study)
     with outcome:
-        show_outcome(study)
+        show_outcome(study, fetching)
 
 
 study_page("Upload", render)

@@ -21,6 +21,7 @@ from radcore.pacs.multipart import parts_of
 from radcore.pacs.records import Examination, PacsSeries, Record, checked_id, checked_uid, number_in, text_in, values_in
 
 MOST_RESULTS = 10_000
+INCOMPLETE = "pacs-incomplete"
 
 _AS_STORED = 'multipart/related; type="application/dicom"; transfer-syntax=*'
 _CHUNK_BYTES = 2**18
@@ -85,8 +86,9 @@ class Archive:
         return found[0]
 
     def holds(self, study: str, series: str, instance: str) -> bool:
-        uids = [checked_uid(uid, "An object's UID") for uid in (study, series, instance)]
-        search = partial(self._client.search_for_instances, *uids[:2], search_filters={"SOPInstanceUID": instance})
+        for uid in (study, series, instance):
+            checked_uid(uid, "An object's UID")
+        search = partial(self._client.search_for_instances, study, series, search_filters={"SOPInstanceUID": instance})
         try:
             return any(text_in(record, "SOPInstanceUID") == instance for record in self._page(search))
         except Refusal as refusal:
@@ -191,4 +193,4 @@ def _failure(reply: object) -> str:
 
 
 def _incomplete(message: str) -> Refusal:
-    return Refusal("pacs-incomplete", PACS, message, "Ask whoever runs it about its limit on results.")
+    return Refusal(INCOMPLETE, PACS, message, "Ask whoever runs it about its limit on results.")

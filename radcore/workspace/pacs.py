@@ -6,10 +6,11 @@ import secrets
 from collections.abc import Mapping
 from pathlib import Path
 
+from radcore.domain.findings import Refusal
+from radcore.domain.locks import exclusive_lock
 from radcore.workspace import codec
-from radcore.workspace.failures import explained
-from radcore.workspace.folder import PRIVATE_FOLDER, workspace_root
-from radcore.workspace.lock import exclusive_lock
+from radcore.workspace.failures import NAME_A_WORKSPACE, explained
+from radcore.workspace.folder import PRIVATE_FOLDER, require_local_workspace, workspace_root
 
 _KEY_BYTES = 32
 
@@ -31,7 +32,13 @@ def pseudonym_key() -> bytes:
 
 
 def _private(name: str) -> Path:
-    workspace_root().mkdir(PRIVATE_FOLDER, parents=True, exist_ok=True)
-    if not (path := workspace_root() / name).exists():
-        path.touch(0o600)
+    require_local_workspace()
+    path = workspace_root() / name
+    try:
+        with explained(path.parent):
+            path.parent.mkdir(PRIVATE_FOLDER, parents=True, exist_ok=True)
+            path.touch(0o600)
+    except OSError as error:
+        message = f"Each use of the PACS is audited there, and it cannot be written: {error.strerror}."
+        raise Refusal("cannot-write", str(path.parent), message, NAME_A_WORKSPACE) from None
     return path

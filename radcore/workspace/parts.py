@@ -13,7 +13,7 @@ from radcore.workspace.undo import LastImport, PatientChanges
 
 
 def extend_import(db: Db, record: LastImport, after: StudyInfo, changes: Mapping[int, PatientChanges]) -> None:
-    """Makes a part one with the last import, so that they are undone together."""
+    """Makes a part one with the last import, whose ``record`` this is, so that they are undone together."""
     rows = ((at, encode(one)) for at, one in changes.items())
     db.executemany("INSERT OR IGNORE INTO undo_patients VALUES (?, ?)", rows)
     (added,) = db.execute("SELECT count(*) FROM undo_patients WHERE json_extract(changes, '$.added')").fetchone()

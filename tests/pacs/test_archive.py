@@ -259,6 +259,11 @@ def test_only_those_whom_the_operator_names_reach_the_archive(examine, relay, mo
     ]
 
 
+def test_what_cannot_be_audited_is_not_done(relay, private_workspace):
+    private_workspace.write_text("A file in the workspace's place")
+    assert refusal_of(uids, "MRN").code == "cannot-write" and not relay.seen
+
+
 def test_each_use_is_audited_and_nothing_typed_named_or_secret_is_kept_or_logged(examine, private_workspace, caplog):
     made, study = examine(), create_study("Clinic")
     caplog.set_level(logging.DEBUG)

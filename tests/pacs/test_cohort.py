@@ -17,7 +17,7 @@ from radcore.services.jobs.queue import get_job, resume_job, wait_for_job
 from radcore.services.pacs import cohort, joining
 from radcore.services.pacs.cohort import SeriesRule
 from radcore.services.pacs.importing import start_pacs_import
-from radcore.services.studies.archive import export_study
+from radcore.services.studies.archive import export_study, import_study
 from radcore.services.studies.case_changes import delete_patient, rename_patient
 from radcore.services.studies.cases import list_keys, list_patients, list_regions, load_voxels, open_case
 from radcore.services.studies.lifecycle import create_study, open_study, set_member
@@ -70,7 +70,7 @@ def test_a_list_is_imported_under_pseudonyms_and_undone_as_one(examine, study, r
     assert start_pacs_import(study, rows) == job
     secrets = [*IDENTIFYING, PASSWORD, *(text for one in made for text in (one.patient, one.accession))]
     assert not traces_in(private_workspace, *secrets)
-    assert run(study, job).result == {"counts": {"added": 3}}
+    assert run(study, job).result == {"added": 3}
     for row, one in zip(rows, made, strict=True):
         volume, mask = load_voxels(study, *open_case(study, row.patient).regions)
         assert np.array_equal(volume.voxels, one.case.image)
@@ -98,6 +98,14 @@ def test_what_is_in_doubt_is_left_out_with_its_reason(examine, study):
     assert cohort.accessions_in("A1\r\n A2, A1;\n") == ["A1", "A2"]
     assert refusal_of(cohort.accessions_in, "A1\nA*").subject == "Number 2 of the list"
     assert refusal_of(cohort.accessions_in, "\n".join(map(str, range(5001)))).code == "pacs-list"
+
+
+def test_a_contour_that_does_not_arrive_is_named_and_is_not_silently_lost(examine, relay, study, run):
+    made = examine()
+    job = started(study, [made])
+    relay.fault = breaking(made.others[0].SeriesInstanceUID)
+    assert "without a contour. The contour SEG series 2: The transfer broke off." in planned(study, [made])[0].note
+    assert run(study, job).resumable and not list_patients(study)
 
 
 def test_of_several_regions_only_those_chosen_are_lesions(examine, archive, study, run):
@@ -131,7 +139,7 @@ def test_a_broken_transfer_stops_the_job_and_resuming_fetches_only_the_rest(exam
     assert stopped.resumable and stopped.problem.code == "pacs-broken" and len(list_patients(study)) == 1
     relay.mend()
     resume_job(study, job)
-    assert run(study, job).result == {"counts": {"added": 3}}
+    assert run(study, job).result == {"added": 3}
     assert [fetches(relay, one) for one in made] == [1, 2, 1]
     assert last_import(study).summary == "3 patients added."
 
@@ -146,10 +154,10 @@ def test_a_series_that_is_gone_faulty_or_fails_again_keeps_its_row_and_stops_no_
     relay.fault = breaking(made[2].series)
     assert run(study, job).resumable
     resume_job(study, job)
-    assert run(study, job).result == {"counts": {"failed": 3, "added": 1}}
+    assert run(study, job).result == {"failed": 3, "added": 1}
     assert {"pacs-not-found", "pacs-broken"} < {one.findings[-1].code for one in list_regions(study) if one.failed}
     relay.mend()
-    assert run(study, started(study, made[2:])).result == {"counts": {"added": 1}}
+    assert run(study, started(study, made[2:])).result == {"added": 1}
     assert len(list_patients(study)) == 4
 
 
@@ -195,11 +203,11 @@ def test_a_killed_worker_leaves_no_name_and_another_goes_on(examine, relay, stud
     [own] = (one for one in psutil.Process().children() if str(study.folder.path) in one.cmdline())
     own.kill()
     assert not traces_in(private_workspace, *IDENTIFYING)
-    assert wait_for_job(study, job) == {"counts": {"added": 2}}
+    assert wait_for_job(study, job) == {"added": 2}
     assert [fetches(relay, one) for one in made] == [1, 2]
 
 
-def test_a_table_is_joined_by_accession_without_what_identifies(examine, study, run):
+def test_a_table_is_joined_by_accession_without_what_identifies(examine, study, run, tmp_path):
     made = [examine(), examine()]
     lines = [f"{one.accession},{one.patient},ZZYZX Unal,17/09/1931,x,{60 + at}" for at, one in enumerate(made)]
     content = "\n".join(["Accession No.,Folder,Who,When,Surname,age", *lines, "ABSENT,,,,,70"])
@@ -207,6 +215,9 @@ def test_a_table_is_joined_by_accession_without_what_identifies(examine, study, 
     found = cohort.look_up(study, accessions)
     assert refusal_of(joining.stage_clinical_table, study, table, found).code == "pacs-list"
     run(study, start_pacs_import(study, rows := planned(study, accessions)))
+    export_study(study, tmp_path / "study.zip")
+    with (tmp_path / "study.zip").open("rb") as file:
+        study = import_study(file, "study.zip")  # under another id, so no pseudonym could be made again
     key = list(csv.reader(io.StringIO(joining.pseudonym_table(study, found).decode("utf-8-sig"))))
     assert key[1:] == [[row.accession, row.patient] for row in rows]
     [staged] = joining.stage_clinical_table(study, table, found).iterdir()

@@ -91,10 +91,25 @@ def test_a_list_s_table_reaches_its_patients(examine, open_app, monkeypatch, pri
     pseudonyms = list(page.app.dataframe[0].value["Pseudonym"])
     assert not page.press("Import 2 examinations").widgets("Look them up")
     worker.work_through(study.folder)
-    assert pseudonyms[0] in page.run().download("Download the key").decode()
+    assert "2 patients added" in page.run().text
+    assert pseudonyms[0] in page.download("Download the key").decode()
     page.press("Join the table").press("Import")
     assert [open_case(study, one).clinical_of("").values["age"] for one in pseudonyms] == [61, 62]
     assert not traces_in(study.folder.path, *IDENTIFYING, made[0].patient, made[0].accession)
+
+
+def test_upload_offers_to_resume_and_then_says_what_failed(examine, relay, open_app, monkeypatch):
+    monkeypatch.setattr("radcore.services.jobs.queue.wake_worker", lambda folder: None)
+    made, study = [examine(), examine()], create_study("Cohort")
+    page = open_app("upload", study=study.id)
+    page.widget("Accession numbers").set_value("\n".join([*(one.accession for one in made), "ABSENT"]))
+    assert "1 of 3 left out" in page.press("Look them up").text
+    relay.fault = breaking(made[1].series)
+    for button in ("Import 2 examinations", "Resume"):
+        page.press(button)
+        worker.work_through(study.folder)
+        assert "The transfer broke off" in page.run().text
+    assert "1 of the scans and masks could not be imported" in page.text and page.widgets("Import 1 examination")
 
 
 def test_from_the_agenda_to_the_archive_and_again_after_a_restart(examine, archive, private_workspace):

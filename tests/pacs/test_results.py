@@ -195,6 +195,18 @@ def test_scans_of_two_patients_send_nothing(examine, archive):
     assert not ours(archive, made, "SEG")
 
 
+def test_each_series_contour_joins_its_own_examination(examine, archive, tmp_path):
+    made = examine()
+    later = examine(made.patient)
+    assert send(case_of(made, later)) == [SENT] * 3
+    [report], [first], [second] = ours(archive, made, "SR"), ours(archive, made, "SEG"), ours(archive, later, "SEG")
+    groups = hd.sr.Comprehensive3DSR.from_dataset(report).content.get_volumetric_roi_measurement_groups()
+    referred = [one.referenced_segment.referenced_sop_instance_uid for one in groups]
+    assert referred == [first.SOPInstanceUID, second.SOPInstanceUID]
+    report.save_as(file := tmp_path / "report.dcm")
+    assert dicom_errors(file) == []
+
+
 def test_a_partly_refused_upload_says_what_arrived_and_is_finished_later(examine, relay):
     case = case_of(examine())
     relay.fault = refusing(uid.SegmentationStorage)

@@ -212,7 +212,7 @@ def _apply(
             jobs.abandon(db, "ingest")  # resuming an earlier import would now do what nobody was shown
             record = LastImport(sources.token, author, datetime.now(UTC), plan.summary, plan.findings)
             if (last := undo.read_last_import(db)) and last.token == sources.token:
-                parts.extend_import(db, record, read_info(db), written.changes)
+                parts.extend_import(db, last, read_info(db), written.changes)
             else:
                 undo.record_import(db, record, written.before, read_info(db), written.changes)
             audit.record(db, author, "imported", detail=plan.summary)

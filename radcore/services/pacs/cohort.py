@@ -10,7 +10,7 @@ from radcore.domain.images import modality_named
 from radcore.domain.names import counted, folded, listed
 from radcore.domain.progress import Progress, no_progress
 from radcore.imaging.sources import list_segments
-from radcore.pacs.archive import Archive
+from radcore.pacs.archive import INCOMPLETE, Archive
 from radcore.pacs.records import Examination, PacsSeries, checked_id
 from radcore.services.access import Role, Study
 from radcore.services.ingest.identities import match_patients
@@ -35,7 +35,7 @@ class ListedScan:
 
 @dataclass(frozen=True, eq=False)
 class ListedAccession:
-    """``unread`` says why a contour of it cannot be read."""
+    """``unread`` says why its series, or a contour among them, cannot be read."""
 
     accession: str = field(repr=False)
     examinations: Sequence[Examination]
@@ -96,7 +96,12 @@ def look_up(study: Study, accessions: Sequence[str], progress: Progress = no_pro
 def _listed(archive: Archive, accession: str) -> ListedAccession:
     examinations, scans, unread = archive.find(accession=accession), list[ListedScan](), ""
     for examination in examinations if _is_one_person(examinations) else ():
-        held = archive.series_of(examination)
+        try:
+            held = archive.series_of(examination)
+        except Refusal as refusal:
+            if refusal.finding.code != INCOMPLETE:
+                raise
+            return ListedAccession(accession, examinations, (), str(refusal))
         contours, findings = contour_files(archive, held)
         unread = str(findings[0]) if findings else unread
         for series in (one for one in held if one.is_scan):
@@ -165,9 +170,9 @@ def plan_cohort(study: Study, found: Sequence[ListedAccession], rule: SeriesRule
     known = {made[one]: patient for one in made if (patient := held.patient_of(one))}
     for entry in found:
         row = _row(entry, rule)
-        if row.scan:
+        if scan := row.scan:
             row = replace(row, patient=known.get(made[entry]) or present[made[entry]])
-            stored = held.by_series.get(row.scan.series.uid, ())
+            stored = held.by_series.get(scan.series.uid, ())
             if stored and not (row.lesions and all(one.is_bare for one in stored)):
                 row = CohortRow(row.accession, "In the study already.", stored[0].key.patient)
             elif row.patient in taken or (not stored and (row.patient, rule.name) in held.names):
@@ -185,6 +190,8 @@ def _row(entry: ListedAccession, rule: SeriesRule) -> CohortRow:
         return CohortRow(entry.accession, "Left out: the PACS does not have it.")
     if not _is_one_person(entry.examinations):
         return CohortRow(entry.accession, "Left out: the PACS has it for several patients.")
+    if entry.unread and not entry.scans:
+        return CohortRow(entry.accession, f"Left out. {entry.unread}")
     if not fitting:
         has = listed(f"{one.series.title} ({one.series.modality})" for one in entry.scans) or "no scan"
         return CohortRow(entry.accession, f"Left out: no series fits. It has {has}.")

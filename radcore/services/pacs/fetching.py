@@ -43,12 +43,12 @@ def contour_files(archive: Archive, held: Sequence[PacsSeries]) -> tuple[list[Co
     """Those among the series ``held``, in a fixed order, and why any could not be read."""
     found, findings = list[ContourFile](), list[Finding]()
     for series in (one for one in held if one.is_contour):
-        for content in sorted(file.content for file in series_files(archive, series)):
-            try:
+        try:
+            for content in sorted(file.content for file in series_files(archive, series)):
                 segments = list_segments([file := MemoryFile(series.title, content)])
-            except Refusal as refusal:
-                findings.append(replace(refusal.finding, severity=Severity.WARNING, subject=series.title))
-                continue
-            drawn_on = frozenset(uid for one in segments for uid in one.identity.series)
-            found += [ContourFile(file, series, tuple(one.name for one in segments), drawn_on)] if segments else []
+                drawn_on = frozenset(uid for one in segments for uid in one.identity.series)
+                found += [ContourFile(file, series, tuple(one.name for one in segments), drawn_on)] if segments else []
+        except Refusal as refusal:
+            subject = f"The contour {series.title}"
+            findings.append(replace(refusal.finding, severity=Severity.WARNING, subject=subject))
     return found, findings

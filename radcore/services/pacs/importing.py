@@ -24,13 +24,13 @@ from radcore.services.jobs.running import RunningJob
 from radcore.services.pacs.cohort import CohortRow
 from radcore.services.pacs.fetching import contour_files, series_files
 from radcore.services.pacs.use import Pacs
-from radcore.workspace import jobs, parts, patients
+from radcore.workspace import jobs, parts, patients, undo
 from radcore.workspace.codec import decode, digest_of, encode
 from radcore.workspace.regions import Region
 
 KIND = "pacs"
 
-_OF_ONE_SERIES = (NOT_FOUND, "too-many-voxels")
+_OF_ONE_SERIES = (NOT_FOUND, "pacs-ambiguous", "too-many-voxels", "damaged-file")
 
 
 @dataclass(frozen=True)
@@ -111,7 +111,9 @@ def run_pacs_import(job: RunningJob) -> Mapping[str, Any]:
         with study.writing() as db:
             parts.keep_remaining(db, job.id, {"work": encode(work)})
             job.save(db, {"counts": counts})
-    return {"counts": counts}
+            if (last := undo.read_last_import(db)) and last.token == token:
+                undo.set_job(db, job.id)
+    return counts
 
 
 def _refuse_after_deletion(job: RunningJob, work: CohortWork) -> None:
@@ -138,7 +140,9 @@ def _fetch(study: Study, wanted: WantedScan, progress: Progress) -> tuple[list[M
         images, contours = series_files(use.archive, series, progress), list[MemoryFile]()
         if wanted.lesions:
             held = use.archive.series_of(use.archive.examination(wanted.study))
-            found, _ = contour_files(use.archive, [one for one in held if one.uid in wanted.contours])
+            found, unread = contour_files(use.archive, [one for one in held if one.uid in wanted.contours])
+            if unread:
+                raise Refusal.of(unread[0])
             contours = [one.file for one in found if one.may_lie_on(series, held)]
         use.detail = counted(len(images) + len(contours), "file")
     return images, contours

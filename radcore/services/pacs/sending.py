@@ -14,7 +14,8 @@ from radcore.domain.references import derived_uid, series_uid_of
 from radcore.domain.regions import RoiKey
 from radcore.features.catalogue import plain_name
 from radcore.predict.assess import Assessment
-from radcore.predict.statements import IN_TRAINING_SET
+from radcore.predict.statements import IN_TRAINING_SET, risk_title
+from radcore.predict.wording import percent
 from radcore.report.case_sheet import Occasion
 from radcore.report.document import NOTICE
 from radcore.report.minutes import day_text
@@ -97,7 +98,9 @@ def _results(case: OpenCase, shown: Assessment) -> "CaseResults":
     from radcore.pacs.objects import CaseResults
 
     remarks = [NOTICE, shown.stamp, f"Made for {shown.card.population}.", shown.card.condition]
-    remarks += [f"{IN_TRAINING_SET}." * shown.in_training, "No risk is given." * (shown.risk is None)]
+    # In full, as the name of a measurement is cut at 64 letters.
+    remarks += [f"{risk_title(shown)}: {percent(shown.risk.value)}." if shown.risk else "No risk is given."]
+    remarks += [f"{IN_TRAINING_SET}." * shown.in_training]
     remarks += [f"{label}: {text}" for label, text in shown.variables[len(shown.background) :]]
     doubts = [one for one in shown.findings if one.severity is not Severity.NOTE]
     remarks += [one.message if case.patient and case.patient in one.subject else str(one) for one in doubts]
@@ -112,10 +115,9 @@ def _contours(case: OpenCase, shown: Assessment) -> Iterator["MeasuredContour"]:
     for lesion in case.scored_lesions:
         phases, row = case.phases(lesion), shown.lesions.index(lesion)
         for series, (volume, mask) in sorted(phases.items()):
-            quantities = [
-                Quantity("Volume", "Volume", mask.count * mask.geometry.voxel_volume / 1000, "mL"),
-                Quantity("Mean", "Mean intensity", volume.mean_within(mask), volume.acquisition.unit),
-            ]
+            size = Quantity("Volume", "Volume", mask.count * mask.geometry.voxel_volume / 1000, "mL")
+            quantities = [] if volume.acquisition.is_2d else [size]
+            quantities.append(Quantity("Mean", "Mean intensity", volume.mean_within(mask), volume.acquisition.unit))
             for column in case.model.needed_features:
                 own, feature = split_series(column)
                 value = float(shown.inputs.values.matrix([column])[row, 0])

@@ -8,7 +8,7 @@ from radcore.domain.names import counted, listed
 from radcore.services.access import Role, Study
 from radcore.services.ingest.regions import Ingested
 from radcore.services.ingest.undoing import LastImport, last_import, undo_import
-from radcore.services.jobs.queue import JobState
+from radcore.services.jobs.queue import Job, JobState
 from radcore.services.studies.cases import list_patients, list_regions
 from radcore.services.studies.clinical import correct_modality
 from radcore.ui.cache import session_cached
@@ -21,9 +21,11 @@ from radcore.ui.text import plain
 from radcore.ui.upload.plan import show_table_findings
 
 
-def show_outcome(study: Study) -> None:
-    last = last_import(study)
-    job = follow_job(study, last.job) if last and last.job else None
+def show_outcome(study: Study, followed: Job | None) -> None:
+    """``followed`` is a job whose state the page shows already."""
+    last, job = last_import(study), None
+    if last and last.job:
+        job = followed if followed and followed.id == last.job else follow_job(study, last.job)
     if (job and job.active) or not (patients := list_patients(study)):
         return
     info, images = study.info, Ingested(**job.result) if job and job.state is JobState.DONE else Ingested()
