@@ -2,7 +2,7 @@
 
 import streamlit as st
 
-from radcore.services.access import User
+from radcore.services.access import Right, User
 from radcore.ui.home.demonstrations import demonstration_cards
 from radcore.ui.home.one_case import one_case
 from radcore.ui.home.studies import own_study_form, study_list
@@ -20,6 +20,14 @@ def render(user: User) -> None:
         icon=":material/science:",
     )
     one_case()
+    if user.may(Right.ENTER):
+        _new_studies(user)
+    else:
+        st.caption(f"To start a study of your own, ask whoever runs radcore to add you to {Right.ENTER.value}.")
+    study_list(user)
+
+
+def _new_studies(user: User) -> None:
     demonstration, own = st.columns([3, 2], gap="large")
     with demonstration:
         st.header("Open a demonstration study", anchor=False)
@@ -28,7 +36,6 @@ def render(user: User) -> None:
     with own:
         st.header("Start a study of your own", anchor=False)
         own_study_form(user)
-    study_list(user)
 
 
 user_page("Home", render)

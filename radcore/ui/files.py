@@ -17,7 +17,8 @@ import streamlit as st
 from radcore.domain.findings import Refusal
 from radcore.services.access import Study
 from radcore.services.studies.lifecycle import export_check
-from radcore.ui.server.downloads import Download, credentials_in
+from radcore.ui.server.credentials import credentials_in
+from radcore.ui.server.downloads import Download
 from radcore.ui.text import plain
 
 DOWNLOADS = "downloads"  # in the session's state

@@ -1,31 +1,27 @@
 """Who is at the browser."""
 
+from pathlib import Path
+
 import streamlit as st
 
-from radcore.domain.findings import Refusal
-from radcore.services.access import LOCAL_USER, User
-from radcore.ui.server.gate import admit, public_address, require_launch_token
+from radcore.services.access import User
+from radcore.ui.server.credentials import user_with
+from radcore.ui.server.gate import admit
 from radcore.ui.text import plain
 
+_SCRIPT = Path(__file__).with_name("sign_in.js").read_text(encoding="utf-8")
+# A form, since signing out must work while a page is busy, and goes on to the provider.
+_SIGN_OUT = '<form class="sign-out" method="post" action="/auth/logout"><button>Sign out</button></form>'
 
-def current_user() -> User | None:
-    """None where sign-in is set up and nobody has signed in, after showing the way in."""
+
+def current_user() -> User:
     # The gate has seen this request already, unless the page's own file was handed to ``streamlit run``.
     admit({name.lower(): value for name, value in st.context.headers.items()})
-    if public_address() is None:
-        require_launch_token(st.context.cookies)
-        return LOCAL_USER
-    if not st.user.is_logged_in:
-        st.title("radcore")
-        st.write("Sign in with your organisation's account to see your studies.")
-        st.button("Sign in", type="primary", icon=":material/login:", on_click=st.login)
-        return None
-    email = str(st.user.get("email") or "")
-    with st.sidebar:
-        st.caption(plain(f"Signed in as {email}"))
-        st.button("Sign out", type="tertiary", icon=":material/logout:", on_click=st.logout)
-    # Access goes by e-mail address, so one that the provider has not checked could be anybody's.
-    if not email or str(st.user.get("email_verified")).lower() == "false":
-        message = "Your account has no verified e-mail address, and access to studies is given by that."
-        raise Refusal("unverified-email", "Sign-in", message, "Verify it with your provider, then sign in again.")
-    return User(email, str(st.user.get("name") or ""))
+    user = user_with(st.context.cookies)
+    if user.email:
+        with st.sidebar.container(gap="xsmall", key="signed_in"):
+            st.caption(plain(f"Signed in as {user.email}"))
+            st.html(_SIGN_OUT)
+        with st.container(key="sign_in_watch"):  # not in the sidebar, which may be closed
+            st.html(f"<script>{_SCRIPT}</script>", unsafe_allow_javascript=True)
+    return user

@@ -28,9 +28,9 @@ def user_page(title: str, render: Callable[[User], None]) -> None:
     st.html(_STYLE)
     start_labels(None)
     with delivering_downloads(), refusals_shown():
-        if user := current_user():
-            with keeping_drafts(user, title), refusals_shown():
-                render(user)
+        user = current_user()
+        with keeping_drafts(user, title), refusals_shown():
+            render(user)
 
 
 def _no_study_yet() -> None:

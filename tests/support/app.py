@@ -10,7 +10,7 @@ from starlette.routing import Router
 from streamlit.testing.v1 import AppTest
 
 from radcore.domain.resources import APP_FOLDER
-from radcore.services.access import User
+from radcore.services.access import LOCAL_USER, User
 from radcore.services.jobs.queue import list_jobs, wait_for_job
 from radcore.ui.server.downloads import DOWNLOAD_ROUTE
 
@@ -137,7 +137,7 @@ def _without_markup(text):
 @pytest.fixture
 def open_app():
     """``open_app(name, **address)`` gives a ``Page``. There is no request for the gate to judge."""
-    with mock.patch("radcore.ui.identity.admit"), mock.patch("radcore.ui.identity.require_launch_token"):
+    with mock.patch("radcore.ui.identity.admit"), mock.patch("radcore.ui.identity.user_with", return_value=LOCAL_USER):
         yield Page
 
 

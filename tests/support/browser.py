@@ -1,5 +1,6 @@
 """The real dashboard in real Chromium."""
 
+import http.client
 import os
 import re
 import socket
@@ -146,7 +147,7 @@ def _wait_until_answering(port, process, log):
     while process.poll() is None and time.monotonic() < deadline:
         try:
             urllib.request.build_opener(urllib.request.ProxyHandler({})).open(f"http://127.0.0.1:{port}/").close()
-        except urllib.error.HTTPError:
+        except (urllib.error.HTTPError, http.client.HTTPException, ConnectionResetError):  # the last two under TLS
             return
         except OSError:
             time.sleep(0.05)

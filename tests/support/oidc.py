@@ -1,5 +1,6 @@
 """A local OpenID Connect provider: the authorisation-code flow, with signed ID tokens."""
 
+import base64
 import json
 import secrets
 import threading
@@ -8,6 +9,7 @@ from contextlib import contextmanager
 from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
 from urllib.parse import parse_qsl, urlencode, urlsplit
 
+from authlib.oauth2.rfc7636 import create_s256_code_challenge
 from joserfc import jwt
 from joserfc.jwk import RSAKey
 
@@ -19,21 +21,26 @@ class _Provider(BaseHTTPRequestHandler):
         issuer = self.server.issuer
         if self.path == "/.well-known/openid-configuration":
             endpoints = {"authorization_endpoint": "authorize", "token_endpoint": "token", "jwks_uri": "keys"}
+            endpoints |= {"userinfo_endpoint": "userinfo", "end_session_endpoint": "logout"}
             self._answer({"issuer": issuer} | {name: f"{issuer}/{path}" for name, path in endpoints.items()})
         elif self.path == "/keys":
             self._answer({"keys": [self.server.key.as_dict(private=False)]})
+        elif self.path == "/userinfo":
+            self._answer(self.server.told[self.headers["Authorization"].removeprefix("Bearer ")])
+        elif self.path.startswith("/logout"):
+            back = dict(parse_qsl(urlsplit(self.path).query))["post_logout_redirect_uri"]
+            self._answer("", {"Location": back}, status=303)
         else:
             self._answer(_FORM, {"Content-Type": "text/html"})
 
     def do_POST(self):
         form = dict(parse_qsl(self.rfile.read(int(self.headers["Content-Length"])).decode()))
         if self.path == "/token":
-            token = jwt.encode({"alg": "RS256"}, self.server.claims.pop(form["code"]), self.server.key)
-            self._answer({"access_token": secrets.token_hex(), "token_type": "Bearer", "id_token": token})
+            self._give_token(form)
             return
         request, code, now = dict(parse_qsl(urlsplit(self.path).query)), secrets.token_hex(), int(time.time())
-        email = form["email"]
-        self.server.claims[code] = {
+        email, _, changes = form["email"].partition(" ")
+        claims = {
             "iss": self.server.issuer,
             "aud": request["client_id"],
             "nonce": request["nonce"],
@@ -42,9 +49,24 @@ class _Provider(BaseHTTPRequestHandler):
             "sub": email,
             "email": email,
             "email_verified": not email.startswith("unverified"),
-        }
-        back = f"{request['redirect_uri']}?{urlencode({'code': code, 'state': request['state']})}"
-        self._answer("", {"Location": back}, status=303)
+        } | json.loads(changes or "{}")
+        self.server.told[code] = {"sub": claims["sub"]} | claims.pop("userinfo", {})
+        self.server.granted[code] = request, {name: value for name, value in claims.items() if value is not None}
+        answer = claims.get("refusal", {"code": code}) | {"state": request["state"]}
+        self._answer("", {"Location": f"{request['redirect_uri']}?{urlencode(answer)}"}, status=303)
+
+    def _give_token(self, form):
+        request, claims = self.server.granted.pop(form["code"])
+        if base64.b64decode(self.headers["Authorization"].removeprefix("Basic ")) != b"radcore:CLIENT_SECRET":
+            self._answer({"error": "invalid_client"}, status=401)
+        elif create_s256_code_challenge(form["code_verifier"]) != request["code_challenge"]:
+            self._answer({"error": "invalid_grant"}, status=400)
+        else:
+            token = jwt.encode({"alg": "RS256"}, claims, self.server.key)
+            self._answer({"access_token": form["code"], "token_type": "Bearer", "id_token": token})
+
+    def log_message(self, *_):
+        pass
 
     def _answer(self, body, headers=None, status=200):
         self.send_response(status)
@@ -56,10 +78,14 @@ class _Provider(BaseHTTPRequestHandler):
 
 @contextmanager
 def provider():
-    """Signs anyone in under the address that they type, and vouches for it unless it starts with "unverified"."""
+    """Signs anyone in under the address that they type, and vouches for it unless it starts with "unverified".
+
+    JSON after the address changes the claims, where null leaves one out. Its "userinfo" is told only at that
+    endpoint, and its "refusal" is sent in place of a code.
+    """
     with ThreadingHTTPServer(("127.0.0.1", 0), _Provider) as server:
         server.issuer = f"http://127.0.0.1:{server.server_port}"
-        server.key, server.claims = RSAKey.generate_key(2048), {}
+        server.key, server.granted, server.told = RSAKey.generate_key(2048), {}, {}
         threading.Thread(target=server.serve_forever, daemon=True).start()
         try:
             yield server.issuer

@@ -16,6 +16,7 @@ from radcore.services.studies.lifecycle import audit_trail, delete_study, set_me
 from radcore.services.training.in_table import train_dataset
 from radcore.tables.read import read_table
 from radcore.ui.server import downloads
+from radcore.ui.server.credentials import cookie_name
 from radcore.ui.study import general
 from tests.support.app import fetch
 from tests.support.browser import dashboard, downloaded, free_port, press, serving, settle, visit
@@ -88,7 +89,7 @@ def test_a_link_works_once_and_for_one_sign_in(study, open_app, private_workspac
     page = open_app("study")
     link = page.download_link("Download the archive")
     page.run()
-    assert fetch(link, "_streamlit_user=another")[0] == 403
+    assert fetch(link, f"{cookie_name()}=another")[0] == 403
     assert "study.sqlite" in zipfile.ZipFile(io.BytesIO(fetch(link)[1])).namelist()
     assert fetch(link)[0] == 403
     assert not files_in_passing(private_workspace)

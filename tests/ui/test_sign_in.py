@@ -1,42 +1,111 @@
 """Several people on one server, through the TLS proxy and the provider that docs/deployment.md sets up."""
 
 import io
+import json
+import ssl
+import time
+import uuid
 import zipfile
+from contextlib import contextmanager
+from urllib.parse import parse_qs
 
+import httpx
 import pytest
 from playwright.sync_api import expect
+from streamlit.proto.BackMsg_pb2 import BackMsg
+from streamlit.proto.ForwardMsg_pb2 import ForwardMsg
+from websockets.exceptions import ConnectionClosed, InvalidStatus
+from websockets.sync.client import connect
 
 from radcore.services.access import Role, User
+from radcore.services.board.meetings import list_decisions
 from radcore.services.studies.lifecycle import audit_trail, create_study, set_member
 from radcore.ui.navigation import PAGES
-from tests.support.browser import browser, downloaded, go, sent_to, tab
+from tests.support.browser import browser, downloaded, enter, go, sent_to, settle, tab
 from tests.support.department import department, sign_in
+from tests.support.journeys.board import decide
+from tests.support.meetings import board_study, meeting_of
 from tests.support.studies import patient_id, small_study
 
 OWNER, READER, STRANGER = "owner@example.org", "reader@example.org", "stranger@example.org"
 SECRETS = ("Small study", patient_id(1))
+COOKIE = "__Host-radcore"
+
+
+@pytest.fixture(scope="module")
+def folder(tmp_path_factory):
+    return tmp_path_factory.mktemp("department")
+
+
+@pytest.fixture(autouse=True)
+def private_workspace(folder, monkeypatch):
+    monkeypatch.setenv("RADCORE_WORKSPACE", str(folder / "workspace"))
+
+
+@pytest.fixture(scope="module")
+def url(folder):
+    with pytest.MonkeyPatch.context() as patch:
+        patch.setenv("RADCORE_USERS", "@example.org")
+        with department(folder, folder / "workspace") as address:
+            yield address
+
+
+@pytest.fixture(scope="module")
+def running():
+    with browser() as chromium:
+        yield chromium
+
+
+@pytest.fixture(scope="module")
+def tls(folder, url):
+    return ssl.create_default_context(cafile=folder / "radcore.crt")
 
 
 @pytest.fixture
-def server(tmp_path, private_workspace):
-    with browser() as running, department(tmp_path, private_workspace) as url:
-        yield running, url
+def client(url, tls):
+    with httpx.Client(base_url=url, verify=tls, follow_redirects=True, trust_env=False, timeout=60) as made:
+        yield made
+
+
+def answer_of(client, email, onward="/", /, **claims):
+    """Where a sign-in ends."""
+    form = client.get("/auth/login", params={"next": onward})
+    return client.post(form.url, data={"email": f"{email} {json.dumps(claims)}"})
+
+
+def is_signed_in(client):
+    return client.get("/auth/watch").status_code == 200
+
+
+@contextmanager
+def stream(url, tls, key, session=""):
+    protocols = ["streamlit", "none", session] if session else ["streamlit"]
+    options = {"additional_headers": {"Cookie": f"{COOKIE}={key}"}, "subprotocols": protocols, "proxy": None}
+    with connect(f"{url.replace('http', 'ws')}/_stcore/stream", ssl=tls, origin=url, **options) as socket:
+        yield socket
+
+
+def session_of(socket):
+    """Runs Home, and gives the id of Streamlit's session."""
+    socket.send(BackMsg(rerun_script={"page_name": ""}).SerializeToString())
+    messages = [ForwardMsg.FromString(socket.recv(60))]
+    while not messages[-1].HasField("script_finished"):
+        messages.append(ForwardMsg.FromString(socket.recv(60)))
+    return next(one.new_session.initialize.session_id for one in messages if one.HasField("new_session"))
 
 
 def holds_a_secret(frames):
     return any(secret.encode() in frame for frame in frames for secret in SECRETS)
 
 
-def test_a_study_reaches_its_members_and_nobody_else(server):
-    running, url = server
+def test_a_study_reaches_its_members_and_nobody_else(running, url):
     study = small_study(user=User(OWNER))
     set_member(study, READER, Role.READ)
     create_study("Another study", User(STRANGER))
     deep_links = [f"{url}/{name}?study={study.id}&patient={patient_id(1)}" for name in PAGES if name != "home"]
 
     with tab(running) as owner, tab(running) as other:
-        sign_in(owner, url, OWNER)
-        go(owner, f"{url}/study?study={study.id}")
+        sign_in(owner, f"{url}/study?study={study.id}", OWNER)
         assert "study.sqlite" in zipfile.ZipFile(io.BytesIO(downloaded(owner, "archive"))).namelist()
         owner.evaluate("() => { window.radcoreFetch = (link) => { window.held = link } }")
 
@@ -48,7 +117,7 @@ def test_a_study_reaches_its_members_and_nobody_else(server):
 
         frames = sent_to(other)
         for address in deep_links:
-            go(other, address)
+            other.goto(address)
             expect(other.get_by_role("button", name="Sign in")).to_be_visible()
         assert_link_is_the_owners_alone()
 
@@ -61,8 +130,7 @@ def test_a_study_reaches_its_members_and_nobody_else(server):
 
         other.get_by_role("button", name="Sign out").click()
         other.get_by_role("button", name="Sign in").wait_for()
-        sign_in(other, url, READER)
-        go(other, f"{url}/study?study={study.id}")
+        sign_in(other, f"{url}/study?study={study.id}", READER)
         assert holds_a_secret(frames)
         assert not other.get_by_role("button", name="archive").count()
 
@@ -71,13 +139,174 @@ def test_a_study_reaches_its_members_and_nobody_else(server):
     assert STRANGER not in {user for user, _ in entries}
 
 
-def test_an_address_that_the_provider_has_not_verified_opens_nothing(server):
-    running, url = server
-    email = "unverified@example.org"
-    study = small_study(user=User(email))
+def test_a_link_to_a_meeting_ends_on_it_and_signing_out_clears_every_tab(running, url):
+    study, chair = board_study(), "chair@elsewhere.example"  # a member, though RADCORE_USERS does not name them
+    set_member(study, chair, Role.EDIT)
+    meeting_of(study, "Ann-1", "Bob-2")
     with tab(running) as page:
-        frames = sent_to(page)
-        sign_in(page, url, email)
-        go(page, f"{url}/cases?study={study.id}")
-        expect(page.get_by_role("alert")).to_contain_text("no verified e-mail address")
-        assert not holds_a_secret(frames)
+        page.goto(f"{url}/board?study={study.id}&meeting=1&item=2")
+        for typed in ("unverified@example.org", chair):  # also after a failed attempt
+            page.get_by_role("button", name="Sign in").click()
+            page.get_by_label("E-mail").fill(typed)
+            page.get_by_role("button", name="Continue").click()
+        page.get_by_text("Question on Bob-2").wait_for()
+        settle(page)
+        decide(page, "Resect")
+        assert len(list_decisions(study)) == 1
+        cookies = page.context.cookies(url)
+        assert all(cookie["secure"] for cookie in cookies)
+        assert [(one["httpOnly"], one["expires"]) for one in cookies if one["name"] == COOKIE] == [(True, -1)]
+
+        go(other := page.context.new_page(), url)
+        expect(other.get_by_text("To start a study of your own, ask")).to_be_visible()
+        assert not other.get_by_role("button", name="Start the study").count()
+        with other.expect_request(lambda request: "/logout?" in request.url and "id_token_hint" in request.url):
+            other.get_by_role("button", name="Sign out").click()
+        for each in (other, page):
+            each.get_by_role("button", name="Sign in").wait_for()
+        assert "Bob-2" not in page.content()
+
+
+def test_signing_out_ends_the_open_sockets_and_the_old_cookie(client, url, tls):
+    answer_of(client, OWNER)
+    key = client.cookies[COOKIE]
+    with stream(url, tls, key) as socket:
+        session_of(socket)
+        assert client.post("/auth/logout", headers={"Origin": "https://localhost:1"}).status_code == 403
+        assert client.get("/auth/logout").status_code == 405
+        assert is_signed_in(client)
+        client.post("/auth/logout", follow_redirects=False)
+        with pytest.raises(ConnectionClosed):
+            session_of(socket)
+    with pytest.raises(InvalidStatus, match="403"), stream(url, tls, key):
+        pass
+    for path in ("/upload/any/0", "/contour/any/keep", "/download/any", "/_stcore/upload_file/any/any"):
+        answer = client.post(path, headers={"Cookie": f"{COOKIE}={key}"})
+        assert (answer.status_code, answer.text) == (403, "You are not signed in. Reload the page to sign in.")
+
+
+def test_a_sleeping_tab_takes_up_its_session_but_the_next_person_does_not(client, url, tls):
+    answer_of(client, OWNER)
+    with stream(url, tls, client.cookies[COOKIE]) as socket:
+        session = session_of(socket)
+    with stream(url, tls, client.cookies[COOKIE], session) as socket:
+        assert session_of(socket) == session
+    client.post("/auth/logout")
+    answer_of(client, STRANGER)
+    with stream(url, tls, client.cookies[COOKIE], session) as socket:
+        assert session_of(socket) != session
+
+
+def test_two_tabs_that_sign_in_at_once_reach_their_own_pages_and_leave_one_sign_in(client, url):
+    pages, keys = ("/cases?patient=A%26B", "/board?meeting=2"), []
+    forms = [client.get("/auth/login", params={"next": page}).url for page in pages]
+    for page, form in zip(pages, forms, strict=True):
+        answer = client.post(form, data={"email": OWNER})
+        assert answer.url == url + page
+        keys.append(client.cookies[COOKIE])
+    assert client.get(answer.history[-1].url).url == f"{url}/"  # Back
+    statuses = [client.get("/auth/watch", headers={"Cookie": f"{COOKIE}={key}"}).status_code for key in keys]
+    assert statuses == [403, 200]
+    assert parse_qs(forms[0].query.decode())["prompt"] == ["login"]
+
+
+@pytest.mark.parametrize("groups", [0, 20, 500])
+def test_the_proxy_carries_a_user_with_many_groups(client, url, tls, groups):
+    onward = "/summary?" + "&".join(f"where={number:030}" for number in range(100))
+    for _ in range(3):
+        client.get("/auth/login", params={"next": onward}).raise_for_status()
+    answer = answer_of(client, OWNER, onward, groups=[str(uuid.uuid4()) for _ in range(groups)])
+    assert (answer.status_code, answer.url.path) == (200, "/summary")
+    with stream(url, tls, client.cookies[COOKIE]) as socket:
+        assert session_of(socket)
+    assert "Sign in with" in client.post("/auth/logout").text
+
+
+@pytest.mark.parametrize("onward", ["//localhost:1/", "/\\localhost:1", "/\t/localhost:1", "https://localhost:1", ""])
+def test_a_sign_in_ends_on_this_server(client, url, onward):
+    answer_of(client, OWNER)
+    assert client.get("/auth/login", params={"next": onward}, follow_redirects=False).headers["Location"] == "/"
+
+
+@pytest.mark.parametrize(
+    ("claims", "reason"),
+    [
+        ({"refusal": {"error": "access_denied", "error_description": "<b>Not assigned"}}, "&lt;b&gt;Not assigned"),
+        ({"email_verified": None}, "no verified e-mail address"),
+        ({"email": "new@elsewhere.example"}, "add you to RADCORE_USERS"),
+        ({"exp": 1}, "expired"),
+        ({"aud": "another-client"}, "aud"),
+        ({"iss": "https://another.example"}, "iss"),
+        ({"nonce": "another"}, "nonce"),
+    ],
+)
+def test_a_failed_sign_in_says_why(client, claims, reason):
+    answer = answer_of(client, "new@example.org", "/board?meeting=3", **claims)
+    assert answer.status_code == 403
+    assert reason in answer.text.partition('role="alert"')[2].partition("</div>")[0]
+    assert 'value="/board?meeting=3"' in answer.text
+    assert not is_signed_in(client)
+
+
+def test_an_answer_that_this_browser_did_not_ask_for_signs_nobody_in(client):
+    form = client.get("/auth/login").url
+    client.cookies.clear()
+    assert "in another browser" in client.post(form, data={"email": OWNER}).text
+    assert not is_signed_in(client)
+
+
+def test_an_address_that_is_told_only_at_the_userinfo_endpoint_counts(client):
+    told = {"email": "told@example.org", "email_verified": True}
+    answer_of(client, "someone", email=None, userinfo=told | {"email_verified": None})
+    assert not is_signed_in(client)
+    answer_of(client, "someone", email=None, userinfo=told)
+    assert is_signed_in(client)
+
+
+@contextmanager
+def edited(folder, old, new):
+    """The server reads its settings again when their file changes."""
+    path = folder / "sign-in.toml"
+    text = path.read_text()
+
+    def write(settings):
+        path.with_suffix(".new").write_text(settings)
+        path.with_suffix(".new").replace(path)
+        time.sleep(1.5)
+
+    write(text.replace(old, new))
+    try:
+        yield
+    finally:
+        write(text)
+
+
+def test_a_wrong_secret_and_a_wrong_address_of_the_provider_are_named(client, folder):
+    with edited(folder, "CLIENT_SECRET", "mistyped"):
+        answer = answer_of(client, OWNER)
+        assert "invalid_client" in answer.text
+        assert "mistyped" not in answer.text
+    with edited(folder, "openid-configuration", "mistyped"):
+        assert "no usable answer" in client.get("/auth/login").text
+
+
+def test_a_page_that_runs_by_itself_keeps_no_sign_in_alive(client, url, tls, folder):
+    with edited(folder, "[auth]", "[auth]\nidle_minutes = 0.03"):
+        answer_of(client, OWNER)
+        with stream(url, tls, client.cookies[COOKIE]) as socket, pytest.raises(ConnectionClosed):
+            for _ in range(20):
+                session_of(socket)
+                time.sleep(0.5)
+
+
+def test_a_sign_in_lasts_while_it_is_used_and_what_was_typed_outlasts_it(running, url, folder):
+    with edited(folder, "[auth]", "[auth]\nidle_minutes = 0.1"), tab(running) as page:
+        sign_in(page, url, OWNER)
+        enter(page, "Name of the study", "Half a na")
+        for step in range(16):  # none of which runs the page
+            page.mouse.move(600 + step, 20)
+            page.wait_for_timeout(500)
+        assert page.get_by_role("button", name="Sign out").is_visible()
+        expect(page.get_by_text("Your sign-in has ended")).to_be_visible(timeout=15_000)
+        sign_in(page, page.url, OWNER)
+        expect(page.get_by_label("Name of the study")).to_have_value("Half a na")

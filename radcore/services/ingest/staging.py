@@ -12,7 +12,7 @@ from radcore.domain.disks import check_file_name
 from radcore.domain.findings import Refusal
 from radcore.domain.names import listed
 from radcore.imaging.files import files_in, unpack
-from radcore.services.access import Role, Study
+from radcore.services.access import Right, Role, Study
 from radcore.workspace.failures import explained
 from radcore.workspace.folder import PRIVATE_FOLDER, is_token, new_token, remove, workspace_root
 
@@ -117,7 +117,7 @@ def server_folder(study: Study, name: str | Path) -> Path:
     """The folder that a user names, if it and every file in it lie within the allowed roots. A zip is staged."""
     study.require(Role.EDIT)
     path = Path(os.path.realpath(str(name).strip().replace("\0", "")))
-    _check_within([path], data_roots())
+    _check_within([path], _roots_for(study))
     if path.is_file() and path.suffix.lower() == ".zip":
         with _new_upload(study) as upload:
             unpack(path, upload / path.stem)
@@ -129,7 +129,12 @@ def server_folder(study: Study, name: str | Path) -> Path:
 
 def check_source(study: Study, folder: Path, paths: Iterable[str]) -> None:
     """Refuses files that lead out of ``folder``, if it is an upload, or else out of the allowed roots."""
-    _check_within(map(Path, set(paths)), [folder] if is_upload(study, folder) else data_roots())
+    _check_within(map(Path, set(paths)), [folder] if is_upload(study, folder) else _roots_for(study))
+
+
+def _roots_for(study: Study) -> list[Path]:
+    study.user.require(Right.READ_DATA_ROOTS, "read folders on the server")
+    return data_roots()
 
 
 def _check_within(paths: Iterable[Path], roots: list[Path]) -> None:

@@ -1,12 +1,16 @@
 """Who can reach the dashboard, and so whether it needs sign-in."""
 
 import ipaddress
+import math
 from collections.abc import Mapping
+from dataclasses import dataclass, field
 from typing import Any
 from urllib.parse import urlsplit
 
 from radcore.domain.findings import Refusal
 
+CALLBACK_PATH = "/oauth2callback"
+_LIMITS: dict[str, Any] = {"session_hours": 10, "idle_minutes": 30}
 _SIGN_IN_KEYS = ("redirect_uri", "cookie_secret", "client_id", "client_secret", "server_metadata_url")
 _SHORTEST_COOKIE_SECRET = 32
 _PROXY_HEADERS = ("forwarded", "via", "x-forwarded-", "x-real-ip")
@@ -23,18 +27,59 @@ def is_loopback(host: str | None) -> bool:
         return False
 
 
-def public_address(secrets: Mapping[str, Any]) -> str | None:
-    """The host and port under which signed-in users reach radcore, or None where sign-in is not set up."""
+@dataclass(frozen=True)
+class SignInSettings:
+    """The [auth] table. ``client_kwargs`` go to Authlib's client, as they do in Streamlit."""
+
+    redirect_uri: str
+    cookie_secret: str = field(repr=False)
+    client_id: str
+    client_secret: str = field(repr=False)
+    server_metadata_url: str
+    session_hours: float
+    idle_minutes: float
+    client_kwargs: dict[str, Any]
+
+    @property
+    def host(self) -> str:
+        """With the port, as signed-in users reach radcore."""
+        return urlsplit(self.redirect_uri).netloc.lower()
+
+    @property
+    def is_secure(self) -> bool:
+        return urlsplit(self.redirect_uri).scheme == "https"
+
+    @property
+    def address(self) -> str:
+        return self.redirect_uri.removesuffix(CALLBACK_PATH)
+
+
+def sign_in_settings(secrets: Mapping[str, Any]) -> SignInSettings | None:
+    """None where sign-in is not set up."""
     if "auth" not in secrets:
         return None
     auth = secrets["auth"]
     if missing := [key for key in _SIGN_IN_KEYS if not auth.get(key)]:
-        raise Refusal("sign-in-incomplete", "Sign-in", f"[auth] lacks {', '.join(missing)}.", _HOW_TO_SET_UP)
-    if len(auth["cookie_secret"]) < _SHORTEST_COOKIE_SECRET:
-        message = f"cookie_secret has under {_SHORTEST_COOKIE_SECRET} characters, so a session could be forged."
-        remedy = "Make one with: python -c 'import secrets; print(secrets.token_hex())'"
-        raise Refusal("sign-in-incomplete", "Sign-in", message, remedy)
-    return urlsplit(str(auth["redirect_uri"])).netloc
+        raise _unusable(f"[auth] lacks {', '.join(missing)}.", _HOW_TO_SET_UP)
+    given: dict[str, Any] = {key: str(auth[key]) for key in _SIGN_IN_KEYS}
+    if len(given["cookie_secret"]) < _SHORTEST_COOKIE_SECRET:
+        message = f"cookie_secret has under {_SHORTEST_COOKIE_SECRET} characters, so a cookie could be forged."
+        raise _unusable(message, "Make one with: python -c 'import secrets; print(secrets.token_hex())'")
+    for key in ("redirect_uri", "server_metadata_url"):
+        url = urlsplit(given[key])
+        if url.scheme != "https" and not (url.scheme == "http" and is_loopback(url.hostname)):
+            raise _unusable(f"{key} is not https, so the network could read or forge a sign-in.", "Use TLS.")
+    if urlsplit(given["redirect_uri"])[2:] != (CALLBACK_PATH, "", ""):
+        raise _unusable("redirect_uri has the wrong path.", f"Write https://HOST{CALLBACK_PATH}.")
+    limits = {key: auth.get(key, default) for key, default in _LIMITS.items()}
+    for key, limit in limits.items():
+        if type(limit) not in (int, float) or not 0 < limit < math.inf:
+            raise _unusable(f"{key} is {limit!r}.", "Give a number above 0, without quotes.")
+    return SignInSettings(**given, **limits, client_kwargs=dict(auth.get("client_kwargs", {})))
+
+
+def _unusable(message: str, remedy: str) -> Refusal:
+    return Refusal("sign-in-incomplete", "Sign-in", message, remedy)
 
 
 def require_own_address(address: str | None) -> None:

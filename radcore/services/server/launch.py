@@ -18,7 +18,7 @@ def run_dashboard(
 ) -> None:
     """Serves until stopped. Refuses to listen beyond this machine without sign-in."""
     secrets_file = sign_in or _usual_secrets_file()
-    if exposure.public_address(_read_secrets(secrets_file) if secrets_file else {}) is None:
+    if exposure.sign_in_settings(_read_secrets(secrets_file) if secrets_file else {}) is None:
         if sign_in:
             raise Refusal("sign-in-incomplete", str(sign_in), "It has no [auth] table.", "See docs/deployment.md.")
         exposure.require_own_address(address)

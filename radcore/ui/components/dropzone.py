@@ -6,7 +6,7 @@ import streamlit as st
 
 from radcore.services.access import Study
 from radcore.ui.cache import session_cached
-from radcore.ui.server.downloads import credentials_in
+from radcore.ui.server.credentials import credentials_in
 from radcore.ui.server.uploads import Inbox, largest_file_bytes
 
 _HTML = """

@@ -8,7 +8,7 @@ from radcore.services.contouring.draft import ContourDraft
 from radcore.ui.cache import session_cached
 from radcore.ui.components.viewer import VIEWER_PARTS, joined_parts
 from radcore.ui.server.contours import EditorLink
-from radcore.ui.server.downloads import credentials_in
+from radcore.ui.server.credentials import credentials_in
 
 _PARTS = [f"editor_parts/{name}.js" for name in ("gestures", "drawing", "palette", "editor")]
 _mount = st.components.v2.component(

@@ -1,7 +1,7 @@
 """What the contour editor asks of the server. None of it runs the page, so no rerun can lose or delay an edit."""
 
 import secrets
-from collections.abc import Callable, Mapping
+from collections.abc import Callable
 from dataclasses import dataclass, field
 from weakref import WeakValueDictionary
 
@@ -20,7 +20,7 @@ from radcore.figures.scene import Scene, lesion_facts, packed, whole_scan
 from radcore.imaging.orientation import canonical
 from radcore.services.contouring.draft import ContourDraft
 from radcore.services.contouring.tools import Carry, Tool, use_tool
-from radcore.ui.server.downloads import credentials_in
+from radcore.ui.server.credentials import credentials_in
 from radcore.ui.server.uploads import is_too_large
 
 
@@ -32,7 +32,7 @@ class EditorLink:
     """
 
     draft: ContourDraft
-    credentials: Mapping[str, str]
+    credentials: str
     editor: str
     token: str = field(default_factory=secrets.token_urlsafe)
 

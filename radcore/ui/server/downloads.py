@@ -2,7 +2,7 @@
 
 import secrets
 import threading
-from collections.abc import Callable, Mapping
+from collections.abc import Callable
 from concurrent.futures import Future
 from pathlib import Path
 
@@ -13,8 +13,8 @@ from starlette.routing import Route
 
 from radcore.domain.findings import Refusal
 from radcore.services.server.housekeeping import temporary_folder
+from radcore.ui.server.credentials import credentials_in
 
-_SIGN_IN_COOKIE = "_streamlit_user"
 _LINK_SECONDS = 60
 
 
@@ -25,7 +25,7 @@ class Download:
     """
 
     def __init__(
-        self, file_name: str, write: Callable[[Path], object], check: Callable[[], None], credentials: Mapping[str, str]
+        self, file_name: str, write: Callable[[Path], object], check: Callable[[], None], credentials: str
     ) -> None:
         self.file_name, self.check, self.credentials = file_name, check, credentials
         self.folder = temporary_folder()
@@ -54,11 +54,6 @@ class Download:
 
 
 _links: dict[str, Download] = {}
-
-
-def credentials_in(cookies: Mapping[str, str]) -> dict[str, str]:
-    """The cookies that say who is signed in; a long one is split over several."""
-    return {name: value for name, value in cookies.items() if name.rstrip("_0123456789") == _SIGN_IN_COOKIE}
 
 
 def _expire(token: str) -> None:

@@ -1,6 +1,8 @@
 """Every request passes here first: pages, uploads, downloads and the websocket alike."""
 
+import hashlib
 from collections.abc import Mapping
+from urllib.parse import quote
 
 import streamlit as st
 from starlette.datastructures import MutableHeaders
@@ -12,68 +14,103 @@ from starlette.websockets import WebSocketClose
 
 from radcore.domain.findings import Refusal
 from radcore.services.server import exposure
+from radcore.services.server.exposure import SignInSettings
 from radcore.services.server.launch_token import is_launch_token
+from radcore.services.server.sign_ins import find_sign_in
+from radcore.ui.navigation import PAGES
+from radcore.ui.server.credentials import configured_sign_in, cookie_name, credentials_in, user_with
+from radcore.ui.server.notice import notice
+from radcore.ui.server.watch import while_signed_in
 
 _RESPONSE_HEADERS = {
     # The browser itself then refuses any request to another host, whatever a page comes to hold.
     "Content-Security-Policy": "default-src 'self' data: blob: 'unsafe-inline' 'unsafe-eval'; frame-ancestors 'none'",
     "Referrer-Policy": "same-origin",
 }
+_SIGN_IN_PATHS = ("/auth/login", "/auth/logout", exposure.CALLBACK_PATH)
 
 
-def public_address() -> str | None:
-    return exposure.public_address(st.secrets) if st.secrets.load_if_toml_exists() else None
-
-
-def admit(headers: Mapping[str, str]) -> None:
+def admit(headers: Mapping[str, str]) -> SignInSettings | None:
     """Refuses a request that may not even see the sign-in page."""
-    public = public_address()
-    if public is None:
+    settings = configured_sign_in()
+    if settings is None:
         exposure.require_own_machine(headers, st.get_option("server.address"), st.get_option("server.port"))
-    elif headers.get("host", "").lower() != public.lower() or not exposure.comes_from(headers, public):
+    elif headers.get("host", "").lower() != settings.host or not exposure.comes_from(headers, settings.host):
         remedy = "Open that address. A proxy must pass the Host header on unchanged."
-        raise Refusal("unknown-host", "", f"radcore answers only as {public}.", remedy)
-
-
-def require_launch_token(cookies: Mapping[str, str]) -> None:
-    if not is_launch_token(cookies.get(_cookie_name(), "")):
-        remedy = "Open the address that `radcore app` printed when it started. It is new at each start."
-        raise Refusal("token-needed", "", "This radcore opens only for whoever started it.", remedy)
-
-
-def _cookie_name() -> str:
-    return f"radcore-{st.get_option('server.port')}"  # a browser shares a host's cookies among its ports
+        raise Refusal("unknown-host", "", f"radcore answers only as {settings.host}.", remedy)
+    return settings
 
 
 def _gate(app: ASGIApp) -> ASGIApp:
     async def guarded(scope: Scope, receive: Receive, send: Send) -> None:
+        if scope["type"] == "lifespan":
+            await app(scope, receive, send)
+            return
+        request, settings = HTTPConnection(scope), None
+        try:
+            settings = admit(request.headers)
+            answer = _answer(app, request, settings)
+        except Refusal as refusal:
+            answer = _rejection(request, refusal)
+
         async def send_with_headers(message: Message) -> None:
             if message["type"] == "http.response.start":
+                if settings and settings.is_secure:  # Streamlit's cookies too, which know nothing of the proxy's TLS
+                    message["headers"] = [
+                        (name, value + b"; Secure" * (name == b"set-cookie")) for name, value in message["headers"]
+                    ]
                 MutableHeaders(scope=message).update(_RESPONSE_HEADERS)
             await send(message)
 
-        answer = app if scope["type"] == "lifespan" else _rejection(scope) or app
         await answer(scope, receive, send_with_headers)
 
     return guarded
 
 
-def _rejection(scope: Scope) -> ASGIApp | None:
+def _answer(app: ASGIApp, request: HTTPConnection, settings: SignInSettings | None) -> ASGIApp:
+    path = request.scope["path"]
     # Streamlit gives a media file to anyone who has its address, so radcore sends nothing that way.
-    if scope["path"].startswith("/media/"):
+    if path.startswith("/media/"):
         return PlainTextResponse("Not found", status_code=404)
-    try:
-        request = HTTPConnection(scope)
-        admit(request.headers)
-        if public_address() is None and scope["path"] != "/_stcore/health":
-            if scope["type"] == "http" and is_launch_token(token := request.query_params.get("token", "")):
-                onward = RedirectResponse(request.url.remove_query_params("token"), status_code=303)
-                onward.set_cookie(_cookie_name(), token, httponly=True)
-                return onward
-            require_launch_token(request.cookies)
-    except Refusal as refusal:
-        return WebSocketClose() if scope["type"] == "websocket" else PlainTextResponse(str(refusal), status_code=403)
-    return None
+    if path == "/_stcore/health":
+        return app
+    if settings is None and _is_page(request) and is_launch_token(token := request.query_params.get("token", "")):
+        onward = RedirectResponse(request.url.remove_query_params("token"), status_code=303)
+        onward.set_cookie(cookie_name(), token, httponly=True)
+        return onward
+    if settings and path in _SIGN_IN_PATHS:
+        from radcore.ui.server.openid import sign_in_routes
+
+        return sign_in_routes(settings)
+    if settings and (sign_in := find_sign_in(credentials_in(request.cookies))):
+        # Streamlit then lets a tab take up only a session that this sign-in began: see server.trustedUserHeaders.
+        MutableHeaders(scope=request.scope)["x-radcore-sign-in"] = hashlib.sha256(sign_in.key.encode()).hexdigest()
+        return while_signed_in(app, sign_in)
+    if settings and _is_page(request):
+        return _invitation(request, settings)
+    user_with(request.cookies)
+    return app
+
+
+def _invitation(request: HTTPConnection, settings: SignInSettings) -> ASGIApp:
+    text = "Sign in with your organisation's account to see your studies."
+    if credentials_in(request.cookies):
+        text = (
+            f"Your sign-in has ended. One lasts {settings.session_hours:g} hours at most, and ends after "
+            f"{settings.idle_minutes:g} minutes without use. Sign in to go on where you were."
+        )
+    query = quote(request.scope["query_string"], safe="%&=+")
+    return notice("Sign in", text, request.scope["path"] + f"?{query}" * bool(query), status=200)
+
+
+def _rejection(request: HTTPConnection, refusal: Refusal) -> ASGIApp:
+    if request.scope["type"] == "websocket":
+        return WebSocketClose()
+    return notice("No access", refusal) if _is_page(request) else PlainTextResponse(str(refusal), status_code=403)
+
+
+def _is_page(request: HTTPConnection) -> bool:
+    return request.scope.get("method") in ("GET", "HEAD") and request.scope["path"][1:].rstrip("/") in ("", *PAGES)
 
 
 GATE = Middleware(_gate)

@@ -8,11 +8,12 @@ from contextlib import asynccontextmanager
 import streamlit as st
 
 from radcore.domain.findings import Refusal
+from radcore.services.access import Right
 from radcore.services.server.exposure import require_own_address
 from radcore.services.server.housekeeping import keep_data_out_of_logs, keep_tidying
 from radcore.services.server.launch_token import launch_address, open_in_browser
 from radcore.ui.drafts import erase_abandoned_drafts
-from radcore.ui.server.gate import public_address
+from radcore.ui.server.credentials import configured_sign_in
 
 
 @asynccontextmanager
@@ -28,8 +29,10 @@ async def lifespan(_: object) -> AsyncIterator[None]:
 
 
 def _announce() -> None:
-    if public := public_address():
-        print(f"https://{public}", flush=True)
+    if settings := configured_sign_in():
+        if not Right.ENTER.holders:
+            print(f"{Right.ENTER.value} names nobody, so only administrators and members may enter.", file=sys.stderr)
+        print(settings.address, flush=True)
         return
     require_own_address(st.get_option("server.address"))
     address = launch_address(st.get_option("server.address"), st.get_option("server.port"))

@@ -1,7 +1,7 @@
 """Dropped files, written to disk in batches. Streamlit's uploader sends each alone and holds all in memory."""
 
 import secrets
-from collections.abc import Mapping, Sequence
+from collections.abc import Sequence
 from dataclasses import dataclass, field
 from pathlib import Path
 from typing import IO
@@ -18,7 +18,7 @@ from streamlit import get_option
 from radcore.domain.findings import Refusal
 from radcore.services.access import Study
 from radcore.services.ingest.staging import discard_upload, extend_upload, stage_upload
-from radcore.ui.server.downloads import credentials_in
+from radcore.ui.server.credentials import credentials_in
 
 
 @dataclass
@@ -26,7 +26,7 @@ class Inbox:
     """Where one browser session's drop arrives. It works for as long as the session holds on to it."""
 
     study: Study
-    credentials: Mapping[str, str]
+    credentials: str
     token: str = field(default_factory=secrets.token_urlsafe)
     upload: Path | None = None
 
