@@ -1,10 +1,12 @@
 """Who is let in on a provider's word, as whom, and for how long."""
 
+import asyncio
 import time
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import suppress
 
 import pytest
+from starlette.responses import StreamingResponse
 
 from radcore.domain.findings import Refusal
 from radcore.services.access import Role, Study, User
@@ -13,6 +15,7 @@ from radcore.services.server.exposure import sign_in_settings
 from radcore.services.server.sign_ins import find_sign_in, start_sign_in
 from radcore.services.studies.lifecycle import create_study, set_member
 from radcore.services.upload.proposed import propose_import
+from radcore.ui.server.watch import while_signed_in
 from tests.support.department import documented
 from tests.support.studies import write_cohort
 
@@ -154,6 +157,19 @@ def test_a_sign_in_ends_after_half_an_hour_without_use_or_after_a_working_day(mo
     ]
     idle.note_use()
     assert not idle.is_live
+
+
+def test_a_transfer_under_way_stops_with_its_sign_in():
+    sign_in, sent = signing_in(), []
+
+    async def send(message):
+        sent.append(message.get("body"))
+        if sent[-1] == b"second":
+            sign_in.end()
+
+    transfer = while_signed_in(StreamingResponse([b"first", b"second", b"third"]), sign_in)
+    asyncio.run(transfer({"type": "http", "method": "GET", "path": "/download/x"}, asyncio.Queue().get, send))
+    assert sent == [None, b"first", b"second"]
 
 
 @pytest.mark.parametrize(

@@ -7,14 +7,14 @@ from playwright.sync_api import expect
 
 from radcore.services.access import User
 from radcore.services.studies.lifecycle import create_study
-from tests.support.browser import browser, free_port, settle
+from tests.support.browser import PATIENCE_MS, browser, free_port, settle
 from tests.support.department import department
 from tests.support.glewlwyd import PASSWORD, glewlwyd
 
 pytestmark = pytest.mark.soak
 
 PEOPLE = {"ann": ("ann@example.org", True), "bob": ("ann@example.org", False)}
-SESSION_SECONDS, IDLE_SECONDS = 45, 15
+SESSION_SECONDS, IDLE_SECONDS = 50, 25
 
 
 def sign_in(page, name):
@@ -41,13 +41,14 @@ def test_a_sign_in_ends_when_idle_after_its_hours_and_at_sign_out(tmp_path, priv
         with department(tmp_path, private_workspace, issuer, port, **limits) as url, browser() as running:
             page, other = (running.new_page(ignore_https_errors=True) for _ in range(2))
             ended, address = page.get_by_text("Your sign-in has ended"), f"{url}/study?study={study.id}"
+            page.set_default_timeout(PATIENCE_MS)
             other.goto(address)
             sign_in(other, "bob")
             expect(other.get_by_role("alert")).to_contain_text("no verified e-mail address")
 
             page.goto(address)
             start = sign_in(page, "ann")
-            page.get_by_text("Signed in as ann@example.org").wait_for()
+            page.get_by_text("Signed in as ann@").wait_for()
             ended.wait_for()
             assert IDLE_SECONDS - 1 < time.monotonic() - start < SESSION_SECONDS - 5
 

@@ -13,6 +13,7 @@ from radcore.services.access import Right, User, checked_email
 from radcore.services.server.exposure import SignInSettings
 from radcore.services.studies.lifecycle import list_studies
 from radcore.workspace.accounts import ACCOUNTS_FILE, Account, bind, bound_accounts
+from radcore.workspace.folder import require_local_workspace
 
 _VERIFYING_CLAIMS = ("email_verified", "xms_edov")  # the second is Microsoft Entra's
 _binding = threading.Lock()
@@ -59,6 +60,7 @@ def find_sign_in(key: str) -> SignIn | None:
 
 def start_sign_in(claims: Mapping[str, Any], settings: SignInSettings, farewell: str = "/") -> SignIn:
     """``claims`` are those of an ID token that has been checked."""
+    require_local_workspace()
     account = Account(str(claims["iss"]), str(claims["sub"]))
     with _binding:
         bound = _address_of(account)
