@@ -24,13 +24,13 @@ await new Promise((drawn) => requestAnimationFrame(() => setTimeout(drawn)));
 """
 # What a file manager does: a window from which its arguments can be dragged.
 _FILE_MANAGER = """
-import pathlib, sys, gi
+import sys, gi
 gi.require_versions({"Gdk": "3.0", "Gtk": "3.0"})
 from gi.repository import Gdk, Gtk
 window = Gtk.Window(type=Gtk.WindowType.POPUP)
 window.drag_source_set(Gdk.ModifierType.BUTTON1_MASK, [], Gdk.DragAction.COPY)
 window.drag_source_add_uri_targets()
-window.connect("drag-data-get", lambda _, __, data, *___: data.set_uris([pathlib.Path(p).as_uri() for p in sys.argv[1:]]))
+window.connect("drag-data-get", lambda _, __, data, *___: data.set_uris(sys.argv[1:]))
 window.connect("map-event", lambda *_: print("shown", flush=True))
 window.connect("drag-end", Gtk.main_quit)
 window.move(1500, 0)
@@ -96,7 +96,7 @@ class Firefox:
         (x, y), (left, top) = self.middle(element), self.value("[mozInnerScreenX, mozInnerScreenY]")
         x, y = round(x + left), round(y + top)
         way = f"mousemove 1560 60 mousedown 1 sleep 0.5 mousemove 1520 90 sleep 0.5 mousemove {x + 9} {y} sleep 1"
-        command = [program("/usr/bin/python3"), "-c", _FILE_MANAGER, *paths]
+        command = [program("/usr/bin/python3"), "-c", _FILE_MANAGER, *(path.as_uri() for path in paths)]
         with subprocess.Popen(command, env=self.screen, stdout=subprocess.PIPE) as source:
             try:
                 assert source.stdout.readline(), "It needs Debian's python3-gi and gir1.2-gtk-3.0."
