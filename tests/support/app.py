@@ -6,6 +6,7 @@ import re
 from unittest import mock
 
 import pytest
+import streamlit as st
 from starlette.routing import Router
 from streamlit.testing.v1 import AppTest
 
@@ -137,7 +138,11 @@ def _without_markup(text):
 @pytest.fixture
 def open_app():
     """``open_app(name, **address)`` gives a ``Page``. There is no request for the gate to judge."""
-    with mock.patch("radcore.ui.identity.admit"), mock.patch("radcore.ui.identity.user_with", return_value=LOCAL_USER):
+    with (
+        mock.patch("radcore.ui.identity.admit"),
+        mock.patch("radcore.ui.identity.user_with", return_value=LOCAL_USER),
+        mock.patch.object(type(st.context), "cookies", {}),
+    ):
         yield Page
 
 
