@@ -3,6 +3,7 @@
 Each is timed over loopback, and through a relay that passes a gigabit a second, as a hospital's network does.
 """
 
+import io
 import os
 import socket
 import socketserver
@@ -15,16 +16,22 @@ from pathlib import Path
 from unittest import mock
 from urllib.parse import urlsplit
 
+import numpy as np
 from dicomweb_client import DICOMwebClient
 from playwright.sync_api import Page
 from pydicom import Dataset, dcmread, uid
 
 from benchmarks.dicom import write_series
 from benchmarks.timing import print_table
+from radcore.domain.contours import Contour
+from radcore.domain.images import Mask
+from radcore.domain.regions import MaskOrigin
+from radcore.imaging.mask_files import SEG, mask_bytes
+from radcore.imaging.sources import list_series
 from tests.support.browser import dashboard, enter, press, visit
 from tests.support.pacs import Orthanc, orthanc
 
-ROUNDS, GIGABIT_BYTES = 5, 125e6 * 0.94  # less the packets' headers
+ROUNDS, GIGABIT_BYTES = 4, 125e6 * 0.94  # less the packets' headers
 
 _AS_STORED = {"Accept": 'multipart/related; type="application/dicom"; transfer-syntax=*', "Accept-Encoding": "identity"}
 # From the click to the frame after the first in which the large pane has something drawn on it.
@@ -99,29 +106,42 @@ def to_screen(page: Page, image: Dataset) -> float:
     return seconds
 
 
-def measure(name: str, archive: Orthanc, url: str, image: Dataset, folder: Path) -> tuple[object, ...]:
+def measure(archive: Orthanc, url: str, folder: Path) -> Iterator[tuple[object, ...]]:
+    """A bare scan opens in the editor. One with a contour is measured first, and opens in the viewer with its risk."""
+    image = dcmread(next((folder / "series").iterdir()))
     with (
         mock.patch.dict(os.environ, archive.environment | {"RADCORE_PACS_URL": url}),
         dashboard(folder / "workspace") as server,
         visit(f"{server.url}/review?case=new") as page,
     ):
-        rounds = [
-            (bytes_alone(archive, url, image, folder), by_client(archive, url, image), to_screen(page, image))
-            for _ in range(ROUNDS)
-        ]
-    bare, client, screen = map(min, zip(*rounds, strict=True))
-    return name, bare, client, screen, rounds[0][2], screen / bare, screen / client
+        for name, contours in (("Bare", []), ("With a SEG", [contour_on(folder / "series", image)])):
+            archive.delete(Modality="SEG")
+            archive.add(contours)
+            rounds = [
+                (bytes_alone(archive, url, image, folder), by_client(archive, url, image), to_screen(page, image))
+                for _ in range(ROUNDS)
+            ]
+            bare, client, screen = map(min, zip(*rounds, strict=True))
+            yield name, bare, client, screen, rounds[0][2], screen / bare, screen / client
+
+
+def contour_on(series: Path, image: Dataset) -> Dataset:
+    """A ball 15 mm across."""
+    scan = list_series(series)[0].open()
+    millimetres = (np.indices((21, 21, 21)).T - 10) * scan.geometry.spacing
+    ball = Mask.trimmed(np.linalg.norm(millimetres, axis=-1).T < 7.5, scan.geometry, (140, 246, 246))
+    content = mask_bytes(Contour(ball, MaskOrigin.DRAWN), SEG, "", scan.references, {"PatientID": image.PatientID})
+    return dcmread(io.BytesIO(content))
 
 
 def main() -> None:
     with tempfile.TemporaryDirectory() as name, orthanc() as archive:
         write_series((folder := Path(name)) / "series", 512, uid.ExplicitVRLittleEndian)
-        archive.add(map(dcmread, files := sorted((folder / "series").iterdir())))
-        image = dcmread(files[0])
+        archive.add(map(dcmread, (folder / "series").iterdir()))
         with slowed(archive.url, GIGABIT_BYTES) as slow:
             links = {"1 Gbit/s": slow, "Loopback": archive.url}
-            rows = [measure(link, archive, url, image, folder) for link, url in links.items()]
-    header = "Link", "Bytes alone (s)", "dicomweb-client (s)", "On screen (s)", "The first time (s)"
+            rows = [(link, *row) for link, url in links.items() for row in measure(archive, url, folder)]
+    header = "Link", "Scan", "Bytes alone (s)", "dicomweb-client (s)", "On screen (s)", "The first time (s)"
     print_table((*header, "Times the bytes alone", "Times dicomweb-client"), rows)
 
 

@@ -1,7 +1,7 @@
 """What a file, folder or archive holds. Formats are told by their content, never by their names."""
 
 import os
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass, field, replace
 from functools import partial
 from pathlib import Path
@@ -137,7 +137,9 @@ def _are_paths(source: Source) -> bool:
 
 
 def _is_received(source: Source) -> bool:
-    return isinstance(source, list) and bool(source) and all(isinstance(file, MemoryFile) for file in source)
+    """An iterator gives files as they arrive, so that each header is read while the next file is on its way."""
+    is_list = isinstance(source, list) and bool(source) and all(isinstance(file, MemoryFile) for file in source)
+    return is_list or isinstance(source, Iterator)
 
 
 def _contents(source: Source, subject: str) -> _Contents:

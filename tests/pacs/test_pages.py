@@ -88,10 +88,12 @@ def test_a_list_s_table_reaches_its_patients(examine, open_app, monkeypatch, pri
     page = open_app("upload", study=study.id)
     page.widget("Or your clinical table").set_value(("list.csv", table.encode(), "text/csv"))
     page.press("Look them up")
+    page.enter("Series name in the study", "venous")
     pseudonyms = list(page.app.dataframe[0].value["Pseudonym"])
     assert not page.press("Import 2 examinations").widgets("Look them up")
     worker.work_through(study.folder)
     assert "2 patients added" in page.run().text
+    assert page.widget("Series name in the study").value == "venous"
     assert pseudonyms[0] in page.download("Download the key").decode()
     page.press("Join the table").press("Import")
     assert [open_case(study, one).clinical_of("").values["age"] for one in pseudonyms] == [61, 62]

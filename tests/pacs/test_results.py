@@ -3,6 +3,7 @@
 import gc
 import io
 import logging
+import zipfile
 from concurrent.futures import ThreadPoolExecutor
 from dataclasses import replace
 
@@ -14,11 +15,14 @@ from pydicom import dcmread, uid
 from radcore.contouring.editing import grown
 from radcore.domain.contours import Contour
 from radcore.domain.regions import MaskOrigin
-from radcore.imaging.files import MemoryFile
+from radcore.imaging.files import MemoryFile, files_in
+from radcore.imaging.load import load_region
+from radcore.imaging.sources import list_series
 from radcore.predict.assess import Consent
 from radcore.predict.wording import percent
 from radcore.services.access import Role, User
 from radcore.services.pacs.delivery import DeliveryState
+from radcore.services.pacs.files import send_files
 from radcore.services.pacs.opening import open_series
 from radcore.services.pacs.search import find_examinations, view_examination
 from radcore.services.pacs.sending import ResultKind, can_be_sent, send_results
@@ -29,7 +33,7 @@ from radcore.services.review.open_case import open_new, open_patient
 from radcore.services.review.saving import add_to_study
 from radcore.services.review.upload import SAMPLE_MODEL
 from radcore.services.studies.lifecycle import audit_trail, create_study, open_study, set_member
-from tests.support.needs import dicom_errors
+from tests.support.needs import dicom_errors, shared_data
 from tests.support.pacs import (
     BIRTH_DATE,
     IDENTIFYING,
@@ -236,3 +240,29 @@ def test_a_stored_patient_is_sent_by_an_editor_without_their_pseudonym(examine, 
     stored = archive.files(StudyInstanceUID=made.study)
     [sheet] = (one for one in map(dcmread, map(io.BytesIO, stored)) if one.Modality == "DOC")
     assert patient.encode() not in b"".join(stored) and patient not in pdf_text(sheet.EncapsulatedDocument)
+
+
+@pytest.mark.parametrize(
+    "name", ["prostate_ADC_dicom_seg.zip", "sarcoma_T2_dicom_rtstruct.zip", "breast_DCE_multiphase_dicom_seg.zip"]
+)
+@pytest.mark.soak
+def test_real_examinations_open_as_their_files_do_and_take_results(archive, tmp_path, name):
+    zipfile.ZipFile(shared_data("formats_tcia") / name).extractall(folder := tmp_path / "files")
+    files = [path for path in files_in(folder) if path.read_bytes()[128:132] == b"DICM"]
+    assert {one.state for one in send_files(Pacs(), files)} == {SENT}
+    [found] = find_examinations(Pacs(), dcmread(files[0]).PatientID)
+    [offer] = view_examination(Pacs(), found).offers
+    series = open_series(Pacs(), found, offer)
+    assert offer.tile.picture and list(series.scans) == [one.name for one in list_series(files)]
+    for phase, scan in series.scans.items():
+        for region in series.regions[phase]:
+            volume, mask, _ = load_region(files, files, series=phase, label=region.name)
+            assert np.array_equal(scan.volume.voxels, volume.voxels)
+            assert Contour(region.mask, MaskOrigin.IMPORTED).covers_the_same(mask)
+    new = NewCase({"": ChosenSeries(scan, "MR", (region,))})
+    case = open_new(None, new.case(new.accepted(), ""), open_model(None, SAMPLE_MODEL), SAMPLE_MODEL)
+    assert send(case, list(ResultKind)) == [SENT] * 3
+    for content in archive.files(StudyInstanceUID=found.uid, Manufacturer="radcore"):
+        (file := tmp_path / "object.dcm").write_bytes(content)
+        assert dicom_errors(file) == [] and dcmread(file).PatientID == found.patient_id
+    assert file.exists() and archive.count("Study", StudyInstanceUID=found.uid) == 1

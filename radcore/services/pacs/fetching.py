@@ -1,6 +1,6 @@
 """Reading a series and its contours from the archive. Their files stay in memory, so no name reaches the disk."""
 
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, replace
 
 from radcore.domain.findings import Finding, Refusal, Severity
@@ -28,15 +28,14 @@ class ContourFile:
         return series.uid in self.drawn_on or self.drawn_on.isdisjoint(one.uid for one in held)
 
 
-def series_files(archive: Archive, series: PacsSeries, progress: Progress = no_progress) -> list[MemoryFile]:
-    files, size = list[MemoryFile](), 0
-    for content in archive.instances(series):
+def series_files(archive: Archive, series: PacsSeries, progress: Progress = no_progress) -> Iterator[MemoryFile]:
+    size = 0
+    for count, content in enumerate(archive.instances(series), 1):
         if (size := size + len(content)) > MOST_SERIES_BYTES:
             message = f"The series is larger than {MOST_SERIES_BYTES / 2**30:g} GiB."
             raise Refusal("too-many-voxels", PACS, message, "Fetch it with radcore pacs get.")
-        files.append(MemoryFile(f"{series.title}, file {len(files) + 1}", content))
-        progress(len(files), max(series.count or 0, len(files)), "Fetching images")
-    return files
+        progress(count, max(series.count or 0, count), "Fetching images")
+        yield MemoryFile(f"{series.title}, file {count}", content)
 
 
 def contour_files(archive: Archive, held: Sequence[PacsSeries]) -> tuple[list[ContourFile], list[Finding]]:

@@ -137,7 +137,7 @@ def _pairs(wanted: WantedScan, series: str) -> list[Pair]:
 def _fetch(study: Study, wanted: WantedScan, progress: Progress) -> tuple[list[MemoryFile], list[MemoryFile]]:
     with Pacs(study.user, study).using("fetched a series from the PACS", wanted.study) as use:
         series = use.archive.series(wanted.study, wanted.series)
-        images, contours = series_files(use.archive, series, progress), list[MemoryFile]()
+        images, contours = list(series_files(use.archive, series, progress)), list[MemoryFile]()
         if wanted.lesions:
             held = use.archive.series_of(use.archive.examination(wanted.study))
             found, unread = contour_files(use.archive, [one for one in held if one.uid in wanted.contours])

@@ -38,9 +38,10 @@ def open_series(
 ) -> OpenedSeries:
     with pacs.using("fetched a series from the PACS", examination.uid) as use:
         # Asked for again, as it may have grown since it was listed.
-        files = series_files(use.archive, use.archive.series(offer.series.study, offer.series.uid), progress)
-        use.detail = counted(len(files), "file")
-    found, contours = list_series(files), [one.file for one in offer.contours]
+        now = use.archive.series(offer.series.study, offer.series.uid)
+        found = list_series(series_files(use.archive, now, progress))
+        use.detail = counted(len({file for series in found for file in series.files}), "file")
+    contours = [one.file for one in offer.contours]
     phases, scans, regions = list[Candidate](), dict[str, UploadedScan](), dict[str, list[Candidate]]()
     for series in found:
         try:

@@ -13,6 +13,7 @@ from radcore.services.pacs.importing import start_pacs_import
 from radcore.tables.read import TABLE_SUFFIXES
 from radcore.tables.table import Table
 from radcore.ui.cache import session_cached
+from radcore.ui.drafts import Draft, open_draft
 from radcore.ui.files import download
 from radcore.ui.problems import refusals_shown
 from radcore.ui.text import plain
@@ -38,9 +39,9 @@ def offer_pacs_import(study: Study) -> None:
         _ask_list(study)
         if looked_up := st.session_state.get(_LIST):
             held = session_cached("scans held", study.revision, lambda: cohort.held_scans(study))
-            _offer_import(study, looked_up, held)
             if any(map(held.patient_of, looked_up.found)):
                 _offer_join(study, looked_up)
+            _offer_import(study, looked_up, held)
 
 
 def _ask_list(study: Study) -> None:
@@ -60,19 +61,26 @@ def _ask_list(study: Study) -> None:
         st.session_state[_LIST] = _LookedUp(cohort.look_up(study, accessions, progress), table)
 
 
-def _offer_import(study: Study, looked_up: _LookedUp, held: cohort.HeldScans) -> None:
-    found = looked_up.found
+def _ask_rule(draft: Draft, found: Sequence[cohort.ListedAccession]) -> cohort.SeriesRule:
+    """The draft keeps it while the job takes the page, or the list would come back planned by another rule."""
+    modalities = cohort.modalities_among(found)
     with st.container(horizontal=True):
-        modality = st.selectbox("Modality to import", cohort.modalities_among(found), width=150)
+        bound = draft.bind_choice("modality", modalities, next(iter(modalities), None))
+        modality = st.selectbox("Modality to import", modalities, width=150, **bound)
         hint = "Of the series that fit, the one with a contour is taken, or else the one with most images."
-        containing = st.text_input("Series description contains", placeholder="Anything", help=hint, width=240)
+        text = st.text_input("Series description contains", help=hint, width=240, **draft.bind("containing", ""))
         hint = "Needed only for a second series of the same patients, such as another phase."
-        name = " ".join(st.text_input("Series name in the study", max_chars=40, help=hint, width=220).split())
-    rule = cohort.SeriesRule(modality or "", containing, name)
-    if regions := cohort.regions_to_choose(found, rule):
-        label = "Some scans have several regions. Which are lesions?"
-        titles = {name: f"{name} ({count:,})" for name, count in regions.most_common()}
-        rule = replace(rule, lesions=st.multiselect(label, titles, format_func=titles.__getitem__))
+        name = st.text_input("Series name in the study", max_chars=40, help=hint, width=220, **draft.bind("name", ""))
+    rule = cohort.SeriesRule(modality or "", text, " ".join(name.split()))
+    if not (regions := cohort.regions_to_choose(found, rule)):
+        return rule
+    label, bound = "Some scans have several regions. Which are lesions?", draft.bind_choices("lesions", regions)
+    titles = {name: f"{name} ({counted(count, 'scan')})" for name, count in regions.most_common()}
+    return replace(rule, lesions=st.multiselect(label, titles, format_func=titles.__getitem__, **bound))
+
+
+def _offer_import(study: Study, looked_up: _LookedUp, held: cohort.HeldScans) -> None:
+    found, rule = looked_up.found, _ask_rule(open_draft(study, _LIST), looked_up.found)
     rows = session_cached("cohort plan", (looked_up, rule, held), lambda: cohort.plan_cohort(study, found, rule, held))
     cells = [{"Accession": row.accession, "Pseudonym": row.patient, "On import": row.note} for row in rows]
     st.dataframe(cells, hide_index=True)
@@ -80,7 +88,7 @@ def _offer_import(study: Study, looked_up: _LookedUp, held: cohort.HeldScans) ->
     with st.container(horizontal=True, vertical_alignment="center"):
         label = f"Import {counted(wanted, 'examination')}"
         if wanted and st.button(label, type="primary", key=f"once_pacs_import_{id(rows)}"):
-            start_pacs_import(study, rows, name)
+            start_pacs_import(study, rows, rule.name)
             st.rerun()
         if absent:
             st.markdown(f":orange[{absent:,} of {len(rows):,} left out.]")
