@@ -23,6 +23,8 @@ class _Provider(BaseHTTPRequestHandler):
             endpoints = {"authorization_endpoint": "authorize", "token_endpoint": "token", "jwks_uri": "keys"}
             endpoints |= {"userinfo_endpoint": "userinfo", "end_session_endpoint": "logout"}
             self._answer({"issuer": issuer} | {name: f"{issuer}/{path}" for name, path in endpoints.items()})
+        elif self.path.startswith("/common/"):  # as Entra answers for every tenant at once
+            self._answer({"issuer": issuer + "/{tenantid}/v2.0", "authorization_endpoint": f"{issuer}/authorize"})
         elif self.path == "/keys":
             self._answer({"keys": [self.server.key.as_dict(private=False)]})
         elif self.path == "/userinfo":

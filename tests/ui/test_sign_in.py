@@ -288,25 +288,23 @@ def test_a_wrong_secret_and_a_wrong_address_of_the_provider_are_named(client, fo
         assert "mistyped" not in answer.text
     with edited(folder, "openid-configuration", "mistyped"):
         assert "no usable answer" in client.get("/auth/login").text
+    with edited(folder, "/.well-known", "/common/.well-known"):
+        assert "every organisation" in client.get("/auth/login").text
 
 
-def test_a_page_that_runs_by_itself_keeps_no_sign_in_alive(client, url, tls, folder):
-    with edited(folder, "[auth]", "[auth]\nidle_minutes = 0.03"):
-        answer_of(client, OWNER)
-        with stream(url, tls, client.cookies[COOKIE]) as socket, pytest.raises(ConnectionClosed):
-            for _ in range(20):
-                session_of(socket)
-                time.sleep(0.5)
-
-
-def test_a_sign_in_lasts_while_it_is_used_and_what_was_typed_outlasts_it(running, url, folder):
-    with edited(folder, "[auth]", "[auth]\nidle_minutes = 0.1"), tab(running) as page:
+def test_a_sign_in_lasts_while_it_is_used_and_what_was_typed_outlasts_it(running, url, tls, folder):
+    with edited(folder, "[auth]", "[auth]\nidle_minutes = 0.2"), tab(running) as page:
         sign_in(page, url, OWNER)
         enter(page, "Name of the study", "Half a na")
-        for step in range(16):  # none of which runs the page
+        for step in range(26):  # none of which runs the page
             page.mouse.move(600 + step, 20)
             page.wait_for_timeout(500)
         assert page.get_by_role("button", name="Sign out").is_visible()
-        expect(page.get_by_text("Your sign-in has ended")).to_be_visible(timeout=15_000)
+        key = next(cookie["value"] for cookie in page.context.cookies() if cookie["name"] == COOKIE)
+        with stream(url, tls, key) as socket, pytest.raises(ConnectionClosed):
+            for _ in range(20):  # a page that runs by itself, as it does to follow a job, is not in use
+                session_of(socket)
+                time.sleep(1)
+        expect(page.get_by_text("Your sign-in has ended")).to_be_visible()
         sign_in(page, page.url, OWNER)
         expect(page.get_by_label("Name of the study")).to_have_value("Half a na")
