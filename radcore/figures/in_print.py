@@ -5,9 +5,10 @@ import re
 import textwrap
 import threading
 import warnings
+from collections.abc import Sequence
 from dataclasses import is_dataclass, replace
 from itertools import pairwise
-from typing import Any, Literal
+from typing import Any
 
 import matplotlib as mpl
 from matplotlib.artist import Artist
@@ -77,28 +78,30 @@ class _Wrapper(textwrap.TextWrapper):
 
 
 def to_svg(chart: Chart, width: float = FULL_WIDTH) -> bytes:
-    return _render(chart, width, format="svg", dpi=200, metadata={"Date": None})
+    return _render(chart, width, ["svg"], dpi=200, metadata={"Date": None})["svg"]
 
 
 def to_png(chart: Chart, width: float = FULL_WIDTH) -> bytes:
-    return _render(chart, width, format="png", dpi=300)
+    return _render(chart, width, ["png"], dpi=300)["png"]
 
 
-def for_journal(chart: Chart, width: float, file_format: Literal["png", "pdf"], dpi: int) -> bytes:
+def for_journal(chart: Chart, width: float, formats: Sequence[str], dpi: int) -> dict[str, bytes]:
     """Exactly ``width`` wide. Its title and its kind of predictions are left to a legend; a synthetic one says so."""
     scale = width / (chart.print_width or width)
     bare = replace(chart, title="", kind=None, print_width=None, height=round(chart.height * scale))
-    return _render(bare, width, scale, format=file_format, dpi=dpi)
+    return _render(bare, width, formats, scale, dpi=dpi)
 
 
-def _render(chart: Chart, width: float, scale: float = 1, **options: Any) -> bytes:
-    output = io.BytesIO()
+def _render(chart: Chart, width: float, formats: Sequence[str], scale: float = 1, **options: Any) -> dict[str, bytes]:
+    outputs = {name: io.BytesIO() for name in formats}
     with _DRAWING, warnings.catch_warnings():
         warnings.filterwarnings("ignore", "Glyph .* missing")  # An SVG's reader brings its own fonts.
         own, *others = families_for(_text_of(chart))
         with mpl.rc_context(_STYLE | {"font.size": 8 * scale, "font.family": [own, *others, "sans-serif"]}):
-            _figure(chart, chart.print_width or width).savefig(output, **options)
-    return output.getvalue()
+            figure = _figure(chart, chart.print_width or width)
+            for name, output in outputs.items():
+                figure.savefig(output, format=name, **options)
+    return {name: output.getvalue() for name, output in outputs.items()}
 
 
 def _text_of(value: Any) -> str:

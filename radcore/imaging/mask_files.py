@@ -1,11 +1,11 @@
 """A mask on its whole grid, as other programs take it."""
 
-import gzip
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
 import numpy as np
 import SimpleITK as sitk
+from isal import igzip
 from numpy.typing import NDArray
 
 from radcore.domain.contours import Contour
@@ -61,7 +61,7 @@ def mask_bytes(
         return seg_bytes(contour, references, label, identity)
     if extension in (".nii", NIFTI):
         content = nifti_bytes(contour.mask.within(contour.mask.geometry.box).view(np.uint8), contour.mask.geometry)
-        return gzip.compress(content, 6, mtime=0) if extension == NIFTI else content
+        return igzip.compress(content, mtime=0) if extension == NIFTI else content
     image = mask_image(contour.mask)
     if extension == SLICER:
         for key, value in _slicer_segment(contour.mask, label).items():

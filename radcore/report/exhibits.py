@@ -2,14 +2,14 @@
 
 import re
 from collections import Counter
-from collections.abc import Iterator, Sequence
+from collections.abc import Callable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, replace
-from functools import cached_property
 from typing import Literal
 
 from radcore.figures.chart import Chart
 from radcore.figures.in_print import for_journal
 from radcore.report.document import Block, Columns, Picture, TextTable
+from radcore.report.layout import Mapper
 from radcore.report.pdf import picture_alone
 
 ONE_COLUMN, TWO_COLUMNS = 84 / 25.4, 174 / 25.4  # inches
@@ -42,14 +42,20 @@ class NumberedFigure(Exhibit):
     shown: Chart | Picture
     inches: float
 
-    def drawn(self, file_format: Literal["png", "pdf"]) -> bytes:
+    def drawn(self, formats: Sequence[Literal["png", "pdf"]] = ("png",)) -> dict[str, bytes]:
         if isinstance(self.shown, Chart):
-            return for_journal(self.shown, self.inches, file_format, DPI)
-        return picture_alone(self.shown, self.inches, file_format, DPI)
+            return for_journal(self.shown, self.inches, formats, DPI)
+        return {name: picture_alone(self.shown, self.inches, name, DPI) for name in formats}
 
-    @cached_property
-    def png(self) -> bytes:
-        return self.drawn("png")
+
+FigureFiles = Mapping[NumberedFigure, Mapping[str, bytes]]  # by format
+
+
+def figure_files(
+    parts: Sequence[Block | Exhibit], draw: Callable[[NumberedFigure], dict[str, bytes]], mapper: Mapper
+) -> FigureFiles:
+    figures = [part for part in parts if isinstance(part, NumberedFigure)]
+    return dict(zip(figures, mapper(draw, figures), strict=True))
 
 
 def numbered(blocks: Sequence[Block], stamp: str) -> list[Block | Exhibit]:

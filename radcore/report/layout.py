@@ -20,7 +20,7 @@ class Drawing(NamedTuple):
 
 
 Node = dict[str, Any]
-Mapper = Callable[[Callable[[Drawing], bytes], Sequence[Drawing]], Iterable[bytes]]
+Mapper = Callable[[Callable[[Any], Any], Sequence[Any]], Iterable[Any]]  # such as ``map``
 
 
 def draw(drawing: Drawing) -> bytes:

@@ -14,8 +14,16 @@ from docx.shared import Inches, Mm, Pt, RGBColor
 from radcore.figures.lettering import RIGHT_TO_LEFT, legible, storable
 from radcore.report.column_widths import fit_columns
 from radcore.report.document import Block, Bullets, Document, Facts, Heading, Paragraph, TextTable
-from radcore.report.exhibits import TWO_COLUMNS, Exhibit, NumberedFigure, NumberedTable, numbered
-from radcore.report.layout import FOOTER
+from radcore.report.exhibits import (
+    TWO_COLUMNS,
+    Exhibit,
+    FigureFiles,
+    NumberedFigure,
+    NumberedTable,
+    figure_files,
+    numbered,
+)
+from radcore.report.layout import FOOTER, Mapper
 
 _TABLE_POINTS = 9
 _ARIAL_TO_DEJAVU = 0.9  # in width
@@ -45,14 +53,19 @@ _TABLE_STYLE = f"""<w:style {nsdecls("w")} w:type="table" w:customStyle="1" w:st
 </w:style>"""
 
 
-def to_word(document: Document, parts: Sequence[Block | Exhibit] | None = None) -> bytes:
-    """``parts`` are the document's blocks as ``numbered`` gives them, from a caller who needs the figures too."""
+def to_word(document: Document, mapper: Mapper = map) -> bytes:
+    parts = numbered(document.blocks, document.stamp)
+    return word_file(document, parts, figure_files(parts, NumberedFigure.drawn, mapper))
+
+
+def word_file(document: Document, parts: Sequence[Block | Exhibit], files: FigureFiles) -> bytes:
+    """``parts`` are the document's blocks as ``numbered`` gives them."""
     word = _blank(document)
     _write(word.add_paragraph(style="Title"), document.title)
     if document.subtitle:
         _write(word.add_paragraph(style="Subtitle"), document.subtitle)
-    for part in parts or numbered(document.blocks, document.stamp):
-        _add(word, part)
+    for part in parts:
+        _add(word, part, files)
     word.save(file := io.BytesIO())
     return file.getvalue()
 
@@ -91,7 +104,7 @@ def _set_style(styles: Any, name: str, font: str, size: float, bold: bool, above
     spacing.line_spacing = 1.15 if name == "Normal" else 1
 
 
-def _add(word: Any, part: Block | Exhibit) -> None:
+def _add(word: Any, part: Block | Exhibit, files: FigureFiles) -> None:
     match part:
         case Heading():
             _write(word.add_heading(level=part.level), part.text)
@@ -111,7 +124,7 @@ def _add(word: Any, part: Block | Exhibit) -> None:
             _table(word, part.table)
             _write(word.add_paragraph(style="Note"), part.legend)
         case NumberedFigure():
-            _figure(word, part)
+            _figure(word, part, files[part]["png"])
             _write(_caption(word, part), f" {part.legend}").paragraph_format.keep_together = True
 
 
@@ -121,10 +134,10 @@ def _caption(word: Any, exhibit: Exhibit) -> Any:
     return _write(caption, f". {exhibit.title}", bold=True)
 
 
-def _figure(word: Any, figure: NumberedFigure) -> None:
+def _figure(word: Any, figure: NumberedFigure, png: bytes) -> None:
     frame = word.add_paragraph()
     frame.paragraph_format.keep_with_next, frame.paragraph_format.space_after = True, Pt(0)
-    picture = frame.add_run().add_picture(io.BytesIO(figure.png), width=Inches(figure.inches))
+    picture = frame.add_run().add_picture(io.BytesIO(png), width=Inches(figure.inches))
     if picture.height > _TALLEST:
         picture.width, picture.height = picture.width * _TALLEST // picture.height, _TALLEST
     picture._inline.docPr.set("descr", storable(figure.title))

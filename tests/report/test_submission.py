@@ -123,7 +123,7 @@ def test_hebrew_runs_leftwards_and_leaves_its_numbers_in_place(where):
     text = f"{MALE} 45%, {FEMALE} טובה 55 in all"
     chart = Chart("", Axis(visible=False), Axis(visible=False), [Label(0.5, 0.5, text)], height=60)
     blocks = [Paragraph(text) if where == "text" else chart]
-    words = words_of(for_journal(chart, 4, "pdf", 300) if where == "figure" else to_pdf(Document("", blocks)))
+    words = words_of(for_journal(chart, 4, ["pdf"], 300)["pdf"] if where == "figure" else to_pdf(Document("", blocks)))
     line = sorted((one for one in words if one[3] < 200), key=lambda one: one[1])
     seen = re.sub(r"\W", "", "".join(word for word, *_ in line))
     assert seen == "".join([MALE[::-1], "45", "טובה"[::-1], FEMALE[::-1], "55inall"])
@@ -137,7 +137,7 @@ def test_word_is_told_which_runs_are_hebrew():
 def test_chinese_in_a_figure_has_a_font():
     if unprintable("年龄"):
         pytest.skip(f"{ABSENT} a font for Chinese")
-    pdf = for_journal(replace(BARS, x=Axis("年龄")), 4, "pdf", 300)
+    pdf = for_journal(replace(BARS, x=Axis("年龄")), 4, ["pdf"], 300)["pdf"]
     assert "年龄" in pdf_text(pdf) and b"LastResort" not in pdf
 
 

@@ -1,12 +1,12 @@
 """Feature maps of one region, for ``radcore maps`` and ``radcore.maps``."""
 
-import gzip
 from collections.abc import Callable, Iterator, Sequence
 from functools import partial
 from itertools import chain
 from pathlib import Path
 
 import SimpleITK as sitk
+from isal import igzip
 
 from radcore.domain.findings import Finding, Refusal, warn_of
 from radcore.domain.images import Volume
@@ -81,7 +81,7 @@ def write_maps(files: RegionFiles, request: MapRequest, folder: Path, threads: i
 
 
 def _write(one: Volume, path: Path) -> None:
-    path.write_bytes(gzip.compress(nifti_bytes(one.voxels, one.geometry), 1, mtime=0))
+    path.write_bytes(igzip.compress(nifti_bytes(one.voxels, one.geometry), mtime=0))
 
 
 def _made(files: RegionFiles, request: MapRequest, threads: int | None, report: Report) -> Iterator[tuple[str, Volume]]:

@@ -19,6 +19,7 @@ from radcore.report.table_one import table_one_blocks
 from radcore.report.training import training_document
 from radcore.schemas.run import TrainingRun
 from radcore.services.access import Study
+from radcore.services.reports.drawing import drawing_ahead
 from radcore.services.reports.example import study_example
 from radcore.services.reports.results import table_results
 from radcore.stats.evaluation import Evaluation
@@ -53,7 +54,7 @@ def summary_report(described: Described, summary: TableOne, source: str) -> Docu
 def export_report(study: Study, results: Results, path: Path) -> None:
     study.record("exported a report", detail=results.title)
     example = study_example(study, results.run.training_patients) if results.uses_radiomics else None
-    write_report(training_document(replace(results, example=example)), path)
+    _write_run(training_document(replace(results, example=example)), path)
 
 
 def write_run_report(folder: Path, path: Path) -> list[Finding]:
@@ -65,8 +66,14 @@ def write_run_report(folder: Path, path: Path) -> list[Finding]:
         document = document_from_json(content := stored.read_bytes())
     except ValueError:
         raise Refusal("not-a-run", str(stored), "It is damaged, or of another version of radcore.", remedy) from None
-    write_report(document, path)
+    _write_run(document, path)
     return [] if path.suffix.lower() == ".html" else font_findings(content.decode())
+
+
+def _write_run(document: Document, path: Path) -> None:
+    """Only a journal's figures, at their high resolution, repay the start of other processes."""
+    with drawing_ahead(None if path.suffix.lower() in (".docx", ".zip") else 1) as mapper:
+        write_report(document, path, mapper)
 
 
 def font_findings(text: str) -> list[Finding]:
@@ -98,10 +105,10 @@ def _content(document: Document, path: Path, mapper: Mapper) -> bytes:
         case ".docx":
             from radcore.report.word import to_word
 
-            return to_word(document)
+            return to_word(document, mapper)
         case ".zip":
             from radcore.report.submission import to_submission
 
-            return to_submission(document)
+            return to_submission(document, mapper)
     remedy = "End the name with .html, .pdf, .docx or .zip."
     raise Refusal("unknown-format", str(path), "A report is HTML, PDF, Word, or a zip for a journal.", remedy)

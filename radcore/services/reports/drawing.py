@@ -1,8 +1,9 @@
-"""Processes that draw a report's figures. They load matplotlib while the model is still being trained."""
+"""Processes that draw a report's figures. They load matplotlib ahead, as while the model is still being trained."""
 
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import contextmanager
+from typing import Any
 
 from radcore.figures.chart import FULL_WIDTH, Axis, Chart
 from radcore.report.layout import Drawing, Mapper, draw
@@ -21,7 +22,7 @@ def drawing_ahead(jobs: int | None) -> Iterator[Mapper]:
         blanks = workers.map(draw, [Drawing(Chart("", Axis(), Axis(), ()), FULL_WIDTH)] * count)
         loaded = background.submit(lambda: list(blanks))
 
-        def mapper(function: Callable[[Drawing], bytes], drawings: Sequence[Drawing]) -> Iterable[bytes]:
+        def mapper(function: Callable[[Any], Any], drawings: Sequence[Any]) -> Iterable[Any]:
             loaded.result()
             return workers.map(function, drawings)
 

@@ -32,9 +32,9 @@ def compile_in_background() -> threading.Thread:
 def _compile_once() -> None:
     # Without a cache to write in, or with a worker that fails, each kernel is compiled when it is first needed.
     with suppress(OSError, Refusal):
-        if (done := _record()).exists():
+        (done := _record()).parent.mkdir(parents=True, exist_ok=True)
+        if done.exists() or not os.access(done.parent, os.W_OK):
             return
-        done.parent.mkdir(parents=True, exist_ok=True)
         with Workers(min(max(core_count() - 1, 1), _MOST_PROCESSES), isolated=True) as workers:
             list(workers.map(call, _IN_ORDER_OF_NEED))
         done.touch()

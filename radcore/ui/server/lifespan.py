@@ -9,6 +9,7 @@ import streamlit as st
 
 from radcore.domain.findings import Refusal
 from radcore.services.access import Right
+from radcore.services.server.compiling import compile_in_background
 from radcore.services.server.exposure import require_own_address
 from radcore.services.server.housekeeping import keep_data_out_of_logs, keep_tidying
 from radcore.services.server.launch_token import launch_address, open_in_browser
@@ -21,6 +22,7 @@ async def lifespan(_: object) -> AsyncIterator[None]:
     st.set_option("logger.enableRich", False)  # rich prints an exception's text, past the log
     keep_data_out_of_logs()
     keep_tidying(erase_abandoned_drafts)
+    compile_in_background()
     try:
         _announce()
     except Refusal as refusal:  # the gate gives every request the same answer
