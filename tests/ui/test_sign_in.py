@@ -288,8 +288,8 @@ def test_a_wrong_secret_and_a_wrong_address_of_the_provider_are_named(client, fo
         assert "mistyped" not in answer.text
     with edited(folder, "openid-configuration", "mistyped"):
         assert "no usable answer" in client.get("/auth/login").text
-    with edited(folder, "/.well-known", "/common/.well-known"):
-        assert "every organisation" in client.get("/auth/login").text
+    with edited(folder, "/.well-known", "/common/v2.0/.well-known"):
+        assert "your own tenant" in client.get("/auth/login").text
 
 
 def test_a_sign_in_lasts_while_it_is_used_and_what_was_typed_outlasts_it(running, url, tls, folder):

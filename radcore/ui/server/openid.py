@@ -11,6 +11,7 @@ from contextlib import contextmanager
 from typing import Any
 
 from authlib.common.urls import add_params_to_uri
+from authlib.integrations.base_client.errors import MismatchingIssuerError
 from authlib.integrations.starlette_client import OAuth, OAuthError
 from starlette.applications import Starlette
 from starlette.concurrency import run_in_threadpool
@@ -58,9 +59,6 @@ async def _begin(request: Request, settings: SignInSettings) -> Response:
     try:
         with _provider_failures():
             client = _client(settings)
-            if "{tenantid}" in (await client.load_server_metadata())["issuer"]:
-                remedy = "Whoever runs radcore must put your tenant's id in server_metadata_url."
-                raise Refusal("any-tenant", "", "radcore is set to trust every organisation that uses Entra.", remedy)
             attempt = await client.create_authorization_url(settings.redirect_uri)
     except Refusal as refusal:
         return _failed(refusal, onward)
@@ -135,8 +133,10 @@ def _farewell(client: Any, token: dict[str, Any], settings: SignInSettings) -> s
 def _provider_failures() -> Iterator[None]:
     try:
         yield
-    except Refusal:
-        raise
+    except MismatchingIssuerError:
+        message = "server_metadata_url is not under the address of the one issuer that it describes."
+        remedy = "Whoever runs radcore must correct it. For Entra, it needs the id of your own tenant."
+        raise Refusal("wrong-issuer", "", message, remedy) from None
     except OAuthError as error:
         reason = f"{error.description} ({error.error})" if error.description else error.error
         message = f"The exchange with your organisation's sign-in service ended with: {reason}."
