@@ -83,6 +83,11 @@ def test_a_cluster_gives_the_local_table_and_model_also_when_a_worker_is_killed(
     assert sum(tasks_done(cluster)) > sum(extracted)
     np.testing.assert_array_equal(there.predictions().risks, here.predictions().risks)
 
+    with Workers(scheduler=cluster.address) as workers, pytest.raises(ValueError, match="Patient-007"):
+        list(workers.map(float, ["Patient-007"]))
+    logs = str(cluster.client.get_worker_logs())
+    assert "Start worker" in logs and "Patient-007" not in logs
+
     class KillingOne(Workers):
         def map(self, *arguments, **options):
             for done, result in enumerate(super().map(*arguments, **options)):

@@ -4,12 +4,11 @@ import os
 import pickle
 import signal
 import threading
-import traceback
 from queue import SimpleQueue
 from typing import Any, BinaryIO
 
 from radcore.domain.startup import defer_garbage_collection
-from radcore.services.pools.tasks import run_chunk
+from radcore.services.pools.tasks import run_chunk, with_its_place
 
 
 def _take_pipes() -> tuple[BinaryIO, BinaryIO]:
@@ -43,8 +42,7 @@ def main() -> None:
                 function = pickle.loads(new_function)
             answer = pickle.dumps(run_chunk(function, pickle.loads(chunk)), pickle.HIGHEST_PROTOCOL)
         except Exception as error:
-            error.add_note("In a worker process:\n" + "".join(traceback.format_tb(error.__traceback__)))
-            answer = pickle.dumps(error)
+            answer = pickle.dumps(with_its_place(error))
         answers.write(answer)
         answers.flush()
 

@@ -50,9 +50,7 @@ class _Child:
         except (EOFError, OSError, pickle.UnpicklingError):
             self.close()
             raise WorkerDied from None
-        if isinstance(answer, Exception):
-            raise answer
-        self._function = function
+        self._function = None if isinstance(answer, Exception) else function
         return answer
 
     def close(self) -> None:

@@ -13,7 +13,7 @@ from radcore.domain.findings import Finding, Refusal, Severity
 from radcore.domain.shortages import shortage
 from radcore.services.pools.cluster import ClusterPool
 from radcore.services.pools.local import LocalPool
-from radcore.services.pools.tasks import Done, Pool
+from radcore.services.pools.tasks import Done, Pool, results_of
 
 Item = TypeVar("Item")
 Result = TypeVar("Result")
@@ -140,7 +140,7 @@ class _PooledMap:
     def _results(self, chunk: Sequence[Any], future: Future[Done]) -> Iterable[Any]:
         if self._pool.is_crash(future.exception()):
             return map(self._alone, chunk)
-        results, seconds = future.result()
+        results, seconds = results_of(future)
         fitting = int(_CHUNK_SECONDS * len(chunk) / max(seconds, 1e-6))
         self._chunk_length = max(1, min(fitting, 2 * self._chunk_length, _LARGEST_CHUNK))
         return results
@@ -149,7 +149,7 @@ class _PooledMap:
         """Tries an item again by itself, so that only the one at fault is blamed for a crash."""
         future = self._pool.submit(self._shared, [item])
         if not self._pool.is_crash(future.exception()):
-            return future.result()[0][0]
+            return results_of(future)[0][0]
         if self._on_crash is None:
             raise crash_refusal("A step of the work")
         return self._on_crash(item)

@@ -5,7 +5,7 @@ from pathlib import Path
 import streamlit as st
 
 from radcore.domain.names import listed
-from radcore.services.access import Study
+from radcore.services.access import Right, Study
 from radcore.services.ingest.staging import data_roots, discard_upload, is_upload, merge_uploads, server_folder
 from radcore.services.ingest.undoing import last_import
 from radcore.services.upload.proposed import ProposedImport, propose_import
@@ -59,7 +59,7 @@ def open_upload(study: Study, folder: Path, earlier: ProposedImport | None) -> N
 
 
 def _named_folder(study: Study) -> Path | None:
-    if not (roots := data_roots()):
+    if not (roots := data_roots()) or not study.user.may(Right.READ_DATA_ROOTS):
         return None
     with st.form("server folder", border=False), st.container(horizontal=True, vertical_alignment="bottom"):
         name = st.text_input("Or a folder or zip on the server", help=plain(f"It must be within {listed(roots)}."))
