@@ -26,7 +26,7 @@ from radcore.cli.arguments import Command
 from radcore.cli.console import write_any_letter
 from radcore.domain.findings import Refusal
 from radcore.domain.shortages import refusing_shortage
-from radcore.domain.startup import check_runtime, defer_garbage_collection
+from radcore.domain.startup import check_runtime, defer_garbage_collection, lend_font_cache
 from radcore.domain.temporary import remove_abandoned, remove_on_signals
 
 # The pages and the Python calls share these refusals, so their remedies name no option.
@@ -74,6 +74,7 @@ def main() -> None:
     write_any_letter()
     remove_abandoned()
     remove_on_signals()
+    lend_font_cache()
     try:
         with refusing_shortage(" ".join(["radcore", *takewhile(lambda word: word[:1] != "-", sys.argv[1:4])])):
             commands(prog_name="radcore")

@@ -115,7 +115,7 @@ class Withdrawal:
 
 @dataclass(frozen=True)
 class Decision:
-    """A recorded verdict. Deleting its patient marks it ``erased``, and leaves its text, author, time and model."""
+    """A recorded verdict. Deleting its patient marks it ``erased``, and leaves its author, time and model."""
 
     id: int
     item: int

@@ -158,7 +158,10 @@ def _system_folder() -> Path:
 
 @cache
 def _own_prefix() -> str:
-    machine = os.environ.get("COMPUTERNAME", "") if sys.platform == "win32" else os.uname().nodename
+    if sys.platform == "win32":
+        machine = os.environ.get("COMPUTERNAME", "")
+    else:
+        machine = os.uname().nodename
     return f"{_PREFIX}{zlib.crc32(os.fsencode(machine)):08x}"
 
 

@@ -6,6 +6,7 @@ from dataclasses import replace
 from pathlib import Path
 
 from radcore.domain.board import RiskShown
+from radcore.domain.variables import Variable
 from radcore.workspace import clinical, database, features, jobs, patients, undo
 from radcore.workspace.blobs import unneeded
 from radcore.workspace.codec import decode, encode
@@ -33,7 +34,7 @@ def erase_patient(db: Db, folder: StudyFolder, patient: str, chosen: Collection[
     """Takes a patient out of the database, and out of the ``chosen`` texts. Follow it with ``finish_deletion``."""
     number = patients.number_of(db, patient)
     Mentions(db, patient).erase(chosen)
-    _mark_purge(folder, list(folder.staging.iterdir()))  # any upload may hold their files
+    mark_purge(folder, list(folder.staging.iterdir()))  # any upload may hold their files
     db.create_function("model_alone", 1, _model_alone)
     for statement in _BY_PATIENT:
         db.execute(statement, (number,))
@@ -44,7 +45,7 @@ def erase_patient(db: Db, folder: StudyFolder, patient: str, chosen: Collection[
 
 def erase_added(db: Db, folder: StudyFolder, added: Collection[str]) -> None:
     """Takes out an undone import's patients, whom no model or decision names. Follow it with ``finish_deletion``."""
-    _mark_purge(folder)
+    mark_purge(folder)
     numbers = json.dumps([patients.number_of(db, patient) for patient in added])
     among = "IN (SELECT value FROM json_each(?))"
     db.execute(f"UPDATE audit SET detail = '' WHERE patient {among}", (numbers,))
@@ -72,17 +73,22 @@ def _forget_unused_levels(db: Db) -> None:
     held |= {(one.name, one.before) for own in undo.read_changes(db).values() for one in own.cells if one.before}
     outcome = read_info(db).outcome
 
+    def shortened(variable: Variable) -> Variable:
+        levels = tuple(level for level in variable.levels if (variable.name, level) in held)
+        return replace(variable, levels=levels).named(variable.names)
+
     def cleaned(info: StudyInfo) -> StudyInfo:
         others = []
         for variable in info.others:
-            levels = tuple(level for level in variable.levels if (variable.name, level) in held)
             if not variable.levels or variable.name in (one.name for one in (outcome, info.outcome) if one):
                 others.append(variable)
-            elif levels:
-                others.append(replace(variable, levels=levels).named(variable.names))
-        return replace(info, others=tuple(others))
+            elif shortened(variable).levels:
+                others.append(shortened(variable))
+        predictors = tuple(shortened(one) if shortened(one).levels[1:] else one for one in info.variables)
+        return replace(info, variables=predictors, others=tuple(others))
 
-    change_info(db, others=cleaned(read_info(db)).others)
+    info = cleaned(read_info(db))
+    change_info(db, variables=info.variables, others=info.others)
     undo.scrub(db, cleaned)
 
 
@@ -99,7 +105,8 @@ def left_on_disk(folder: StudyFolder) -> list[Path]:
     return [folder.path / name for name in names] or [folder.database]
 
 
-def _mark_purge(folder: StudyFolder, staged: Collection[Path] = ()) -> None:
+def mark_purge(folder: StudyFolder, staged: Collection[Path] = ()) -> None:
+    """Call it before rows are deleted. The ``staged`` files go with them."""
     _note_left(folder, [folder.database, *left_on_disk(folder), *staged])
 
 

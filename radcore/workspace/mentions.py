@@ -11,7 +11,7 @@ from radcore.domain.numerals import is_limit
 from radcore.workspace import audit, patients
 from radcore.workspace.database import Db
 
-_STAND_IN = "[deleted patient]"
+ERASED, _STAND_IN = "[erased]", "[deleted patient]"
 _SHORTEST_TELLING_NUMBER = 5  # "12" in a note is far more often a size than a patient
 _SHORTEST_TELLING_WORD = 3  # and "A", "no" or "T1" is a word
 
@@ -83,10 +83,12 @@ _COLUMNS = (
     _Column(_MODEL_NAME, _ASKED, "decisions", "shown", "/model"),
     *(_Column(_DESCRIPTION, _ASKED, table, name, "/name|/population") for table, name in _INFOS),
     _Column(_DESCRIPTION, _ASKED, "models", "document", "/card/population"),
-    _Column("A model, until it is deleted", _FIXED, "models", "document", "(?!/card/(title|population))/.*"),
-    _Column("Another patient's id, until it is changed", _FIXED, "patients", "id", theirs="number = :number"),
+    _Column(
+        "Inside a model (delete the model to erase it)", _FIXED, "models", "document", "(?!/card/(title|population))/.*"
+    ),
+    _Column("Another patient's id (rename them to erase it)", _FIXED, "patients", "id", theirs="number = :number"),
     *(
-        _Column(f"The name of another patient's {part}, until the region is removed", _FIXED, "regions", part, "", _OWN)
+        _Column(f"Another patient's {part} (remove the region to erase it)", _FIXED, "regions", part, "", _OWN)
         for part in ("lesion", "series", "reader")
     ),
 )
@@ -133,7 +135,7 @@ class Mentions:
 
         own = f"SELECT id, decision FROM decisions WHERE {_OWN_ITEM}"
         for decision, text in self._db.execute(own, {"number": self._number}).fetchall():
-            kept = "[erased]" if (_OWN_DECISION, text) in stand_ins else self._any.sub(_STAND_IN, text)
+            kept = ERASED if (_OWN_DECISION, text) in stand_ins else self._any.sub(_STAND_IN, text)
             self._db.execute("UPDATE decisions SET decision = ? WHERE id = ?", (kept, decision))
         for column in _COLUMNS:
             if column.handling is not _FIXED:
@@ -160,14 +162,25 @@ class Mentions:
                 return [visit(item, f"{path}/{at}") for at, item in enumerate(value)]
             return change(column, value) if isinstance(value, str) and re.fullmatch(column.paths, path) else value
 
-        # SQLite skips most rows by the part of each id that neither JSON nor capitals can disguise.
-        cores = [max(re.findall("[a-z0-9]*", one.lower()), key=len) for one in self._ids]
-        may_hold = " OR ".join(f"{column.name} LIKE '%{core}%'" for core in cores)
+        # SQLite skips most rows. JSON or capitals may disguise any other character of an id.
+        plain = [re.sub("[^A-Za-z0-9-]+", "%", f"%{one}%") for one in self._ids]
+        may_hold = " OR ".join(f"{column.name} LIKE '{one}'" for one in plain)
         query = f"SELECT rowid, {column.name} FROM {column.table} WHERE ({may_hold}) AND NOT ({column.theirs})"
         for row, stored in self._db.execute(query, {"number": self._number}):
             before = json.loads(stored) if column.paths else stored
             if (after := visit(before, "")) != before:
                 yield json.dumps(after, ensure_ascii=False) if column.paths else after, row
+
+
+def decisions_on_deleted(db: Db) -> list[str]:
+    """The texts of decisions that have outlasted their patients."""
+    rows = db.execute("SELECT DISTINCT decision FROM decisions WHERE erased AND decision != ?", (ERASED,))
+    return [text for (text,) in rows]
+
+
+def erase_decisions(db: Db, texts: Collection[str]) -> None:
+    """Of those that ``decisions_on_deleted`` gave."""
+    db.executemany("UPDATE decisions SET decision = ? WHERE erased AND decision = ?", ((ERASED, one) for one in texts))
 
 
 def _is_telling(patient: str) -> bool:

@@ -21,7 +21,7 @@ from tests.support.studies import write_cohort
 
 ROOT = Path(__file__).parents[2]
 WRITING = """
-import sys
+import select, sys
 from pathlib import Path
 from radcore.domain.temporary import TemporaryFolder
 from radcore.tables.outputs import replacing, replacing_together
@@ -31,7 +31,8 @@ with TemporaryFolder() as folder, replacing(out / "risks.csv") as file, replacin
         path.write_text("Patient-1")
     file.write(b"Patient-1")
     print(flush=True)
-    sys.stdin.read()
+    while not select.select([sys.stdin], [], [], 0.05)[0]:  # Python may miss a signal as it starts to wait
+        pass
 """
 
 

@@ -18,6 +18,7 @@ from radcore.services.pools.workers import Workers
 from radcore.services.studies import cases, lifecycle
 from radcore.services.studies.archive import export_study, import_study
 from radcore.services.studies.case_changes import correct_values, delete_patient, remnants_of, rename_patient
+from radcore.services.studies.clinical import choose_variables
 from radcore.services.training.in_study import train_study
 from radcore.workspace import database
 from tests.support.imports import add_regions, import_clinical
@@ -105,6 +106,26 @@ def test_the_page_erases_what_is_ticked_and_asks_again_if_more_was_written(open_
     assert "just written more" in page.press("Delete for good").text
     page.press("Delete for good")
     assert decided(study) == ["[erased]", "Brother of [deleted patient]", "Node of 12 mm", "12 weeks"]
+
+
+def test_a_decision_that_was_kept_can_be_erased_later(open_app):
+    study = small_study(3)
+    decide(study, (FIRST, "Resect"), (SECOND, "Resect"), (THIRD, "Wait for the wedding"))
+    for patient in (FIRST, THIRD):
+        delete_patient(study, patient)
+    page = open_app("study")
+    assert "Wait for the wedding" in page.text
+    assert "deleted patients" not in page.press("Erase these texts").text
+    assert decided(study) == ["[erased]", "Resect", "[erased]"] and b"wedding" not in bytes_on_disk(study)
+
+
+def test_a_predictors_level_goes_with_the_only_patient_who_had_it():
+    study = small_study(5)
+    organs = ["spleen", "liver", "lung", "lung", "liver"]
+    import_clinical(study, pd.DataFrame({"patient": list(map(patient_id, range(5))), "organ": organs}))
+    choose_variables(study, ["organ"])
+    delete_patient(study, FIRST)
+    assert study.info.variables[0].levels == ("liver", "lung") and b"spleen" not in bytes_on_disk(study)
 
 
 def test_on_windows_a_scan_that_is_kept_is_not_mapped(monkeypatch):

@@ -16,7 +16,7 @@ from radcore.workspace import audit, clinical, erasure, models, patients, region
 from radcore.workspace.clinical import WHOLE_PATIENT
 from radcore.workspace.database import Db
 from radcore.workspace.info import StudyInfo, read_info
-from radcore.workspace.mentions import Mentions, Remnant
+from radcore.workspace.mentions import Mentions, Remnant, decisions_on_deleted, erase_decisions
 from radcore.workspace.models import StoredModel
 
 
@@ -132,3 +132,18 @@ def delete_patient(study: Study, patient: str, also: Collection[Remnant] = ()) -
             audit.record(db, study.user.label, patients.DELETED)
         erasure.finish_deletion(study.folder)
     return trained
+
+
+def kept_decisions(study: Study) -> list[str]:
+    """The texts of decisions on patients who have been deleted."""
+    with study.reading(Role.ADMINISTER) as db:
+        return decisions_on_deleted(db)
+
+
+def erase_kept_decisions(study: Study, texts: Collection[str]) -> None:
+    study.require(Role.ADMINISTER)
+    with without_jobs(study):
+        with study.changing("erased decisions on deleted patients", role=Role.ADMINISTER) as db:
+            erasure.mark_purge(study.folder)
+            erase_decisions(db, texts)
+        erasure.finish_deletion(study.folder)

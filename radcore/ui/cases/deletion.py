@@ -16,7 +16,7 @@ from radcore.ui.cases.changes import address_case, current_record, saving
 from radcore.ui.drafts import Draft, erase_drafts, open_draft
 from radcore.ui.text import plain
 
-_MOST_WITHOUT_SCROLLING = 5
+_MOST_WITHOUT_SCROLLING = 4
 
 
 def offer_deletion(study: Study, case: PatientRecord) -> None:
@@ -40,8 +40,11 @@ def offer_deletion(study: Study, case: PatientRecord) -> None:
         if not unfinished_deletion(study):
             st.toast("Deleted.")
 
-    with st.popover("Delete", key=draft.key("popover")), st.container(width=440):
-        st.markdown(f"This erases the images, values and predictions of **{plain(patient)}** for good.")
+    with st.popover("Delete", key=draft.key("popover")), st.container(width=560, gap="xsmall"):
+        st.markdown(
+            f"This erases the images, values and predictions of **{plain(patient)}** for good, and any upload that is "
+            "not imported yet."
+        )
         if models := case_changes.models_trained_on(study, patient):
             titles = listed((f'"{model.title}"' for model in models), len(models))
             st.warning(plain(f"These models were trained on them, and stay until you delete them: {titles}."))
@@ -55,8 +58,10 @@ def _ask_about(remnants: Sequence[Remnant], draft: Draft) -> None:
     if not remnants:
         st.caption("No other text in the study holds their id.")
         return
-    st.markdown("These texts stay unless they are ticked. A decision on them loses its text, and any other their id.")
-    with st.container(height=240 if len(remnants) > _MOST_WITHOUT_SCROLLING else "content", border=True, gap="xsmall"):
+    st.markdown(
+        "Tick what to erase too: a decision on them loses its text, and any other text their id. The rest stays."
+    )
+    with st.container(height=170 if len(remnants) > _MOST_WITHOUT_SCROLLING else "content", border=True, gap="xsmall"):
         for one in remnants:
             label = plain(f"{one.place}: “{one.text}”")
             st.checkbox(label, disabled=not one.is_erasable, **draft.bind(one, one.is_certain and one.is_erasable))

@@ -7,6 +7,7 @@ import streamlit as st
 from radcore.domain.findings import Refusal
 from radcore.services.access import Role, Study
 from radcore.services.studies.archive import export_study
+from radcore.services.studies.case_changes import erase_kept_decisions, kept_decisions
 from radcore.services.studies.lifecycle import DELETION_UNFINISHED, delete_study, describe_study, unfinished_deletion
 from radcore.ui.drafts import discard_draft, erase_drafts, open_draft
 from radcore.ui.files import download_written
@@ -55,12 +56,24 @@ def export_and_deletion(study: Study) -> None:
         )
         download_written("Download the archive", f"radcore-study-{study.id}.zip", partial(export_study, study))
     st.subheader("Delete", anchor=False)
+    _offer_kept_decisions(study)
     with st.form("deletion"):
         st.write(f"Erases **{plain(study.name)}** with everything in it, for every member. This cannot be undone.")
         typed = st.text_input("Type its name to confirm")
         if st.form_submit_button("Delete the study", icon=":material/delete_forever:", key="once_delete_study"):
             with refusals_shown():
                 _delete(study, typed)
+
+
+def _offer_kept_decisions(study: Study) -> None:
+    if texts := kept_decisions(study):
+        with st.container(border=True):
+            st.write("These decisions on deleted patients still have their text:")
+            st.text("\n".join(texts))
+            if st.button("Erase these texts", key=f"once_erase_{hash(tuple(texts))}"):
+                with refusals_shown():
+                    erase_kept_decisions(study, texts)
+                    st.rerun()
 
 
 def _delete(study: Study, typed: str) -> None:
