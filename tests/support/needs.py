@@ -17,6 +17,15 @@ def shared_data(name):
     return SHARED_DATA / name
 
 
+def shared_script(name, *programs):
+    """A script beside the public data, and the programs that it runs."""
+    for one in programs:
+        program(one)
+    if not (SHARED_DATA.parent / name).exists():
+        pytest.skip(f"{ABSENT} the script ../shared/{name}")
+    return SHARED_DATA.parent / name
+
+
 def program(*names):
     """The path of the first of these programs that is installed."""
     path = next(filter(None, map(shutil.which, names)), None)
