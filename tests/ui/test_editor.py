@@ -93,7 +93,9 @@ def test_on_an_oblique_scan_the_voxel_under_the_pen_is_the_one_stored(page, show
 
 
 def test_a_contour_is_built_corrected_undone_and_survives_a_reload(page, show):
-    show("CT")
+    with page.expect_response("**/open") as opening:
+        show("CT")
+    assert opening.value.headers["content-encoding"] == "identity"  # gzip would delay the first picture
     axial = pane(page)
     expect(page.get_by_role("button", name="Accept")).to_be_disabled()
     use(page, "Outline")

@@ -23,6 +23,8 @@ from radcore.services.contouring.tools import Carry, Tool, use_tool
 from radcore.ui.server.credentials import credentials_in
 from radcore.ui.server.uploads import is_too_large
 
+_AS_IT_IS = {"Content-Encoding": "identity"}  # compressing voxels takes longer than sending them
+
 
 @dataclass(eq=False)
 class EditorLink:
@@ -73,8 +75,7 @@ def _state(link: EditorLink, _: _Message) -> Response:
 
 
 def _scan(link: EditorLink, message: _Message) -> Response:
-    as_it_is = {"Content-Encoding": "identity"}  # compressing a CT takes longer than sending it
-    return StreamingResponse(whole_scan(canonical(link.draft.scans[message.series])), headers=as_it_is)
+    return StreamingResponse(whole_scan(canonical(link.draft.scans[message.series])), headers=_AS_IT_IS)
 
 
 def _use_tool(link: EditorLink, message: _Message) -> Response:
@@ -98,8 +99,8 @@ def _lesion(link: EditorLink, message: _Message) -> Response:
 
 
 _ACTIONS: dict[str, Callable[[EditorLink, _Message], Response]] = {
-    "open": lambda link, _: Response(_scene(link.draft).opening),
-    "slices": lambda link, message: Response(_scene(link.draft).slices(message.slices)),
+    "open": lambda link, _: Response(_scene(link.draft).opening, headers=_AS_IT_IS),
+    "slices": lambda link, message: Response(_scene(link.draft).slices(message.slices), headers=_AS_IT_IS),
     "scan": _scan,
     "state": _state,
     "tool": _use_tool,

@@ -219,6 +219,7 @@ class Editor extends Viewer {
   }
 
   async loadScans() {
+    await new Promise((next) => requestAnimationFrame(() => setTimeout(next))); // the first picture comes first
     let room = LOADED_BYTES;
     for (const series of this.series.filter(({ blocks }) => blocks.length > 1)) {
       const [Voxels, count] = [ARRAYS[series.type], series.shape.reduce((product, side) => product * side)];
