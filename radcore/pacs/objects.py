@@ -34,6 +34,10 @@ _LONGEST_CODE, _LONGEST_MEANING = 16, 64
 _UNITS = {
     "%": Code("%", "UCUM", "percent"),
     "mL": Code("mL", "UCUM", "milliliter"),
+    "mm": Code("mm", "UCUM", "millimeter"),
+    "mm²": Code("mm2", "UCUM", "square millimeter"),
+    "mm³": Code("mm3", "UCUM", "cubic millimeter"),
+    "1/mm": Code("/mm", "UCUM", "per millimeter"),
     "HU": Code("[hnsf'U]", "UCUM", "Hounsfield unit"),
     "SUV": Code("{SUVbw}g/mL", "UCUM", "Standardized Uptake Value body weight"),
     None: Code("[arb'U]", "UCUM", "arbitrary unit"),

@@ -104,6 +104,10 @@ class Mentions:
         self._any = re.compile("|".join(map(_pattern, self._ids)))
         self._telling = re.compile("|".join(map(_pattern, filter(_is_telling, self._ids))) or "(?!)")
 
+    def without(self, text: str) -> str:
+        """The text without each id that can only mean the patient."""
+        return self._telling.sub("[patient]", text)
+
     def remnants(self) -> list[Remnant]:
         """What would stay of the patient if nothing were chosen for erasure."""
         own = self._db.execute(f"SELECT decision FROM decisions WHERE {_OWN_ITEM}", {"number": self._number})

@@ -1,8 +1,8 @@
 """Opening a series as a case, and sending its results back."""
 
 import gc
-import io
 import logging
+import re
 import zipfile
 from concurrent.futures import ThreadPoolExecutor
 from dataclasses import replace
@@ -14,6 +14,7 @@ from pydicom import dcmread, uid
 
 from radcore.contouring.editing import grown
 from radcore.domain.contours import Contour
+from radcore.domain.findings import Finding, Severity
 from radcore.domain.regions import MaskOrigin
 from radcore.imaging.files import MemoryFile, files_in
 from radcore.imaging.load import load_region
@@ -32,6 +33,8 @@ from radcore.services.review.new_case import ChosenSeries, NewCase
 from radcore.services.review.open_case import open_new, open_patient
 from radcore.services.review.saving import add_to_study
 from radcore.services.review.upload import SAMPLE_MODEL
+from radcore.services.studies.case_changes import exclude_patient, rename_patient
+from radcore.services.studies.cases import open_case
 from radcore.services.studies.lifecycle import audit_trail, create_study, open_study, set_member
 from tests.support.needs import dicom_errors, shared_data
 from tests.support.pacs import (
@@ -46,7 +49,8 @@ from tests.support.pacs import (
     traces_in,
 )
 from tests.support.pdf import pdf_text
-from tests.support.scans.pair import SPACING
+from tests.support.scans.dicom import save_seg
+from tests.support.scans.pair import SPACING, second_region
 
 SENT, THERE, REFUSED, HELD_BACK = DeliveryState
 WITHOUT_SHEET = [ResultKind.CONTOUR, ResultKind.REPORT]
@@ -145,6 +149,7 @@ def test_results_join_the_patient_marked_as_research_and_say_what_the_screen_doe
     values = {one.name.meaning: (one.value, one.unit.value) for one in lesion.get_measurements()}
     assert values["Volume"] == (pytest.approx(made.case.mask.sum() * np.prod(SPACING) / 1000), "mL")
     assert values["Mean intensity"] == (pytest.approx(made.case.image[made.case.mask > 0].mean()), "[hnsf'U]")
+    assert values["Longest diameter in a slice (shape)"][1] == "mm"
     assert len(values) == 2 + len(case.model.needed_features)
     assert all(column in words_of(report) for column in case.model.needed_features)
     [group] = content.get_image_measurement_groups()
@@ -221,7 +226,7 @@ def test_a_partly_refused_upload_says_what_arrived_and_is_finished_later(examine
     assert send(case) == [THERE, SENT]
 
 
-def test_a_stored_patient_is_sent_by_an_editor_without_their_pseudonym(examine, archive, monkeypatch):
+def test_a_stored_patient_is_sent_by_an_editor_alone(examine, monkeypatch):
     made, study = examine(), create_study("Clinic")
     new = case_of(made)
     patient = add_to_study(study, new, "PSEUDONYM-1")
@@ -237,9 +242,26 @@ def test_a_stored_patient_is_sent_by_an_editor_without_their_pseudonym(examine, 
     assert send(case, list(ResultKind), pacs) == [THERE, SENT, SENT]
     last = audit_trail(study)[0]
     assert (last.action, last.patient) == ("sent results to the PACS", patient)
-    stored = archive.files(StudyInstanceUID=made.study)
-    [sheet] = (one for one in map(dcmread, map(io.BytesIO, stored)) if one.Modality == "DOC")
-    assert patient.encode() not in b"".join(stored) and patient not in pdf_text(sheet.EncapsulatedDocument)
+
+
+def test_no_name_that_the_study_has_for_a_patient_reaches_the_archive(examine, archive):
+    made, study = examine(has=()), create_study("Clinic")
+    save_seg(made.case, made.slices, made.case.mask, second_region())
+    archive.add([dcmread(made.case.mask_path)])
+    series, model = opened(made), open_model(None, SAMPLE_MODEL)
+    doubt = Finding("doubt", Severity.WARNING, "FOLDER-1/mask.nii", "It differs from former-1_ct.nii.", "See PSEUDO-1.")
+    regions = (replace(one, name=f"LESION-{at}", findings=(doubt,)) for at, one in enumerate(series.regions["axial"]))
+    new = NewCase({"": ChosenSeries(series.scans["axial"], "CT", tuple(regions))})
+    add_to_study(study, open_new(None, new.case(new.accepted(), ""), model, SAMPLE_MODEL), "FORMER-1")
+    rename_patient(study, open_case(study, "FORMER-1"), "PSEUDO-1")
+    exclude_patient(study, open_case(study, "PSEUDO-1"), "The twin of OTHER-1")
+    per_patient = model.model_copy(update={"outcome": replace(model.outcome, per_patient=True)})
+    case = open_patient(study, "PSEUDO-1", per_patient, SAMPLE_MODEL, {})
+    assert send(case, list(ResultKind), Pacs(study.user, study)) == [SENT] * 4
+    [report], [sheet] = ours(archive, made, "SR"), ours(archive, made, "DOC")
+    for text in (words_of(report), pdf_text(sheet.EncapsulatedDocument)):
+        assert "It differs from" in text and "Lesion 2" in text
+        assert not re.findall(r"(?i)(?:folder|former|pseudo|lesion|other)-\d", text)
 
 
 @pytest.mark.parametrize(

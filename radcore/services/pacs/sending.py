@@ -1,30 +1,35 @@
 """Sending a case's results back to the archive."""
 
 import math
-from collections.abc import Callable, Collection, Iterator
+import re
+from collections.abc import Callable, Collection, Iterable, Iterator
+from dataclasses import replace
 from datetime import date
 from enum import StrEnum
 from functools import partial
 from typing import TYPE_CHECKING
 
+import numpy as np
+
 from radcore.domain.columns import split_series
 from radcore.domain.contours import Contour
-from radcore.domain.findings import Refusal, Severity
+from radcore.domain.findings import Finding, Refusal, Severity
 from radcore.domain.references import derived_uid, series_uid_of
 from radcore.domain.regions import RoiKey
-from radcore.features.catalogue import plain_name
+from radcore.features.catalogue import describe, plain_name
 from radcore.predict.assess import Assessment
 from radcore.predict.statements import IN_TRAINING_SET, risk_title
 from radcore.predict.wording import percent
 from radcore.report.case_sheet import Occasion
 from radcore.report.document import NOTICE
 from radcore.report.minutes import day_text
-from radcore.services.access import Role
+from radcore.services.access import Role, Study
 from radcore.services.pacs.delivery import Delivery, DeliveryState, deliver, summary_of
 from radcore.services.pacs.use import Pacs
-from radcore.services.review.open_case import OpenCase
+from radcore.services.review.open_case import EXCLUDED, OpenCase
 from radcore.services.review.sheet import case_pdf
 from radcore.services.scoring.case import match_series
+from radcore.workspace.mentions import Mentions
 
 if TYPE_CHECKING:
     from radcore.pacs.objects import CaseResults, MeasuredContour, Quantity
@@ -57,7 +62,8 @@ def send_results(
         raise Refusal("not-from-pacs", "The case", "It has no contour on a scan from the PACS.")
     if not kinds:
         raise Refusal("nothing-chosen", "", "Nothing was sent.", "Tick what to send.")
-    results = _results(case, shown)
+    unnamed = _unnamed(pacs.study, case, shown)
+    results = _results(case, unnamed)
     scans = list(dict.fromkeys((one.references.study, one.references.series) for one in results.contours))
     with pacs.using("sent results to the PACS", *dict(scans), patient=case.patient or None) as use:
         examinations = {study: use.archive.examination(study) for study, _ in scans}
@@ -83,15 +89,48 @@ def send_results(
             report = partial(objects.measurement_report, results, identities[home.uid])
             send(ResultKind.REPORT, home.uid, results.uid, report)
         if ResultKind.SHEET in kinds:
-            # Under the archive's ids: a study's pseudonym beside them would undo it for all who read the PACS.
             title = " · ".join(filter(None, (home.patient_id, home.accession)))
             occasion = Occasion(title, f"Case review, {day_text(date.today())}.")
-            pdf = partial(case_pdf, pacs.study, case, shown, threshold, occasion)
+            pdf = partial(case_pdf, pacs.study, case, unnamed, threshold, occasion)
             uid = derived_uid("PDF", results.uid, threshold, case.lesions.index(case.lesion))
             identity = identities[home.uid]
             send(ResultKind.SHEET, home.uid, uid, lambda: objects.encapsulated_pdf(pdf(), uid, home.uid, identity))
         use.detail = summary_of(sent)
     return sent
+
+
+def _title(case: OpenCase, lesion: str) -> str:
+    return f"Lesion {case.lesions.index(lesion) + 1}"
+
+
+def _unnamed(study: Study | None, case: OpenCase, shown: Assessment) -> Assessment:
+    """Without the study's names for the patient, which beside the archive's would undo a pseudonym.
+
+    Lesions go by their number, and files by their series, as their names may hold any id.
+    """
+    without: Callable[[str], str] = str
+    if study and case.record:
+        with study.reading() as db:
+            without = Mentions(db, case.patient).without
+    subjects = {one.subject: "" for found in case.case.lesion_findings.values() for one in found}
+    subjects |= {one.subject: key.series for key, found in case.case.image_findings.items() for one in found}
+
+    def cleaned(findings: Iterable[Finding]) -> tuple[Finding, ...]:
+        return tuple(
+            Finding(
+                one.code, one.severity, *map(without, (subjects.get(one.subject, one.subject), one.message, one.remedy))
+            )
+            for one in findings
+            if one.code != EXCLUDED  # its reason is free text, about the study
+        )
+
+    inputs = replace(
+        shown.inputs,
+        lesions=np.array([_title(case, lesion) for lesion in shown.lesions]),
+        findings=cleaned(shown.inputs.findings),
+        row_findings={row: cleaned(found) for row, found in shown.inputs.row_findings.items()},
+    )
+    return replace(shown, inputs=inputs, identity=(without(shown.identity[0]), shown.identity[1]))
 
 
 def _results(case: OpenCase, shown: Assessment) -> "CaseResults":
@@ -102,18 +141,16 @@ def _results(case: OpenCase, shown: Assessment) -> "CaseResults":
     remarks += [f"{risk_title(shown)}: {percent(shown.risk.value)}." if shown.risk else "No risk is given."]
     remarks += [f"{IN_TRAINING_SET}." * shown.in_training]
     remarks += [f"{label}: {text}" for label, text in shown.variables[len(shown.background) :]]
-    doubts = [one for one in shown.findings if one.severity is not Severity.NOTE]
-    remarks += [one.message if case.patient and case.patient in one.subject else str(one) for one in doubts]
+    remarks += [str(one) for one in shown.findings if one.severity is not Severity.NOTE]
     return CaseResults(list(_contours(case, shown)), shown.identity, list(_risks(shown)), list(filter(None, remarks)))
 
 
 def _contours(case: OpenCase, shown: Assessment) -> Iterator["MeasuredContour"]:
-    """Lesions go by their number, as their names may hold the study's id of the patient."""
     from radcore.pacs.objects import MeasuredContour, Quantity
 
     matched = match_series(case.model, case.case.series, case.case.chosen)
     for lesion in case.scored_lesions:
-        phases, row = case.phases(lesion), shown.lesions.index(lesion)
+        phases, row = case.phases(lesion), shown.lesions.index(_title(case, lesion))
         for series, (volume, mask) in sorted(phases.items()):
             size = Quantity("Volume", "Volume", mask.count * mask.geometry.voxel_volume / 1000, "mL")
             quantities = [] if volume.acquisition.is_2d else [size]
@@ -122,11 +159,17 @@ def _contours(case: OpenCase, shown: Assessment) -> Iterator["MeasuredContour"]:
                 own, feature = split_series(column)
                 value = float(shown.inputs.values.matrix([column])[row, 0])
                 if matched.get(own) == series and math.isfinite(value):
-                    quantities.append(Quantity(feature, plain_name(feature), value, None))
-            label = f"Lesion {case.lesions.index(lesion) + 1}" + (f", {series}" if len(phases) > 1 else "")
+                    quantities.append(Quantity(feature, plain_name(feature), value, _unit_of(feature)))
+            label = _title(case, lesion) + (f", {series}" if len(phases) > 1 else "")
             origin = case.case.made[RoiKey(case.patient, lesion, series)].origin
             assert volume.references
             yield MeasuredContour(label, Contour(mask, origin), volume.references, quantities)
+
+
+def _unit_of(feature: str) -> str | None:
+    """The unit with which its definition ends. Only a shape's is the same under all settings."""
+    stated = (found := describe(feature)) and re.search(r", in (mm[²³]?|1/mm)\.$", found.sentence)
+    return stated[1] if stated else None
 
 
 def _risks(shown: Assessment) -> Iterator["Quantity"]:
