@@ -12,6 +12,8 @@ from radcore.domain.images import modality_named
 
 Record = Mapping[str, Any]  # DICOM JSON
 
+NOT_AN_ID = "not-an-id"
+
 _CONTOURS = ("SEG", "RTSTRUCT")
 _UID = re.compile(r"[0-9]+(\.[0-9]+)*")  # real archives hold leading zeros, which the standard forbids
 _LONGEST_UID = 128
@@ -48,9 +50,9 @@ def checked_id(text: str, subject: str) -> str:
     """DICOM has no way to escape its wildcards, so text that holds one is never sent."""
     if mark := re.search(r"[*?\\]", text := text.strip()):
         message = f"It holds {mark[0]}, with which a PACS would match other patients."
-        raise Refusal("not-an-id", subject, message, "Give it whole, without wildcards.")
+        raise Refusal(NOT_AN_ID, subject, message, "Give it whole, without wildcards.")
     if len(text) > _LONGEST_ID or not text.isprintable():
-        raise Refusal("not-an-id", subject, f"It is not one line of at most {_LONGEST_ID} characters.", "Check it.")
+        raise Refusal(NOT_AN_ID, subject, f"It is not one line of at most {_LONGEST_ID} characters.", "Check it.")
     return text
 
 

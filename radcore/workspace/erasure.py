@@ -38,7 +38,7 @@ def erase_patient(db: Db, folder: StudyFolder, patient: str, chosen: Collection[
     db.create_function("model_alone", 1, _model_alone)
     for statement in _BY_PATIENT:
         db.execute(statement, (number,))
-    jobs.abandon(db, "ingest")  # it lists files and ids, and resuming it would bring the patient back
+    jobs.abandon(db, *jobs.IMPORTS)  # resuming one would bring the patient back
     _forget_unused(db)
     _forget_unused_levels(db)
 

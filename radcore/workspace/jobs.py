@@ -12,6 +12,8 @@ from radcore.domain.findings import Finding, Refusal
 from radcore.workspace.codec import decode, encode, now
 from radcore.workspace.database import Db
 
+IMPORTS = ("ingest", "pacs")  # the kinds of job that name patients, and add them
+
 
 class JobState(StrEnum):
     QUEUED = "queued"
@@ -99,13 +101,18 @@ def read_parameters(db: Db, job: int) -> dict[str, Any]:
     return json.loads(row[0]) if row else {}
 
 
+def keep_remaining(db: Db, job: int, parameters: Mapping[str, Any]) -> None:
+    """Replaces a job's parameters, so that a stopped job names no patient whom it has stored."""
+    db.execute("UPDATE job_parameters SET parameters = ? WHERE job = ?", (json.dumps(parameters, sort_keys=True), job))
+
+
 def forget_parameters(db: Db, job: int) -> None:
     db.execute("DELETE FROM job_parameters WHERE job = ?", (job,))
 
 
-def abandon(db: Db, kind: str) -> None:
-    """Makes sure that no unfinished job of this kind goes on. None may be running."""
-    db.execute("DELETE FROM jobs WHERE kind = ? AND state != 'done'", (kind,))
+def abandon(db: Db, *kinds: str) -> None:
+    """Makes sure that no unfinished job of these kinds goes on. None may be running."""
+    db.executemany("DELETE FROM jobs WHERE kind = ? AND state != 'done'", zip(kinds))
 
 
 def uploads_awaited(db: Db) -> frozenset[str]:

@@ -6,6 +6,7 @@ from dataclasses import dataclass, replace
 from datetime import datetime
 
 from radcore.domain.findings import Finding
+from radcore.domain.names import counted
 from radcore.domain.regions import RoiKey
 from radcore.workspace import patients
 from radcore.workspace.clinical import Cell
@@ -85,6 +86,17 @@ def record_import(
     record = replace(record, runs_before=db.execute("SELECT ifnull(max(id), 0) FROM runs").fetchone()[0])
     db.execute("INSERT INTO last_import VALUES (?, ?, ?)", (encode(record), encode(before), encode(after)))
     db.executemany("INSERT INTO undo_patients VALUES (?, ?)", ((at, encode(one)) for at, one in changes.items()))
+
+
+def extend_import(db: Db, record: LastImport, after: StudyInfo, changes: Mapping[int, PatientChanges]) -> None:
+    """Makes a part one with the last import, whose ``record`` this is, so that they are undone together."""
+    rows = ((at, encode(one)) for at, one in changes.items())
+    db.executemany("INSERT OR IGNORE INTO undo_patients VALUES (?, ?)", rows)
+    (added,) = db.execute("SELECT count(*) FROM undo_patients WHERE json_extract(changes, '$.added')").fetchone()
+    summary = f"{counted(added, 'patient')} added." if added else "Scans added to the study's patients."
+    db.execute(
+        "UPDATE last_import SET record = ?, info_after = ?", (encode(replace(record, summary=summary)), encode(after))
+    )
 
 
 def set_job(db: Db, job: int) -> None:

@@ -51,7 +51,7 @@ def planned(study, made, rule=CT):
 
 
 def started(study, made, rule=CT):
-    return start_pacs_import(study, planned(study, made, rule), rule.name)
+    return start_pacs_import(study, planned(study, made, rule), rule)
 
 
 def fetches(relay, made):
@@ -66,8 +66,8 @@ def test_a_list_is_imported_under_pseudonyms_and_undone_as_one(examine, study, r
         "axial (24 images), with GTV.",
         "axial (24 images), without a contour.",
     ]
-    job = start_pacs_import(study, rows)
-    assert start_pacs_import(study, rows) == job
+    job = start_pacs_import(study, rows, CT)
+    assert start_pacs_import(study, rows, CT) == job
     secrets = [*IDENTIFYING, PASSWORD, *(text for one in made for text in (one.patient, one.accession))]
     assert not traces_in(private_workspace, *secrets)
     assert run(study, job).result == {"added": 3}
@@ -94,7 +94,7 @@ def test_what_is_in_doubt_is_left_out_with_its_reason(examine, study):
     assert all(reason in row.note and not row.scan for reason, row in zip(reasons, rows[1:], strict=True))
     assert planned(study, [phases], SeriesRule("CT", "DELAY"))[0].note.startswith("delayed")
     assert "no series fits" in planned(study, [phases], SeriesRule("MR"))[0].note
-    assert refusal_of(start_pacs_import, study, rows[1:]).code == "pacs-list"
+    assert refusal_of(start_pacs_import, study, rows[1:], CT).code == "pacs-list"
     assert cohort.accessions_in("A1\r\n A2, A1;\n") == ["A1", "A2"]
     assert refusal_of(cohort.accessions_in, "A1\nA*").subject == "Number 2 of the list"
     assert refusal_of(cohort.accessions_in, "\n".join(map(str, range(5001)))).code == "pacs-list"
@@ -161,27 +161,49 @@ def test_a_series_that_is_gone_faulty_or_fails_again_keeps_its_row_and_stops_no_
     assert len(list_patients(study)) == 4
 
 
-def test_a_stopped_job_neither_names_nor_brings_back_a_deleted_patient(examine, relay, study, run):
-    made = [examine(), examine()]
-    job = started(study, made)
-    relay.fault = breaking(made[1].series)
-    run(study, job)
+@pytest.mark.parametrize("by_undo", [False, True])
+def test_a_stopped_job_neither_names_nor_brings_back_an_erased_patient(examine, relay, study, run, by_undo):
+    first = examine(has=())
+    later = examine(first.patient, has=())
+    run(study, started(study, [first]))
+    job = started(study, [later], SeriesRule("CT", name="later"))
+    relay.fault = breaking(later.series)
+    assert run(study, job).resumable
     [patient] = list_patients(study)
-    delete_patient(study, patient.id)
-    assert not traces_in(study.folder.path, patient.id, made[0].study)
-    resume_job(study, job)
-    ended = run(study, job)
-    assert ended.problem.code == "patient-deleted" and not ended.resumable and not list_patients(study)
+    undo_import(study, last_import(study)) if by_undo else delete_patient(study, patient.id)
+    assert not traces_in(study.folder.path, patient.id, first.study, later.study, later.series)
+    assert refusal_of(resume_job, study, job).code == "no-such-job"
+
+
+def test_a_series_of_several_phases_gives_each_or_the_one_asked_for(examine, archive, study, run):
+    made = examine(has=("SEG", "phase"), stored=False)
+    for one in made.others[1:]:
+        one.SeriesInstanceUID, one.SeriesDescription, one.AcquisitionNumber = made.series, "axial", 2
+    archive.add(made.datasets)
+    mean = made.case.image[made.case.mask > 0].mean()
+
+    def imported(into, listed, rule):
+        run(into, started(into, listed, rule))
+        return {one.key.series: one.mask.mean for one in list_regions(into)}
+
+    assert imported(study, [made], CT) == pytest.approx({"phase 1": mean, "phase 2": mean + 30})
+    notes = [row.note for row in planned(study, [made, examine(made.patient, has=())])]
+    assert "In the study already" in notes[0] and "another series name" in notes[1]
+    assert imported(create_study("Late"), [made], SeriesRule("CT", phase=2)) == pytest.approx({"": mean + 30})
+    other = create_study("Later")
+    assert run(other, started(other, [made], SeriesRule("CT", phase=3))).result == {"failed": 1}
 
 
 def test_the_right_is_checked_when_the_job_starts_and_as_it_runs(examine, study, run, monkeypatch):
     set_member(study, "ann@example.org", Role.EDIT)
     rows, hers = planned(study, [examine()]), open_study(study.id, User("ann@example.org"))
     assert (
-        refusal_of(start_pacs_import, hers, rows).code == refusal_of(cohort.look_up, hers, ["1"]).code == "not-allowed"
+        refusal_of(start_pacs_import, hers, rows, CT).code
+        == refusal_of(cohort.look_up, hers, ["1"]).code
+        == "not-allowed"
     )
     monkeypatch.setenv("RADCORE_PACS_USERS", "ann@example.org")
-    job = start_pacs_import(hers, rows)
+    job = start_pacs_import(hers, rows, CT)
     monkeypatch.delenv("RADCORE_PACS_USERS")
     assert run(study, job).problem.code == "not-allowed"
 
@@ -198,7 +220,7 @@ def test_a_killed_worker_leaves_no_name_and_another_goes_on(examine, relay, stud
         return reply
 
     relay.fault = hold_the_second
-    job = start_pacs_import(study, rows)
+    job = start_pacs_import(study, rows, CT)
     assert waiting.wait(90)
     [own] = (one for one in psutil.Process().children() if str(study.folder.path) in one.cmdline())
     own.kill()
@@ -209,17 +231,28 @@ def test_a_killed_worker_leaves_no_name_and_another_goes_on(examine, relay, stud
 
 def test_a_table_is_joined_by_accession_without_what_identifies(examine, study, run, tmp_path):
     made = [examine(), examine()]
-    lines = [f"{one.accession},{one.patient},ZZYZX Unal,17/09/1931,x,{60 + at}" for at, one in enumerate(made)]
-    content = "\n".join(["Accession No.,Folder,Who,When,Surname,age", *lines, "ABSENT,,,,,70"])
+    lines = [
+        f"{one.accession},{one.patient},Mrs U. Zzyzx,17/09/1931 00:00,x,x,x,1,{60 + at}" for at, one in enumerate(made)
+    ]
+    content = "\n".join(
+        ["Accession No.,Folder,Who,When,Surname,Name,Insurer ID,lesion,age", *lines, "ABSENT,,,,,,,,70"]
+    )
     table, accessions = joining.read_list("list.csv", content.encode())
     found = cohort.look_up(study, accessions)
     assert refusal_of(joining.stage_clinical_table, study, table, found).code == "pacs-list"
-    run(study, start_pacs_import(study, rows := planned(study, accessions)))
+    run(study, start_pacs_import(study, rows := planned(study, accessions), CT))
     export_study(study, tmp_path / "study.zip")
     with (tmp_path / "study.zip").open("rb") as file:
         study = import_study(file, "study.zip")  # under another id, so no pseudonym could be made again
     key = list(csv.reader(io.StringIO(joining.pseudonym_table(study, found).decode("utf-8-sig"))))
     assert key[1:] == [[row.accession, row.patient] for row in rows]
     [staged] = joining.stage_clinical_table(study, table, found).iterdir()
-    assert staged.read_text("utf-8-sig").split() == ["patient,age", f"{rows[0].patient},60", f"{rows[1].patient},61"]
+    assert staged.read_text("utf-8-sig").split() == [
+        "patient,lesion,age",
+        f"{rows[0].patient},1,60",
+        f"{rows[1].patient},1,61",
+    ]
+    assert planned(study, [examine(made[0].patient)], SeriesRule("CT", name="later"))[0].patient == rows[0].patient
+    examine(accession=made[0].accession, has=())  # another patient's, so its row may be about either
+    assert not cohort.held_scans(study).patient_of(*cohort.look_up(study, [made[0].accession]))
     assert refusal_of(joining.read_list, "list.csv", b"id,age\n1,2").code == "pacs-list"

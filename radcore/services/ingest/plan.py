@@ -25,7 +25,7 @@ from radcore.services.ingest.tables import feature_keys, store_tables
 from radcore.services.jobs.queue import wake_worker
 from radcore.services.pools.workers import Workers
 from radcore.services.studies.clinical import drop_unused_levels, follow_up_errors, set_modality
-from radcore.workspace import audit, clinical, features, jobs, parts, patients, regions, undo
+from radcore.workspace import audit, clinical, features, jobs, patients, regions, undo
 from radcore.workspace.clinical import Clinical
 from radcore.workspace.codec import encode
 from radcore.workspace.database import Db
@@ -212,7 +212,7 @@ def _apply(
             jobs.abandon(db, "ingest")  # resuming an earlier import would now do what nobody was shown
             record = LastImport(sources.token, author, datetime.now(UTC), plan.summary, plan.findings)
             if (last := undo.read_last_import(db)) and last.token == sources.token:
-                parts.extend_import(db, last, read_info(db), written.changes)
+                undo.extend_import(db, last, read_info(db), written.changes)
             else:
                 undo.record_import(db, record, written.before, read_info(db), written.changes)
             audit.record(db, author, "imported", detail=plan.summary)

@@ -46,7 +46,7 @@ def undo_import(study: Study, seen: LastImport) -> None:
                 message = f"Contours have since been drawn for patients whom it added: {listed(drawn)}."
                 remedy = "Delete those patients first, or import the corrected files over these."
                 raise Refusal("import-contoured", "The import", message, remedy)
-            jobs.abandon(db, "ingest")
+            jobs.abandon(db, *jobs.IMPORTS)
             undo.restore_regions(db)
             for patient in changes.keys() - added:
                 _restore_patient(db, patient, changes[patient])

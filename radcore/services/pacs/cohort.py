@@ -2,7 +2,7 @@
 
 import re
 from collections import Counter, defaultdict
-from collections.abc import Collection, Mapping, Sequence
+from collections.abc import Collection, Iterable, Mapping, Sequence
 from dataclasses import dataclass, field, replace
 
 from radcore.domain.findings import Refusal
@@ -11,7 +11,7 @@ from radcore.domain.names import counted, folded, listed
 from radcore.domain.progress import Progress, no_progress
 from radcore.imaging.sources import list_segments
 from radcore.pacs.archive import INCOMPLETE, Archive
-from radcore.pacs.records import Examination, PacsSeries, checked_id
+from radcore.pacs.records import NOT_AN_ID, Examination, PacsSeries, checked_id
 from radcore.services.access import Role, Study
 from radcore.services.ingest.identities import match_patients
 from radcore.services.pacs.fetching import contour_files
@@ -35,25 +35,30 @@ class ListedScan:
 
 @dataclass(frozen=True, eq=False)
 class ListedAccession:
-    """``unread`` says why its series, or a contour among them, cannot be read."""
+    """``unread`` says why its series, or a contour among them, cannot be read.
+
+    ``related`` are the UIDs of all the patient's examinations. A study may hold one under an id that is no pseudonym.
+    """
 
     accession: str = field(repr=False)
     examinations: Sequence[Examination]
     scans: Sequence[ListedScan] = ()
     unread: str = ""
+    related: Sequence[str] = ()
 
 
 @dataclass(frozen=True)
 class SeriesRule:
     """Which scan of each examination to take, and the ``name`` of its series in the study.
 
-    ``lesions`` name the regions to take where a scan has several.
+    ``lesions`` name the regions to take where a scan has several, and ``phase`` the one to take where a series has.
     """
 
     modality: str
     containing: str = ""
     name: str = ""
     lesions: Collection[str] = ()
+    phase: int | None = None
 
 
 @dataclass(frozen=True)
@@ -65,6 +70,10 @@ class CohortRow:
     patient: str = ""
     scan: ListedScan | None = None
     lesions: tuple[str, ...] = ()
+
+
+def phase_name(series: str, number: int) -> str:
+    return f"{series} phase {number}".strip()
 
 
 def accessions_in(text: str) -> list[str]:
@@ -88,7 +97,7 @@ def look_up(study: Study, accessions: Sequence[str], progress: Progress = no_pro
         for accession in accessions:
             progress(len(found), len(accessions), "Searching")
             found.append(_listed(use.archive, accession))
-            use.examinations |= {one.uid for one in found[-1].examinations}
+            use.examinations.update((one.uid for one in found[-1].examinations), found[-1].related)
             use.detail = f"{counted(len(found), 'accession number')}, {counted(len(use.examinations), 'examination')}"
     return found
 
@@ -109,7 +118,17 @@ def _listed(archive: Archive, accession: str) -> ListedAccession:
             names = tuple(one.name for one in list_segments([one.file for one in own])) if own else ()
             uids = tuple(dict.fromkeys(one.own.uid for one in own))
             scans.append(ListedScan(series, uids, names, any(series.uid in one.drawn_on for one in own)))
-    return ListedAccession(accession, examinations, scans, unread)
+    return ListedAccession(accession, examinations, scans, unread, _related(archive, examinations[0]) if scans else ())
+
+
+def _related(archive: Archive, examination: Examination) -> list[str]:
+    try:
+        found = archive.find(examination.patient_id) if examination.patient_id else []
+    except Refusal as refusal:
+        if refusal.finding.code not in (NOT_AN_ID, INCOMPLETE):
+            raise
+        return []
+    return [one.uid for one in found if one.person == examination.person]
 
 
 def _is_one_person(examinations: Sequence[Examination]) -> bool:
@@ -145,7 +164,11 @@ class HeldScans:
     names: Collection[tuple[str, str]]  # each patient with the name of each series of theirs
 
     def patient_of(self, entry: ListedAccession) -> str:
-        return next((self.owners[one.uid] for one in entry.examinations if one.uid in self.owners), "")
+        """Nobody for a number that several patients have, as its row of a table may be about any of them."""
+        return self.owner_of(one.uid for one in entry.examinations) if _is_one_person(entry.examinations) else ""
+
+    def owner_of(self, examinations: Iterable[str]) -> str:
+        return next((self.owners[uid] for uid in examinations if uid in self.owners), "")
 
 
 def held_scans(study: Study) -> HeldScans:
@@ -167,7 +190,9 @@ def plan_cohort(study: Study, found: Sequence[ListedAccession], rule: SeriesRule
     made = {one: pseudonym(pacs, one.examinations[0]) for one in found if _is_one_person(one.examinations)}
     with study.reading() as db:
         present, _ = match_patients(db, made.values(), ())
-    known = {made[one]: patient for one in made if (patient := held.patient_of(one))}
+    known = {made[one]: patient for one in made if (patient := held.owner_of(one.related))}
+    known |= {made[one]: patient for one in made if (patient := held.patient_of(one))}
+    names = rule.name, phase_name(rule.name, 1)
     for entry in found:
         row = _row(entry, rule)
         if scan := row.scan:
@@ -175,7 +200,7 @@ def plan_cohort(study: Study, found: Sequence[ListedAccession], rule: SeriesRule
             stored = held.by_series.get(scan.series.uid, ())
             if stored and not (row.lesions and all(one.is_bare for one in stored)):
                 row = CohortRow(row.accession, "In the study already.", stored[0].key.patient)
-            elif row.patient in taken or (not stored and (row.patient, rule.name) in held.names):
+            elif row.patient in taken or (not stored and any((row.patient, name) in held.names for name in names)):
                 whose = f"of {taken[row.patient]}" if row.patient in taken else "in the study"
                 row = CohortRow(row.accession, f"Left out: a patient {whose} again. Give it another series name.")
             else:

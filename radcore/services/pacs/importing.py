@@ -3,6 +3,7 @@
 from collections import Counter
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, replace
+from functools import cache
 from typing import Any
 
 from radcore.domain.findings import Refusal
@@ -12,6 +13,7 @@ from radcore.domain.regions import RoiKey
 from radcore.imaging.choices import choose
 from radcore.imaging.files import MemoryFile
 from radcore.imaging.pairs import Pair
+from radcore.imaging.scans import Scan, Series
 from radcore.imaging.sources import list_segments, list_series
 from radcore.pacs.connection import BROKEN, FAULTY, NOT_FOUND
 from radcore.services.access import Role, Study
@@ -21,10 +23,10 @@ from radcore.services.ingest.regions import check_takes_images
 from radcore.services.ingest.sources import Answer, ImportSources
 from radcore.services.jobs.queue import submit_job
 from radcore.services.jobs.running import RunningJob
-from radcore.services.pacs.cohort import CohortRow
+from radcore.services.pacs.cohort import CohortRow, SeriesRule, phase_name
 from radcore.services.pacs.fetching import contour_files, series_files
 from radcore.services.pacs.use import Pacs
-from radcore.workspace import jobs, parts, patients, undo
+from radcore.workspace import jobs, undo
 from radcore.workspace.codec import decode, digest_of, encode
 from radcore.workspace.regions import Region
 
@@ -46,15 +48,15 @@ class WantedScan:
 
 @dataclass(frozen=True)
 class CohortWork:
-    """``deleted`` is how many patients the study had lost when the work was asked for."""
+    """``series_name`` and ``phase`` are those of the ``SeriesRule``."""
 
     remaining: tuple[WantedScan, ...]
     total: int
     series_name: str
-    deleted: int
+    phase: int | None = None
 
 
-def start_pacs_import(study: Study, rows: Sequence[CohortRow], series_name: str = "") -> int:
+def start_pacs_import(study: Study, rows: Sequence[CohortRow], rule: SeriesRule) -> int:
     study.require(Role.EDIT)
     Pacs(study.user, study).require()
     check_takes_images(study)
@@ -70,7 +72,7 @@ def start_pacs_import(study: Study, rows: Sequence[CohortRow], series_name: str 
             if set(_work(jobs.read_parameters(db, running[0])).remaining) <= set(wanted):  # a second click
                 return running[0]
             raise Refusal("import-running", "", "Another import is still running.", "This one can follow when it ends.")
-        work = CohortWork(wanted, len(wanted), series_name, patients.deleted_count(db))
+    work = CohortWork(wanted, len(wanted), rule.name, rule.phase)
     return submit_job(study, KIND, {"work": encode(work)})
 
 
@@ -82,7 +84,6 @@ def run_pacs_import(job: RunningJob) -> Mapping[str, Any]:
     """An archive's failure stops the job. An examination that fails again once it is resumed is recorded as failed."""
     work, study = _work(job.parameters), job.study
     counts, is_retry = Counter(job.checkpoint.get("counts", {})), bool(job.checkpoint.get("stuck"))
-    _refuse_after_deletion(job, work)
 
     def report(*_: object) -> None:
         """Also at each file, so that a cancellation acts at once."""
@@ -91,7 +92,6 @@ def run_pacs_import(job: RunningJob) -> Mapping[str, Any]:
     while work.remaining:
         report()
         wanted = work.remaining[0]
-        pairs = _pairs(wanted, work.series_name)
         try:
             files = _fetch(study, wanted, report)
         except Refusal as refusal:
@@ -100,29 +100,20 @@ def run_pacs_import(job: RunningJob) -> Mapping[str, Any]:
                 with study.writing() as db:
                     job.save(db, {"counts": counts, "stuck": is_of_transfer})
                 raise
-            found = [failed(pair, refusal) for pair in pairs]
+            found = [failed(pair, refusal) for pair in _pairs(wanted, work.series_name)]
         else:
-            found = _regions(study, pairs, *files)
+            found = _regions(study, wanted, work, *files)
             del files
         keep = dict.fromkeys((one.key for one in found), Answer.KEEP)
         token = digest_of(KIND, str(job.id))
         counts += Counter(vars(run_import(study, ImportSources(regions=found, answers=keep, token=token))[1]))
         work, is_retry = replace(work, remaining=work.remaining[1:]), False
         with study.writing() as db:
-            parts.keep_remaining(db, job.id, {"work": encode(work)})
+            jobs.keep_remaining(db, job.id, {"work": encode(work)})
             job.save(db, {"counts": counts})
             if (last := undo.read_last_import(db)) and last.token == token:
                 undo.set_job(db, job.id)
     return counts
-
-
-def _refuse_after_deletion(job: RunningJob, work: CohortWork) -> None:
-    with job.study.writing() as db:
-        if patients.deleted_count(db) == work.deleted:
-            return
-        jobs.forget_parameters(db, job.id)
-    message = "A patient has been deleted since it began, and going on could bring them back."
-    raise Refusal("patient-deleted", "The import", message, "Give the list again, without them.")
 
 
 def _pairs(wanted: WantedScan, series: str) -> list[Pair]:
@@ -148,12 +139,29 @@ def _fetch(study: Study, wanted: WantedScan, progress: Progress) -> tuple[list[M
     return images, contours
 
 
-def _regions(study: Study, pairs: Sequence[Pair], images: list[MemoryFile], masks: list[MemoryFile]) -> list[Region]:
+def _regions(
+    study: Study, wanted: WantedScan, work: CohortWork, images: list[MemoryFile], masks: list[MemoryFile]
+) -> list[Region]:
     try:
-        scan = choose(list_series(images), None, "The image", "series").open()
-        if pairs[0].mask and not masks:
+        scans = _scans(list_series(images), work)
+        if wanted.lesions and not masks:
             raise Refusal(NOT_FOUND, "The contour", "The PACS no longer has it.", "Give the list again.")
     except Refusal as refusal:
-        return [failed(pair, Refusal.of(refusal.finding.without_options())) for pair in pairs]
-    sources = list(map(RegionSource, pairs))
-    return read_regions(study.folder, str(study.folder.path), True, sources, scan, lambda _: list_segments(masks))
+        return [
+            failed(pair, Refusal.of(refusal.finding.without_options())) for pair in _pairs(wanted, work.series_name)
+        ]
+    found, root, segments = list[Region](), str(study.folder.path), cache(lambda _: list_segments(masks))
+    for name, scan in scans.items():
+        found += read_regions(study.folder, root, True, list(map(RegionSource, _pairs(wanted, name))), scan, segments)
+    return found
+
+
+def _scans(held: Sequence[Series], work: CohortWork) -> dict[str, Scan]:
+    """By their names in the study. Of several phases, all are taken unless one was asked for."""
+
+    def phase(number: int | None) -> Scan:
+        return choose(held, number and f"phase {number}", "The image", "series").open()
+
+    if work.phase or not held[1:]:
+        return {work.series_name: phase(work.phase if held[1:] else None)}
+    return {phase_name(work.series_name, number): phase(number) for number in range(1, len(held) + 1)}

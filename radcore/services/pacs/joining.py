@@ -11,7 +11,7 @@ from radcore.services.access import Role, Study
 from radcore.services.ingest.staging import stage_upload
 from radcore.services.pacs.cohort import ListedAccession, checked_accessions, held_scans
 from radcore.tables.read import read_table
-from radcore.tables.roles import ColumnRole, candidates, is_personal
+from radcore.tables.roles import ColumnRole, candidates, names_people
 from radcore.tables.table import Table
 from radcore.tables.write import table_bytes
 
@@ -47,11 +47,13 @@ def clinical_columns(table: Table, found: Sequence[ListedAccession]) -> list[str
 
     def identifies(column: str) -> bool:
         rows = zip(accessions, table.text(column), strict=True)
-        matches = [_letters(cell) in known[number] for number, cell in rows if cell and known.get(number)]
+        cells = [(_letters(cell), known[number]) for number, cell in rows if cell and known.get(number)]
+        matches = [any(one <= words for one in identifiers) for words, identifiers in cells]
         return 2 * sum(matches) > len(matches)
 
-    ids = {*candidates(table, ColumnRole.PATIENT), _accession_column(table)}
-    return [column for column in table.header if not (column in ids or is_personal(column) or identifies(column))]
+    keys = {one for role in ColumnRole if role is not ColumnRole.PATIENT for one in candidates(table, role)}
+    ids = {_accession_column(table), *(one for one in table.header if names_people(table, one) and one not in keys)}
+    return [column for column in table.header if not (column in ids or identifies(column))]
 
 
 def _identifiers(entry: ListedAccession) -> set[frozenset[str]]:

@@ -252,7 +252,7 @@ class _SeriesForm:
         with st.container(gap=None):
             st.caption(label)
             with st.container(horizontal=True, vertical_alignment="center", wrap=False):
-                st.text(name)
+                st.text(name, width="stretch")
                 key = self._draft.key(("remove", kind))
                 st.button("Remove", key, on_click=self._remove, args=(kind,), type="tertiary")
 

@@ -71,7 +71,9 @@ def _ask_rule(draft: Draft, found: Sequence[cohort.ListedAccession]) -> cohort.S
         text = st.text_input("Series description contains", help=hint, width=240, **draft.bind("containing", ""))
         hint = "Needed only for a second series of the same patients, such as another phase."
         name = st.text_input("Series name in the study", max_chars=40, help=hint, width=220, **draft.bind("name", ""))
-    rule = cohort.SeriesRule(modality or "", text, " ".join(name.split()))
+        hint = "Where one series holds several phases. Left empty, each becomes a series of the study."
+        phase = st.number_input("Phase", 1, 999, None, help=hint, placeholder="All", width=140, **draft.bind("phase"))
+    rule = cohort.SeriesRule(modality or "", text, " ".join(name.split()), phase=phase)
     if not (regions := cohort.regions_to_choose(found, rule)):
         return rule
     label, bound = "Some scans have several regions. Which are lesions?", draft.bind_choices("lesions", regions)
@@ -88,7 +90,7 @@ def _offer_import(study: Study, looked_up: _LookedUp, held: cohort.HeldScans) ->
     with st.container(horizontal=True, vertical_alignment="center"):
         label = f"Import {counted(wanted, 'examination')}"
         if wanted and st.button(label, type="primary", key=f"once_pacs_import_{id(rows)}"):
-            start_pacs_import(study, rows, rule.name)
+            start_pacs_import(study, rows, rule)
             st.rerun()
         if absent:
             st.markdown(f":orange[{absent:,} of {len(rows):,} left out.]")
