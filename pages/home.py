@@ -3,6 +3,7 @@
 import streamlit as st
 
 from radcore.services.access import Right, User
+from radcore.services.studies.lifecycle import list_studies
 from radcore.ui.home.demonstrations import demonstration_cards
 from radcore.ui.home.one_case import one_case
 from radcore.ui.home.studies import own_study_form, study_list
@@ -10,6 +11,7 @@ from radcore.ui.page import user_page
 
 
 def render(user: User) -> None:
+    studies = list_studies(user)  # first, since a workspace that cannot be used has nothing to offer
     st.title("From images to a risk you can check", anchor=False)
     st.write(
         "radcore measures the size, shape and texture of lesions on CT, MRI and PET. It learns to predict an outcome "
@@ -24,7 +26,7 @@ def render(user: User) -> None:
         _new_studies(user)
     else:
         st.caption(f"To start a study of your own, ask whoever runs radcore to add you to {Right.ENTER.value}.")
-    study_list(user)
+    study_list(studies)
 
 
 def _new_studies(user: User) -> None:

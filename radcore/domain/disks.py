@@ -29,6 +29,7 @@ def is_on_network(path: Path) -> bool:
         return drive.startswith("\\\\") or ctypes.windll.kernel32.GetDriveTypeW(drive + "\\") == _DRIVE_REMOTE
     import psutil
 
+    os.access(f"{real}/.", os.F_OK)  # an automounter mounts a share only once something looks inside it
     # Of two mounts at one place the later hides the earlier, as a share does its automounter.
     systems = {Path(mount.mountpoint): mount.fstype for mount in psutil.disk_partitions(all=True)}
     system = next((systems[place] for place in (Path(real), *Path(real).parents) if place in systems), "")

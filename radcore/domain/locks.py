@@ -1,4 +1,7 @@
-"""Locks that the system frees however their holder ends, so that they cannot go stale."""
+"""Locks that the system frees however their holder ends, so that they cannot go stale.
+
+filelock would do, but its import would add 15 ms to every command that writes a file.
+"""
 
 import os
 import sys
@@ -31,6 +34,7 @@ def _try_lock(descriptor: int) -> bool:
         else:
             import fcntl
 
+            os.lockf(descriptor, os.F_TEST, 0)  # how a file server shows the lock of a client, which flock overlooks
             fcntl.flock(descriptor, fcntl.LOCK_EX | fcntl.LOCK_NB)
     except (BlockingIOError, PermissionError):
         return False

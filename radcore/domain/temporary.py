@@ -5,6 +5,7 @@ temporary folder also leaves a pointer there, by which the next command finds it
 """
 
 import os
+import re
 import shutil
 import signal
 import sys
@@ -21,6 +22,7 @@ from radcore.domain.disks import is_on_network
 from radcore.domain.locks import exclusive_lock
 
 _PREFIX, _POINTER = ".radcore-", ".path"
+_NAME = re.compile(rf"{re.escape(_PREFIX)}[0-9a-f]{{18}}({re.escape(_POINTER)})?")
 _LOCK, _CONTENT = "lock", "files"
 _ENDINGS = [getattr(signal, name) for name in ("SIGTERM", "SIGHUP", "SIGBREAK") if hasattr(signal, name)]
 
@@ -59,7 +61,7 @@ def remove_abandoned(parent: Path | None = None) -> None:
     """Removes this user's folders whose process has ended: those in ``parent``, or all that the system's points to."""
     with suppress(OSError):
         parent = parent or _system_folder()
-        for path in [parent / name for name in os.listdir(parent) if name.startswith(_PREFIX)]:  # noqa: PTH208
+        for path in [parent / name for name in os.listdir(parent) if _NAME.fullmatch(name)]:  # noqa: PTH208
             with suppress(OSError, ValueError):
                 if path.suffix != _POINTER:
                     _remove_if_abandoned(path)
@@ -81,7 +83,7 @@ def _swap_handlers(old: Any, new: Any) -> None:
 
 
 def _end(number: int, _: object) -> None:
-    for home in list(_in_use):
+    for home in reversed(list(_in_use)):  # one may lie in an earlier one
         _release(home)
     signal.signal(number, signal.SIG_DFL)
     signal.raise_signal(number)

@@ -2,10 +2,10 @@
 
 import hashlib
 import os
-import tempfile
 from collections.abc import Collection, Iterable
 from pathlib import Path
 
+from radcore.domain.temporary import TemporaryFolder
 from radcore.workspace.failures import explained
 from radcore.workspace.folder import StudyFolder
 
@@ -26,15 +26,13 @@ def put_blob(folder: StudyFolder | None, content: bytes | memoryview) -> str:
 
 
 def write_atomically(path: Path, parts: Iterable[bytes | memoryview], scratch: Path) -> None:
-    descriptor, draft = tempfile.mkstemp(dir=scratch, suffix=".part")
-    try:
-        with os.fdopen(descriptor, "wb") as file:
+    with TemporaryFolder(scratch) as folder:
+        (draft := Path(folder, "draft")).touch(0o600)
+        with draft.open("wb") as file:
             file.writelines(parts)
             file.flush()
-            os.fsync(descriptor)  # before any row names it, or a power cut could leave a name with no content
-        Path(draft).replace(path)
-    finally:
-        Path(draft).unlink(missing_ok=True)
+            os.fsync(file.fileno())  # before any row names it, or a power cut could leave a name with no content
+        draft.replace(path)
 
 
 def unneeded(folder: StudyFolder, needed: Collection[str]) -> list[Path]:

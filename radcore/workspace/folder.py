@@ -24,6 +24,7 @@ from radcore.workspace.failures import NAME_A_WORKSPACE, deletion_unfinished, ex
 
 PRIVATE_FOLDER = 0o700
 _TOKEN = re.compile(r"[0-9a-f]{12}")
+_UNLOCKED = re.compile(rf"{_TOKEN.pattern}|tmp[a-z0-9_]{{8}}")  # the temporary folders of earlier releases
 _SCRATCH, _DATABASE = "scratch", "study.sqlite"
 _PATIENCE_SECONDS = 3
 _ABANDONED_SECONDS = 6 * 3600
@@ -192,4 +193,5 @@ def sweep_scratch() -> None:
     require_local_workspace()
     remove_abandoned()
     remove_abandoned(scratch := workspace_root() / _SCRATCH)
-    sweep(scratch, keep=frozenset(path.name for path in scratch.glob(".*")))  # earlier releases' had no lock
+    # A folder that is named as the workspace may have a scratch/ of its owner's.
+    sweep(scratch, keep=frozenset(path.name for path in scratch.glob("*") if not _UNLOCKED.fullmatch(path.name)))

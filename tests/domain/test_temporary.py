@@ -1,5 +1,6 @@
 """Patients' data in a temporary folder does not outlast its process, however that ends."""
 
+import fcntl
 import os
 import shutil
 import signal
@@ -16,8 +17,9 @@ import pytest
 
 from radcore.domain import temporary
 from radcore.domain.temporary import TemporaryFolder, remove_abandoned
+from radcore.services.studies.lifecycle import create_study, open_study, tidy_workspace
 from tests.support.command import radcore
-from tests.support.studies import write_cohort
+from tests.support.studies import bytes_on_disk, write_cohort
 
 ROOT = Path(__file__).parents[2]
 WRITING = """
@@ -26,8 +28,13 @@ from pathlib import Path
 from radcore.domain.temporary import TemporaryFolder
 from radcore.tables.outputs import replacing, replacing_together
 out = Path(sys.argv[1])
-with TemporaryFolder() as folder, replacing(out / "risks.csv") as file, replacing_together(out, ["a.csv"]) as (draft,):
-    for path in (Path(folder, "scan"), draft):
+with (
+    TemporaryFolder() as folder,
+    TemporaryFolder(Path(folder)) as inner,
+    replacing(out / "risks.csv") as file,
+    replacing_together(out, ["a.csv"]) as (draft,),
+):
+    for path in (Path(inner, "scan"), draft):
         path.write_text("Patient-1")
     file.write(b"Patient-1")
     print(flush=True)
@@ -100,13 +107,53 @@ def test_another_machines_folder_on_a_share_is_left_alone(writer, out, monkeypat
 
 def test_nothing_is_removed_that_radcore_did_not_make(system, out):
     (out / "files").mkdir()
-    (notes := system / ".radcore-notes").mkdir()
+    (system / ".radcore-backup" / "files").mkdir(parents=True)
+    (notes := system / f".radcore-{1:018}").mkdir()
     (notes / "notes.txt").touch()
-    (system / ".radcore-link").symlink_to(out)
-    (system / ".radcore-other.path").write_text(str(out))
+    (system / f".radcore-{2:018}").symlink_to(out)
+    (system / f".radcore-{3:018}.path").write_text(str(out))
     before = held(system, out)
     remove_abandoned()
     assert held(system, out) == before
+
+
+def test_a_workspaces_scratch_folder_keeps_its_owners_files(private_workspace):
+    for name in ("thesis", "tmp", "tmpk3_x9q2a", "3f9c2a7d41be"):  # an earlier release left the last two
+        (path := private_workspace / "scratch" / name).mkdir(parents=True)
+        os.utime(path, (0, 0))
+    tidy_workspace()
+    assert [path.name for path in held(path.parent)] == ["thesis", "tmp"]
+
+
+def test_a_file_server_leaves_a_folder_that_its_client_has_locked(writer, system, out):
+    writer.kill()
+    writer.wait()
+    lock = next(out.glob("*/lock"))
+    with lock.open("w") as file:
+        fcntl.lockf(file, fcntl.LOCK_EX)  # what NFS and Samba make of a client's lock
+        radcore("--help")
+        assert lock.with_name("files").exists()
+    radcore("--help")
+    assert held(system, out) == []
+
+
+@pytest.mark.parametrize("after_restart", [False, True])
+def test_a_half_written_blob_goes_with_the_next_run(system, after_restart):
+    study = create_study("Killed")
+    script = """
+import os, sys
+from radcore.workspace import blobs, folder
+os.fsync = lambda _: os.kill(os.getpid(), 9)
+blobs.put_blob(folder.find_folder(sys.argv[1]), b"voxels")
+"""
+    subprocess.run([sys.executable, "-c", script, study.id], cwd=ROOT, check=False)
+    assert b"voxels" in bytes_on_disk(study)
+    if after_restart:
+        shutil.rmtree(system)
+        open_study(study.id)
+    else:
+        radcore("--help")
+    assert held(study.folder.staging, study.folder.blobs) == []
 
 
 def test_a_folder_is_never_taken_for_abandoned_while_it_is_being_made(system):

@@ -119,7 +119,7 @@ def test_a_header_that_holds_no_number_stops_neither_export_nor_deletion(tmp_pat
 def test_abandoned_files_go_although_nobody_opens_their_study_again(private_workspace):
     study = create_study("Forgotten")
     old, recent = (stage_upload(study, [("scan.dcm", io.BytesIO(b"header"))]) for _ in range(2))
-    (earlier := private_workspace / "scratch" / "tmp_of_an_earlier_release").mkdir()
+    (earlier := private_workspace / "scratch" / "tmp0earlier").mkdir()
     with temporary_folder() as download:
         for folder in (old, earlier, download, Path(download).parent):
             os.utime(folder, (0, 0))

@@ -42,6 +42,12 @@ def test_the_nearest_mount_decides_and_links_are_followed(tmp_path, mount):
     assert {name: is_on_network(tmp_path / name) for name in expected} == expected
 
 
+def test_a_share_that_is_still_to_be_automounted_counts(tmp_path, mount, monkeypatch):
+    mount((tmp_path, "autofs"))
+    monkeypatch.setattr("os.access", lambda path, _: path.startswith(f"{tmp_path}/") and mount((tmp_path, "nfs")))
+    assert is_on_network(tmp_path)
+
+
 def test_nothing_is_written_and_a_study_moves_with_what_only_its_log_holds(tmp_path, mount, monkeypatch):
     study, share = small_study(3), tmp_path / "share"
     with closing(sqlite3.connect(study.folder.database)) as reader:  # as if the server had been killed
@@ -77,7 +83,17 @@ def test_nothing_is_written_and_a_study_moves_with_what_only_its_log_holds(tmp_p
 def test_the_dashboard_says_how_to_move(open_app, private_workspace, mount):
     mount((private_workspace, "smb3"))
     assert all("radcore study export" in open_app(page).text for page in ("home", "cases"))
+    assert not open_app("home").widgets("Start the study")
     assert not private_workspace.exists()
+
+
+@pytest.mark.parametrize("system", ["nfs4", "overlay", "9p", "fuseblk", "fuse.gocryptfs"])
+def test_the_launch_says_how_to_move_only_on_a_network_disk(private_workspace, mount, monkeypatch, system):
+    mount((private_workspace, system))
+    monkeypatch.setattr("runpy.run_module", lambda *_, **__: None)
+    monkeypatch.setattr("sys.argv", [])
+    launched = CliRunner().invoke(commands, ["app"])
+    assert (launched.exit_code, "radcore study export" in launched.stderr) == (0, system == "nfs4")
 
 
 def test_a_workspace_that_cannot_be_made_is_named(tmp_path, monkeypatch):

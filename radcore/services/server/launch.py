@@ -11,6 +11,7 @@ from typing import Any
 from radcore.domain.findings import Refusal
 from radcore.domain.resources import APP_FOLDER
 from radcore.services.server import exposure
+from radcore.services.studies.lifecycle import warn_of_network_workspace
 
 
 def run_dashboard(
@@ -25,6 +26,7 @@ def run_dashboard(
 
     if workspace:
         os.environ["RADCORE_WORKSPACE"] = str(workspace.resolve())
+    warn_of_network_workspace()
     if data_roots:
         os.environ["RADCORE_DATA_ROOTS"] = os.pathsep.join(str(root.resolve()) for root in data_roots)
     command = ["streamlit", "run", str(APP_FOLDER / "app.py"), "--server.address", address]

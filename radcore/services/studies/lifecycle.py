@@ -1,11 +1,13 @@
 """Making, finding, opening and deleting studies, and who may use them."""
 
+import sys
 from collections.abc import Callable, Iterable
 from contextlib import suppress
 from dataclasses import dataclass
 from datetime import UTC, datetime
 
 from radcore.domain.findings import Finding, Refusal
+from radcore.domain.temporary import remove_abandoned
 from radcore.services.access import LOCAL_USER, Right, Role, Study, User, checked_email
 from radcore.services.jobs.queue import wake_worker, without_jobs
 from radcore.workspace import audit, database, erasure, folder, members
@@ -67,7 +69,16 @@ def tidy_workspace() -> None:
             _tidy(place)
 
 
+def warn_of_network_workspace() -> None:
+    """In the terminal, since whoever starts a server may never open its pages."""
+    try:
+        folder.require_local_workspace()
+    except Refusal as refusal:
+        print(f"Warning: {refusal}", file=sys.stderr)
+
+
 def _tidy(place: folder.StudyFolder) -> None:
+    remove_abandoned(place.staging)
     if any(place.staging.glob("*")):
         with place.reading() as db:
             folder.sweep(place.staging, keep=uploads_awaited(db))

@@ -4,7 +4,7 @@ import streamlit as st
 
 from radcore.domain.names import counted
 from radcore.services.access import User
-from radcore.services.studies.lifecycle import create_study, list_studies
+from radcore.services.studies.lifecycle import StudySummary, create_study
 from radcore.ui.drafts import discard_draft, open_draft
 from radcore.ui.navigation import go_to, link_to
 from radcore.ui.problems import refusals_shown, show_findings
@@ -42,8 +42,7 @@ def _archive_import(user: User) -> None:
                 go_to("cases", study=study.id)
 
 
-def study_list(user: User) -> None:
-    studies = list_studies(user)
+def study_list(studies: list[StudySummary]) -> None:
     if studies:
         st.header("Your studies", anchor=False)
     for study in studies:
