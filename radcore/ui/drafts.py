@@ -104,6 +104,11 @@ def bound(key: str, value: Any, store: Callable[[Any], object]) -> dict[str, Any
     return {"key": key, "on_change": on_change}
 
 
+def in_popover(tie: dict[str, Any], parameter: str = "value") -> dict[str, Any]:
+    """A closed popover misses what an earlier run has bound, so the value is also made the widget's default."""
+    return tie | {parameter: st.session_state[tie["key"]]}
+
+
 def _store_changes(visit: _Visit) -> None:
     """Streamlit stops a callback where it reads the state, if another event has come. The next run then finishes it."""
     for key in list(visit.changed):

@@ -13,7 +13,7 @@ from radcore.domain.names import listed
 from radcore.domain.numerals import number_text
 from radcore.domain.values import parse_number
 from radcore.schemas.base import Schema
-from radcore.ui.drafts import Draft
+from radcore.ui.drafts import Draft, in_popover
 from radcore.ui.text import plain, width_for
 
 Field = Mapping[str, Any]  # as JSON Schema describes one
@@ -61,7 +61,7 @@ def ask_number(label: str, draft: Draft, name: Hashable, start: float | None = N
 
     ``st.number_input`` drops what it does not know, so it reads ``−0.26`` as 0.26 and ``7,5`` as 75.
     """
-    text = st.text_input(label, **options, **draft.bind(name, "" if start is None else number_text(start)))
+    text = st.text_input(label, **options, **in_popover(draft.bind(name, "" if start is None else number_text(start))))
     try:
         return parse_number(text) if text.strip() else None
     except Refusal as refusal:

@@ -80,6 +80,8 @@ _COLUMNS = (
     *(_Column(_CLINICAL, _COPIED, table, name, _LEVELS) for table, name in _INFOS),
     *(_Column(_MODEL_NAME, _ASKED, table, "name") for table in ("models", "model_names")),
     _Column(_MODEL_NAME, _ASKED, "models", "document", "/card/title"),
+    _Column(_MODEL_NAME, _ASKED, "job_parameters", "parameters", "/name"),
+    _Column("A training's condition", _ASKED, "job_parameters", "parameters", r"/target/where/\d+/values/\d+"),
     _Column(_MODEL_NAME, _ASKED, "decisions", "shown", "/model"),
     *(_Column(_DESCRIPTION, _ASKED, table, name, "/name|/population") for table, name in _INFOS),
     _Column(_DESCRIPTION, _ASKED, "models", "document", "/card/population"),

@@ -5,22 +5,26 @@ from datetime import date
 
 import pandas as pd
 import pytest
+from playwright.sync_api import expect
 
 from radcore.domain import disks
 from radcore.domain.board import AgendaItem, RiskShown, Verdict
 from radcore.domain.findings import Refusal
 from radcore.domain.regions import RoiKey
+from radcore.domain.target import Condition, Target
 from radcore.services.board import meetings
 from radcore.services.ingest.staging import stage_upload
 from radcore.services.ingest.undoing import last_import, undo_import
+from radcore.services.jobs.queue import wait_for_job
 from radcore.services.models import library
 from radcore.services.pools.workers import Workers
 from radcore.services.studies import cases, lifecycle
 from radcore.services.studies.archive import export_study, import_study
 from radcore.services.studies.case_changes import correct_values, delete_patient, remnants_of, rename_patient
-from radcore.services.studies.clinical import choose_variables
-from radcore.services.training.in_study import train_study
+from radcore.services.studies.clinical import choose_outcome, choose_variables, remove_level
+from radcore.services.training.in_study import start_training, train_study
 from radcore.workspace import database
+from tests.support.browser import choose_several, dashboard, enter, open_page, open_view, press, tick, visit
 from tests.support.imports import add_regions, import_clinical
 from tests.support.studies import bytes_on_disk, patient_id, quick_recipe, small_scan, small_study
 from tests.support.windows import hold_open
@@ -75,6 +79,38 @@ def test_an_id_that_was_typed_anywhere_is_listed_and_can_be_erased(tmp_path):
     copy = copy_of(study, tmp_path)
     assert cases.open_case(copy, SECOND).clinical_of("").values["twin"].startswith("[deleted patient 1]")
     assert library.list_models(copy)[0].name == "Without [deleted patient 1]"
+
+
+def test_an_id_goes_from_a_training_that_failed_and_can_be_resumed():
+    study = small_study(4)
+    target = Target("relapse", where=(Condition("twin", "=", (FIRST,)),))
+    with pytest.raises(Refusal):
+        wait_for_job(study, start_training(study, quick_recipe(), name=f"Without {FIRST}", target=target))
+    delete_patient(study, FIRST, remnants_of(study, FIRST))
+    assert FIRST.encode() not in bytes_on_disk(study)
+
+
+@pytest.mark.browser
+def test_the_boxes_are_ticked_and_filters_kept_however_late_their_popover_is_opened(private_workspace):
+    study = small_study(8)
+    decide(study, (FIRST, "Resect before her wedding"))
+    lifecycle.describe_study(study, "Small study", f"adults but {FIRST}")
+    with dashboard(private_workspace) as server, visit(f"{server.url}/cases?patient={FIRST}") as page:
+        enter(page, "Age", 50)
+        press(page, "Delete")
+        expect(page.get_by_role("checkbox", name="wedding")).to_be_checked(timeout=5000)
+        tick(page, "A description")
+        press(page, "Delete for good")
+        open_page(page, "Summary")
+        press(page, "Filters")
+        choose_several(page, "Filter patients by", ["Age"])
+        enter(page, "From", 45)
+        for title in ("Home", "Summary"):
+            open_page(page, title)
+        open_view(page, "Missing values")
+        press(page, "Filters")
+        expect(page.get_by_role("textbox", name="From")).to_have_value("45", timeout=5000)
+    assert decided(study) == ["[erased]"] and FIRST in study.info.population
 
 
 @pytest.mark.parametrize(
@@ -211,11 +247,22 @@ def test_undo_keeps_the_images_that_a_later_model_used(lesion):
     assert set(study.folder.blobs.iterdir()) < before
 
 
-def test_a_mistyped_level_goes_with_its_last_value(tmp_path):
+@pytest.mark.parametrize("is_outcome", [False, True])
+def test_a_level_outlasts_its_last_value_until_the_user_removes_it(open_app, tmp_path, is_outcome):
     study = small_study(5)
-    organs = ["lung", "liver", "lung", "lnug", "lnug"]
+    organs = ["spleen", "liver", "lung", "lung", "lnug"]
     import_clinical(study, pd.DataFrame({"patient": list(map(patient_id, range(5))), "organ": organs}))
-    for number, levels in ((3, {"lung", "liver", "lnug"}), (4, {"lung", "liver"})):
-        notes = correct_values(study, cases.open_case(study, patient_id(number)), "", {"organ": "lung"})
-        assert (set(study.info.variable("organ").levels), len(notes)) == (levels, number - 3)
-    assert cases.open_case(copy_of(study, tmp_path), SECOND).clinical_of("").values["organ"] == "liver"
+    if is_outcome:
+        choose_outcome(study, "organ")
+    for number, organ in ((0, "liver"), (0, "spleen"), (4, "lung")):  # a slip, its correction, and a typo's
+        correct_values(study, cases.open_case(study, patient_id(number)), "", {"organ": organ})
+    with pytest.raises(Refusal, match="in use"):
+        remove_level(study, "organ", "spleen")
+    label = study.info.variable("organ").label
+    page = open_app("cases", patient=SECOND).enter(label, "lnug").press("Remove “lnug”")
+    assert not page.widgets("Remove “")
+    remove_level(study, "organ", "lnug")  # as in a second tab
+    copy = copy_of(study, tmp_path)
+    assert copy.info.variable("organ").levels == ("liver", "lung", "spleen")
+    assert not is_outcome or copy.info.outcome.classes == ("liver", "lung", "spleen")
+    assert cases.open_case(copy, FIRST).clinical_of("").values["organ"] == "spleen"

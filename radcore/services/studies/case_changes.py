@@ -1,21 +1,21 @@
 """Correcting, excluding and deleting patients."""
 
-from collections.abc import Collection, Iterator, Mapping
+from collections.abc import Collection, Mapping
 from dataclasses import replace
 
-from radcore.domain.findings import Finding, Refusal, Severity, raise_first_error
-from radcore.domain.names import folded, listed
+from radcore.domain.findings import Finding, Refusal, raise_first_error
+from radcore.domain.names import folded
 from radcore.domain.regions import RoiKey
 from radcore.domain.values import parse_value
 from radcore.services.access import Role, Study
 from radcore.services.jobs.queue import without_jobs
 from radcore.services.studies.cases import PatientRecord
-from radcore.services.studies.clinical import drop_unused_levels, follow_up_errors
+from radcore.services.studies.clinical import follow_up_errors
 from radcore.services.studies.lifecycle import checked_name
 from radcore.workspace import audit, clinical, erasure, models, patients, regions, undo
 from radcore.workspace.clinical import WHOLE_PATIENT
 from radcore.workspace.database import Db
-from radcore.workspace.info import StudyInfo, read_info
+from radcore.workspace.info import read_info
 from radcore.workspace.mentions import Mentions, Remnant, decisions_on_deleted, erase_decisions
 from radcore.workspace.models import StoredModel
 
@@ -34,8 +34,6 @@ def correct_values(
         timed = {one.name for one in info.variables_in(info.timed.columns if info.timed else ())}
         # Where another patient's follow-up is wrong too, one of the two has to be corrected first.
         is_checked = not timed.isdisjoint(entries) and not follow_up_errors(db)
-        has_category = any(info.variable(name).levels for name in entries)
-        was = clinical.read_clinical(db) if has_category else {}
         for name, entry in entries.items():
             variable = info.variable(name)
             parsed = parse_value(variable, entry)
@@ -45,17 +43,7 @@ def correct_values(
             place = patient, lesion if name in info.per_lesion else WHOLE_PATIENT
             clinical.put_cell(db, place, name, clinical.as_cell(variable, parsed.value, parsed.limit))
         raise_first_error(follow_up_errors(db) if is_checked else ())
-        if has_category:
-            drop_unused_levels(db, info, was, clinical.read_clinical(db))
-            queries += _dropped_levels(info, read_info(db))
     return queries
-
-
-def _dropped_levels(before: StudyInfo, after: StudyInfo) -> Iterator[Finding]:
-    for variable in before.all_variables:
-        if gone := [f'"{level}"' for level in variable.levels if level not in after.variable(variable.name).levels]:
-            message = f"No patient has {listed(gone)} any longer, so it is no longer a choice."
-            yield Finding("level-dropped", Severity.NOTE, variable.label, message, "Importing it brings it back.")
 
 
 def _hand_to_lesions(db: Db, case: PatientRecord, name: str) -> None:

@@ -14,11 +14,11 @@ from radcore.domain.target import Target, TimeRequest
 from radcore.domain.variables import Variable
 from radcore.schemas.base import parse
 from radcore.schemas.plan import Enhancement
-from radcore.services.access import Study
+from radcore.services.access import Role, Study
 from radcore.services.studies.cohort import for_target, read_cohort
 from radcore.tables.outcomes import outcome_classes
 from radcore.workspace import overview, patients, regions
-from radcore.workspace.clinical import Clinical
+from radcore.workspace.clinical import Clinical, read_clinical
 from radcore.workspace.database import Db
 from radcore.workspace.info import StudyInfo, change_info, read_info
 
@@ -108,21 +108,54 @@ def set_outcome(db: Db, variable: Variable, positive: str | None) -> None:
     set_variables(db, info.all_variables, [used.name for used in info.variables])
 
 
+def unused_levels(study: Study) -> list[tuple[Variable, str]]:
+    """The levels that ``remove_level`` would take."""
+    with study.reading(Role.EDIT) as db:
+        return _removable_levels(read_info(db), read_clinical(db))
+
+
+def remove_level(study: Study, name: str, level: str) -> None:
+    """For a mistyped level. Only the user can tell it from a real one that no patient has just now."""
+    with study.changing("removed a level", detail=name) as db:
+        variable = (info := read_info(db)).variable(name)
+        if (variable, level) in _removable_levels(info, read_clinical(db)):
+            _drop_levels(db, variable, {level})
+        elif level in variable.levels:
+            message = f'"{level}" is in use, or is needed as the event or as one of two choices.'
+            raise Refusal("level-in-use", variable.label, message, "Correct the patients who have it first.")
+
+
+def _removable_levels(info: StudyInfo, records: Mapping[Place, Clinical]) -> list[tuple[Variable, str]]:
+    """Those that no patient has. A category keeps two, and the outcome its event."""
+    several = (variable for variable in info.all_variables if len(variable.levels) > 2)
+    return [(variable, level) for variable in several for level in _spare_levels(info, variable, records)]
+
+
 def drop_unused_levels(db: Db, before: StudyInfo, was: Mapping[Place, Clinical], now: Mapping[Place, Clinical]) -> None:
-    """A mistyped level goes with the last value that is corrected, and a declined value brings none."""
+    """A mistyped level goes with the last value that an import corrects, and a declined value brings none."""
     info, earlier = read_info(db), {one.name: one.levels for one in before.all_variables if one.levels}
-    outcome = info.outcome
-    event = outcome.classes[1] if outcome and len(outcome.classes) == 2 else None
     for variable in (one for one in info.all_variables if one.name in earlier):
-        had, has = ({record.values.get(variable.name) for record in own.values()} for own in (was, now))
-        is_outcome = outcome is not None and outcome.name == variable.name
-        kept = {*has, *(set(earlier[variable.name]) - had), *([event] if is_outcome else [])}
-        levels = tuple(level for level in variable.levels if level in kept)
-        if 2 <= len(levels) < len(variable.levels):
-            shorter = replace(variable, levels=levels).named(variable.names)
-            set_variables(db, [*read_info(db).all_variables, shorter], [one.name for one in info.variables])
-            if is_outcome:
-                set_outcome(db, shorter, event)
+        never_held = set(earlier[variable.name]) - {record.values.get(variable.name) for record in was.values()}
+        gone = set(_spare_levels(info, variable, now)) - never_held
+        if gone and len(variable.levels) - len(gone) >= 2:
+            _drop_levels(db, variable, gone)
+
+
+def _spare_levels(info: StudyInfo, variable: Variable, records: Mapping[Place, Clinical]) -> list[str]:
+    needed = {record.values.get(variable.name) for record in records.values()} | {_event_in(info, variable)}
+    return [level for level in variable.levels if level not in needed]
+
+
+def _event_in(info: StudyInfo, variable: Variable) -> str | None:
+    return info.target.positive if info.target and info.target.outcome == variable.name else None
+
+
+def _drop_levels(db: Db, variable: Variable, gone: Collection[str]) -> None:
+    info = read_info(db)
+    shorter = replace(variable, levels=tuple(one for one in variable.levels if one not in gone)).named(variable.names)
+    set_variables(db, [*info.all_variables, shorter], [one.name for one in info.variables])
+    if info.outcome and info.outcome.name == variable.name:
+        set_outcome(db, shorter, _event_in(info, variable))
 
 
 def follow_up_errors(db: Db) -> list[Finding]:

@@ -13,7 +13,7 @@ from radcore.services.contouring.in_study import restore_version
 from radcore.services.studies import case_changes
 from radcore.services.studies.cases import PatientRecord, mask_versions, open_case
 from radcore.ui.address import set_address
-from radcore.ui.drafts import discard_draft, open_draft
+from radcore.ui.drafts import discard_draft, in_popover, open_draft
 from radcore.ui.problems import show_findings
 from radcore.ui.text import plain
 
@@ -89,7 +89,7 @@ def _ask_text(
 ) -> None:
     draft = open_draft(study, action, case.patient.number)
     with st.popover(action, key=draft.key("popover")), st.container(key=f"form_{action}"):
-        st.text_input(label, autocomplete="off", **draft.bind(label, ""))
+        st.text_input(label, autocomplete="off", **in_popover(draft.bind(label, "")))
         save = saving(study, case, action, lambda: change(study, case, draft.values.get(label, "")), then)
         st.button(f"{action} the patient", type="primary", **save)
 

@@ -5,7 +5,7 @@ from collections.abc import Sequence
 import streamlit as st
 
 from radcore.domain.findings import Refusal
-from radcore.domain.names import listed
+from radcore.domain.names import counted, listed
 from radcore.services.access import Study
 from radcore.services.studies import case_changes
 from radcore.services.studies.case_changes import Remnant
@@ -13,7 +13,7 @@ from radcore.services.studies.cases import PatientRecord
 from radcore.services.studies.lifecycle import DELETION_UNFINISHED, unfinished_deletion
 from radcore.ui.cache import cached_in
 from radcore.ui.cases.changes import address_case, current_record, saving
-from radcore.ui.drafts import Draft, erase_drafts, open_draft
+from radcore.ui.drafts import Draft, erase_drafts, in_popover, open_draft
 from radcore.ui.text import plain
 
 _MOST_WITHOUT_SCROLLING = 4
@@ -27,7 +27,7 @@ def offer_deletion(study: Study, case: PatientRecord) -> None:
         if not set(case_changes.remnants_of(study, current_record(study, case).patient.id)) <= set(remnants):
             message = "Someone has just written more about them, so nothing was deleted."
             raise Refusal("edit-conflict", patient, message, "Look again at what would stay.")
-        chosen = [one for one in remnants if one.is_erasable and draft.values.get(one, one.is_certain)]
+        chosen = [one for one in remnants if _is_ticked(one, draft)]
         try:
             case_changes.delete_patient(study, patient, chosen)
         except Refusal as refusal:
@@ -54,16 +54,21 @@ def offer_deletion(study: Study, case: PatientRecord) -> None:
         st.button("Delete for good", type="primary", **saving(study, case, "Delete", delete, leave, done=""))
 
 
+def _is_ticked(remnant: Remnant, draft: Draft) -> bool:
+    return remnant.is_erasable and draft.values.get(remnant, remnant.is_certain)
+
+
 def _ask_about(remnants: Sequence[Remnant], draft: Draft) -> None:
     if not remnants:
         st.caption("No other text in the study holds their id.")
         return
     st.markdown(
-        "Tick what to erase too: a decision on them loses its text, and any other text their id. The rest stays."
+        f"The study has {counted(len(remnants), 'other text')} about them. A ticked decision on them loses its text, "
+        "and any other ticked text their id. The rest stays."
     )
-    with st.container(height=170 if len(remnants) > _MOST_WITHOUT_SCROLLING else "content", border=True, gap="xsmall"):
+    with st.container(height=190 if len(remnants) > _MOST_WITHOUT_SCROLLING else "content", border=True, gap="xsmall"):
         for one in remnants:
-            label = plain(f"{one.place}: “{one.text}”")
-            st.checkbox(label, disabled=not one.is_erasable, **draft.bind(one, one.is_certain and one.is_erasable))
+            tie = in_popover(draft.bind(one, _is_ticked(one, draft)))
+            st.checkbox(plain(f"{one.place}: “{one.text}”"), disabled=not one.is_erasable, **tie)
     if not all(one.is_certain for one in remnants):
         st.caption("Their id is so short that it may mean something else here.")

@@ -13,6 +13,8 @@ from radcore.predict.wording import label_with_unit
 from radcore.services.access import Role, Study
 from radcore.services.studies.case_changes import correct_values
 from radcore.services.studies.cases import PatientRecord
+from radcore.services.studies.clinical import remove_level, unused_levels
+from radcore.ui.cache import session_cached
 from radcore.ui.cases.changes import current_record, report_findings, saving
 from radcore.ui.drafts import Draft, bound, discard_draft, open_draft
 from radcore.ui.text import plain
@@ -46,6 +48,18 @@ def show_values(study: Study, case: PatientRecord, lesion: str) -> None:
             if unsaved := [variable.label for variable in variables if variable.name in draft.values]:
                 st.button("Undo", on_click=discard_draft, args=(study, name, case.patient.number))
                 st.caption(plain(f"Not saved: {listed(unsaved)}."))
+    if may_edit:
+        _offer_unused_levels(study, case)
+
+
+def _offer_unused_levels(study: Study, case: PatientRecord) -> None:
+    if unused := session_cached("unused levels", (study.id, study.revision), lambda: unused_levels(study)):
+        with st.expander("Choices that no patient has"):
+            st.caption("Remove one that was mistyped. Only an import can bring it back.")
+            for variable, level in unused:
+                removal = partial(remove_level, study, variable.name, level)
+                remove = saving(study, case, f"level {variable.name, level}", removal, done="Removed.")
+                st.button(plain(f"Remove “{variable.shown(level)}” from {variable.label}"), **remove)
 
 
 def _recorded(case: PatientRecord, lesion: str, variables: Sequence[Variable]) -> dict[str, str]:

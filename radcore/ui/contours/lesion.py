@@ -17,7 +17,7 @@ from radcore.ui.cases.case import choose_lesion
 from radcore.ui.cases.changes import address_case, saving, show_last_change, show_versions
 from radcore.ui.components.editor import contour_editor
 from radcore.ui.contours.drafts import contours_of, offer_to_settle
-from radcore.ui.drafts import open_draft
+from radcore.ui.drafts import in_popover, open_draft
 from radcore.ui.masks import mask_downloads
 from radcore.ui.navigation import link_to
 from radcore.ui.problems import refusals_shown, show_findings
@@ -126,6 +126,6 @@ def _offer_lesion(study: Study, case: PatientRecord, beside: str) -> None:
         return add_lesion(study, case, beside, draft.values.get("name") or usual)
 
     with st.popover("Add a lesion", key=draft.key("popover")), st.container(key="form_lesion"):
-        st.text_input("Name of the lesion", autocomplete="off", placeholder=usual, **draft.bind("name", ""))
+        st.text_input("Name of the lesion", autocomplete="off", placeholder=usual, **in_popover(draft.bind("name", "")))
         save = saving(study, case, "Add a lesion", add, lambda name: set_address(lesion=name), "Added.")
         st.button("Add it on these scans", type="primary", **save)

@@ -11,7 +11,7 @@ from radcore.ui.address import set_address
 from radcore.ui.cache import session_cached
 from radcore.ui.cases.changes import address_case
 from radcore.ui.contours.drafts import unfinished
-from radcore.ui.drafts import bound, open_draft
+from radcore.ui.drafts import bound, in_popover, open_draft
 from radcore.ui.jobs import follow_latest
 from radcore.ui.navigation import link_to
 from radcore.ui.next_step import show_next_step
@@ -74,6 +74,6 @@ def _pick_reader(study: Study, reader: str) -> None:
         st.popover("Add a second reader", key=draft.key(("popover", reader))),
         st.container(key="form_reader", width=320),
     ):
-        st.text_input("Reader's name", autocomplete="off", **draft.bind("name", ""))
+        st.text_input("Reader's name", autocomplete="off", **in_popover(draft.bind("name", "")))
         st.caption("They contour the same lesions blind, to show which features are reliable. Models use the first's.")
         st.button("Contour as this reader", on_click=lambda: set_address(reader=draft.values.pop("name", "").strip()))

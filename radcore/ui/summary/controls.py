@@ -6,7 +6,7 @@ import streamlit as st
 from radcore.domain.names import counted
 from radcore.services.access import Study
 from radcore.services.summary.selection import NOT_KNOWN, Facets, Filters, Summary
-from radcore.ui.drafts import Draft, discard_draft, open_draft
+from radcore.ui.drafts import Draft, discard_draft, in_popover, open_draft
 from radcore.ui.fields import ask_number
 from radcore.ui.page_labels import mark_filtered
 from radcore.ui.text import plain, width_for
@@ -21,12 +21,15 @@ def choose_filters(study: Study, facets: Facets) -> Filters:
     levels, ranges, draft = {}, {}, open_draft(study, "filters")
     with st.popover("Filters", icon=":material/filter_list:"), st.container(width=380):
         titles = [*facets.groupings, *facets.numbers]
-        for title in st.multiselect("Filter patients by", titles, **draft.bind_choices("by", titles)):
+        for title in st.multiselect(
+            "Filter patients by", titles, **in_popover(draft.bind_choices("by", titles), "default")
+        ):
             if title in facets.groupings:
                 levels[title] = _choose_levels(facets, title, draft)
             else:
                 ranges[title] = _choose_range(facets, title, draft)
-        features = st.text_input("Features whose name has", placeholder="glcm, or wavelet*", **draft.bind("name", ""))
+        tie = in_popover(draft.bind("name", ""))
+        features = st.text_input("Features whose name has", placeholder="glcm, or wavelet*", **tie)
         st.button("Clear the filters", on_click=discard_draft, args=(study, "filters"))
     return Filters(
         {title: kept for title, kept in levels.items() if kept},
@@ -49,7 +52,7 @@ def describe_selection(summary: Summary, filters: Filters) -> None:
 def _choose_levels(facets: Facets, title: str, draft: Draft) -> tuple[str, ...]:
     grouping = facets.groupings[title]
     options = [*grouping.outcome.shown_classes, *([NOT_KNOWN] if (grouping.labels < 0).any() else [])]
-    tie = draft.bind_choices(("levels", title), options)
+    tie = in_popover(draft.bind_choices(("levels", title), options), "default")
     return tuple(st.multiselect(plain(title), options, placeholder="All", **tie))
 
 
