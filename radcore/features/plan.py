@@ -33,12 +33,16 @@ class ImageMeasurement:
 
 @dataclass(frozen=True)
 class FeaturePlan:
-    """The filters to apply and the measurements to make. ``margin_mm`` is how far beyond a region they read."""
+    """The filters to apply and the measurements to make. ``margin_mm`` is how far beyond a region they read.
+
+    One that ``reads_whole_box`` also needs the space between the pieces of a scattered region.
+    """
 
     filters: tuple[Filter, ...]
     measurements: tuple[ImageMeasurement, ...]
     columns: tuple[str, ...]
     margin_mm: float
+    reads_whole_box: bool = False
 
 
 @lru_cache(maxsize=32)

@@ -98,7 +98,7 @@ def _on_grid(source: Volume, grids: dict[int, Grid], settings: Settings, plan: F
 
     box, read = with_margins(_enclosing_box([mask.box for mask in regions]))
     parts, reads = [box], [read]
-    if voxels_in(box) > LARGE_BOX_VOXELS:
+    if voxels_in(box) > LARGE_BOX_VOXELS and not plan.reads_whole_box:
         found = [with_margins(part) for mask in regions for part in mask.parts]
         # A gap takes the nearest value in what is read, so there the whole box must be.
         if are_sparse([own for _, own in found], read) and not has_gaps(source.voxels):

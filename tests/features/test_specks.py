@@ -4,16 +4,23 @@ from dataclasses import replace
 
 import numpy as np
 import pytest
+import SimpleITK as sitk
 
+import radcore
 from radcore.domain import images
 from radcore.domain.geometry import Geometry, voxels_in
 from radcore.domain.images import Mask, Volume
+from radcore.domain.regions import RoiKey
 from radcore.features import preparation
 from radcore.features.extraction import extract_features
 from radcore.features.plan import margin_needed, plan_for
 from radcore.imaging import copies, patches
+from radcore.imaging.itk import as_itk_image
 from radcore.imaging.load import load_region
+from radcore.imaging.pairs import Pair
 from radcore.schemas.settings_files import load_settings, read_settings
+from radcore.services.upload.series import preview_series
+from tests.support.maps import differing
 
 GRID = Geometry((90, 70, 64), (1.25, 0.75, 0.8))
 FILTERS = "imageType: {Original: {}, Wavelet: {}, LoG: {sigma: [0.4]}, Gradient: {}}\n"
@@ -81,6 +88,23 @@ def test_only_the_surroundings_of_the_pieces_are_read(name, monkeypatch):
     assert extract_features(volume, mask, settings).values == pytest.approx(whole.values, rel=1e-9, nan_ok=True)
 
 
+@pytest.mark.slow
+@pytest.mark.parametrize("masked", [True, False])
+@pytest.mark.parametrize(("image", "spacing"), [("Gradient", None), ("Original", [1.1, 1.1, 1.1])])
+def test_pieces_give_the_maps_of_the_whole_box(image, spacing, masked):
+    bright = replace(scan(), voxels=scan().voxels + 500)  # so that a stray 0 would move the bins
+    parameters = {
+        "imageType": {image: {}},
+        "featureClass": {"firstorder": ["Entropy"]},
+        "setting": {"binCount": 16, "resampledPixelSpacing": spacing},
+        "voxelSetting": {"maskedKernel": masked},
+    }
+    with pytest.MonkeyPatch.context() as patch:
+        treat_as_large(patch)
+        in_pieces = radcore.maps(bright, lesion_with(*SPECKS), parameters)
+    assert differing(in_pieces, radcore.maps(bright, lesion_with(*SPECKS), parameters)) == {}
+
+
 def test_a_sketch_is_the_same_slab_by_slab_and_a_speck_does_not_hide_a_copy(monkeypatch):
     whole = copies.sketch_of(scan(), lesion_with())
     treat_as_large(monkeypatch)
@@ -88,6 +112,18 @@ def test_a_sketch_is_the_same_slab_by_slab_and_a_speck_does_not_hide_a_copy(monk
     specked = load_region(scan(), lesion_with(*SPECKS), margin_mm=copies.MARGIN_MM)[:2]
     assert copies.sketch_of(*specked) == whole
     assert copies.is_same_scan(specked, (scan(), lesion_with()))
+
+
+def test_a_preview_shows_nothing_of_the_space_that_was_not_read(tmp_path, monkeypatch):
+    treat_as_large(monkeypatch)
+    grid, pictures = replace(GRID, spacing=(5.0, 5.0, 5.0)), []
+    sitk.WriteImage(as_itk_image(scan().voxels, grid), image := str(tmp_path / "image.nii"))
+    labels = np.zeros(grid.shape, np.uint8)
+    for number, piece in enumerate((np.s_[2:8, 1:40, 1:40], SPECKS[0])):
+        labels[piece] = 1
+        sitk.WriteImage(as_itk_image(labels, grid), mask := str(tmp_path / f"{number}.nii"))
+        pictures.append(preview_series([Pair(RoiKey("P"), (image,), mask)], {}, None).picture)
+    assert pictures[0] and pictures[0] == pictures[1]
 
 
 def test_specks_are_flagged_and_stay_in_the_region():

@@ -49,7 +49,7 @@ def feature_maps(
     plan = _local_plan(settings, request)
     if not how.maskedKernel:
         longest = max(*mask.geometry.spacing, *(settings.resampling.spacing if settings.resampling else ()))
-        plan = replace(plan, margin_mm=how.kernelRadius * longest)
+        plan = replace(plan, margin_mm=how.kernelRadius * longest, reads_whole_box=True)
     source, upright = conditioned(volume, settings), oriented(mask, settings)
     [prepared] = prepare(source, [upright], settings, plan)
     _check_size(plan, prepared, how.kernelRadius)
@@ -108,7 +108,8 @@ def _check_size(plan: FeaturePlan, prepared: PreparedImage, radius: int) -> None
             f"{len(plan.columns):,} maps of {max(sizes.values()):,} voxels would take {total / 2**27:,.1f} GiB, "
             f"and the limit is {MAX_MAP_VOXELS / 2**27:g} GiB."
         )
-        raise Refusal("maps-too-large", "The maps", message, "Ask for fewer features, or use a coarser spacing.")
+        remedy = "Ask for fewer features, or use a coarser spacing. Check the mask for distant specks."
+        raise Refusal("maps-too-large", "The maps", message, remedy)
 
 
 def _maps_of(

@@ -8,6 +8,7 @@ from pathlib import Path
 import numpy as np
 
 from radcore.domain.findings import Finding, Refusal
+from radcore.domain.geometry import corner_of
 from radcore.domain.images import Volume, modality_in
 from radcore.figures.thumbnail import section_thumbnail, thumbnail
 from radcore.imaging.misregistration import OFF_LESION
@@ -74,7 +75,10 @@ def _pictured(pairs: Sequence[Pair]) -> tuple[Volume | None, bytes | None, bool,
         except Refusal as refusal:
             problems.append(refusal.finding)
         else:
-            return volume, thumbnail(volume, main_part(mask)), any(one.code == OFF_LESION for one in findings), None
+            mask = main_part(mask)  # the scan between a lesion and its specks was not read
+            box = mask.geometry.grown(mask.box, _MARGIN_MM)
+            volume = replace(volume, voxels=volume.within(box), corner=corner_of(box))
+            return volume, thumbnail(volume, mask), any(one.code == OFF_LESION for one in findings), None
     return None, None, False, problems[0]
 
 
