@@ -21,6 +21,7 @@ _THREE_DECIMALS = re.compile(r"[.,]\d{3}(?![\d.,])")
 _PADDED = re.compile(r"[.,]\d\d0(?![\d.,])")
 _FORMATTED_CELLS = 5
 _MOST_CODES = 10
+_LARGEST_FRACTION = 10
 _WHICH_SCALE = "This variable has no unit, so write 60% as 60 or as 0.6, whichever its earlier values were."
 _RANGE = re.compile(r"[<>≤≥]?=?\s*\d[\d.,]*\s*%?\s*(?:[-‐–—~]|to)\s*[<≤]?=?\s*\d[\d.,]*\s*\S*|\d[\d.,]*\s*\+")
 
@@ -152,8 +153,9 @@ def _possible_fractions(
         remedy = "Save the workbook as .xlsx, where radcore can see which cells are formatted as per cent."
     elif any("%" in str(cell) for cell in parsed):
         remedy = "Write the % sign in this cell too, as others of its column have it."
-    elif not header_says_so and len(small) == len(bare) and any(value % 1 for value in small.values()):
+    elif not header_says_so and _look_like_fractions(bare.values()):
         remedy = "If the column holds fractions, multiply it by 100. If not, end its header with (%)."
+        small = bare
     else:
         return {}
     messages = {cell: f'"{value:g}" could mean {value:g}% or {100 * value:g}%.' for cell, value in small.items()}
@@ -161,6 +163,13 @@ def _possible_fractions(
         cell: Finding("ambiguous-per-cent", Severity.ERROR, variable.label, message, remedy)
         for cell, message in messages.items()
     }
+
+
+def _look_like_fractions(values: Collection[float]) -> bool:
+    """A few may pass 1, as where a mass has more than doubled."""
+    small = [value for value in values if abs(value) <= 1]
+    is_mostly_small = 2 * len(small) > len(values) and max(map(abs, values)) <= _LARGEST_FRACTION
+    return is_mostly_small and any(value % 1 for value in small)
 
 
 def _placed(table: Table, column: str, found: Sequence[tuple[int, Finding]]) -> Finding:

@@ -87,6 +87,17 @@ def test_risks_and_features_formatted_as_per_cent_keep_their_meaning():
     assert read_numbers(table, rows[0][3]).tolist() == [0.25, 0.5]
 
 
+def test_one_mass_that_more_than_doubled_does_not_let_fractions_pass_for_per_cent():
+    def scored(title, *reductions):
+        header = ["id", "ter_pos", "preafp", "prehcg", "residual_size", title]
+        rows = ([f"P{at}", "no", "no", "no", 15, value] for at, value in enumerate(reductions))
+        return load_model("steyerberg-residual-mass").assess(csv_of(header, *rows))[1]["error"]
+
+    assert "0.43% or 43%" in refusal(scored, "reduction", 0.43, 0.59, -1.38).message
+    assert not any(scored("reduction (%)", 0.43, 0.59, -1.38))
+    assert not any(scored("reduction", 0.43, 0.59, 60))
+
+
 def test_a_fraction_that_may_have_lost_its_format_is_not_guessed():
     mixed = refusal(read_variable, column_of("reduction", ["60%", "0.75", "20%"]), REDUCTION)
     assert "row 3" in mixed.subject and "0.75% or 75%" in mixed.message
