@@ -2,7 +2,7 @@
 
 from collections.abc import Callable
 from contextlib import suppress
-from functools import cache
+from functools import cache, partial
 from pathlib import Path
 from typing import Any, TypeVar, cast
 
@@ -61,6 +61,7 @@ def _compiled(function: Function, fastmath: bool | set[str], variant: str = "", 
     compiled: Any = njit(function, nogil=True, error_model="numpy", fastmath=fastmath, **options)
     with suppress(RuntimeError):  # with no folder to write in, each process compiles for itself
         compiled._cache = KernelCache(function)
+        compiled.compile = partial(compiled._cache.in_turn, compiled.compile)
         _remove_outdated(compiled.stats.cache_path, digest)
     return cast(Function, compiled)
 

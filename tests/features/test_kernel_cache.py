@@ -28,6 +28,18 @@ for name in sys.argv[1:]:
     print(*along(line, 2, convolution((0.25, 0.5, 0.25), 3, 0, 3, "zero")).ravel())
 print(sum(len(kernel.stats.cache_hits) for kernel in _sum_taps.values()))
 """
+INTERRUPTED = """
+import filelock, numba.core.dispatcher, numpy as np
+from radcore.features.formulas.cooccurrence import _to_shares
+def interrupt(*_):
+    raise KeyboardInterrupt
+numba.core.dispatcher._FunctionCompiler.compile = interrupt
+try:
+    _to_shares(np.full(4, 2.0), np.arange(4, dtype=np.uint16), 8.0)
+except KeyboardInterrupt:
+    with filelock.FileLock(_to_shares._cache._turn.lock_file, timeout=0):
+        print(1)
+"""
 IN_BACKGROUND = """
 from radcore.services.server.compiling import compile_in_background
 compile_in_background().join()
@@ -99,6 +111,20 @@ def test_two_processes_may_compile_at_once(package):
 def test_processes_that_start_together_compile_a_kernel_once(package):
     together = [start(package, ENTROPY) for _ in range(2)]
     assert sorted(map(printed, together)) == [[2, 0], [2, 1]]
+
+
+@pytest.mark.slow
+def test_an_interrupted_compilation_keeps_nobody_waiting(package):
+    assert printed(start(package, INTERRUPTED)) == [1]
+
+
+@pytest.mark.slow
+def test_kernels_that_were_cut_short_are_compiled_again(package):
+    printed(start(package, ENTROPY))
+    for pattern, size in (("*.nbi", 0), ("*.nbc", 100)):
+        for stored in package.rglob(pattern):
+            os.truncate(stored, size)
+        assert [printed(start(package, ENTROPY)) for _ in range(2)] == [[2, 0], [2, 1]]
 
 
 @pytest.mark.slow
