@@ -30,16 +30,16 @@ def evaluate(
     """Judge risks against outcomes: AUC, calibration and net benefit."""
     from radcore.services.applying.evaluate import as_json, evaluate_table, threshold_for
     from radcore.tables.follow_up import time_request
-    from radcore.tables.outputs import check_output
 
-    check_output(report, table)
+    if report:
+        from radcore.services.reports.documents import check_report, evaluation_report, write_report
+
+        check_report(report, table)
     timed = time_request(time, time_unit, horizon, competing, start, last_seen)
     act_from = threshold_for(threshold, timed)
     evaluations, findings = evaluate_table(table, outcome, risk, patient, positive, timed, ignore_censoring)
     say_findings(findings)
     if report:
-        from radcore.services.reports.documents import evaluation_report, write_report
-
         write_report(evaluation_report(evaluations, table.name, act_from), report)
     if in_json:
         print(json.dumps(as_json(evaluations, act_from), indent=2))

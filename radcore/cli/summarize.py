@@ -49,8 +49,11 @@ def summarize(
     from radcore.tables.outputs import check_output
     from radcore.tables.write import write_table
 
-    for written in (output, report):
-        check_output(written, table, *(join or ()))
+    check_output(output, table, *(join or ()))
+    if report:
+        from radcore.services.reports.documents import check_report, summary_report, write_report
+
+        check_report(report, table, *(join or ()))
     described = described_dataset(
         table,
         by,
@@ -66,8 +69,6 @@ def summarize(
     say_findings(described.findings)
     summary = table_one_of(described)
     if report:
-        from radcore.services.reports.documents import summary_report, write_report
-
         write_report(summary_report(described, summary, table.name), report)
     if output is None and sys.stdout.isatty():
         print_aligned([summary.header, *summary.rows])

@@ -13,7 +13,9 @@ from radcore.domain.geometry import Geometry
 from radcore.domain.images import Volume
 from radcore.features import extraction
 from radcore.imaging.intensities import bias_corrected
+from radcore.imaging.load import RegionFiles
 from radcore.services.applying import evaluate
+from radcore.services.extraction import feature_maps
 from radcore.tables import outputs
 from radcore.tables.write import write_table
 from tests.support import command
@@ -34,6 +36,15 @@ def test_a_region_that_exhausts_memory_is_named(tmp_path, monkeypatch, error):
     monkeypatch.setattr(extraction, "extract_features", raising(error))
     with pytest.raises(Refusal, match=r"mask\.nii\.gz: There is not enough memory.*cropped scan"):
         radcore.extract(*Case(tmp_path).complete())
+
+
+def test_maps_that_exhaust_memory_name_the_mask(tmp_path, monkeypatch):
+    monkeypatch.setattr(feature_maps, "feature_maps", raising(MemoryError()))
+    files, request = Case(tmp_path).complete(), feature_maps.map_request(None, None, None)
+    with pytest.raises(Refusal, match=r"mask\.nii\.gz: There is not enough memory"):
+        radcore.maps(*files)
+    with pytest.raises(Refusal, match=r"mask\.nii\.gz: There is not enough memory"):
+        feature_maps.write_maps(RegionFiles(*files), request, tmp_path / "maps", 1, print)
 
 
 def test_a_command_that_exhausts_memory_is_named(monkeypatch):
@@ -66,11 +77,24 @@ def test_a_folder_that_cannot_be_written_is_refused(tmp_path, monkeypatch):
         "predict model.json --table new.csv -o",
         "evaluate risks.csv --outcome event --risk risk --report",
         "summarize table.csv -o",
+        "report run -o",
     ],
 )
 def test_the_output_is_checked_before_any_input_is_read(tmp_path, arguments):
     result = command.radcore(*arguments.split(), tmp_path / "nowhere" / "out.csv", succeeds=False)
     assert "Its folder does not exist" in result.stderr
+
+
+@pytest.mark.parametrize("arguments", ["evaluate risks.csv --outcome event --risk risk", "summarize table.csv"])
+def test_a_reports_format_is_checked_before_any_input_is_read(tmp_path, arguments):
+    result = command.radcore(*arguments.split(), "--report", tmp_path / "report.doc", succeeds=False)
+    assert "End the name with .html, .pdf, .docx or .zip" in result.stderr
+
+
+def test_a_demonstration_is_refused_a_place_that_is_no_folder(tmp_path):
+    (tmp_path / "file").touch()
+    result = command.radcore("demo", "testis-mri", "-o", tmp_path / "file" / "demo", succeeds=False)
+    assert "This is a file. Name a folder." in result.stderr
 
 
 def test_n4_refuses_more_than_it_can_hold():

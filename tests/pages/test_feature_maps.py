@@ -52,6 +52,16 @@ def test_the_map_is_on_the_models_grid_and_needs_images():
         lesion_map(case, "original_firstorder_Minimum")
 
 
+def test_a_map_that_exhausts_memory_says_so(open_app, monkeypatch):
+    def exhaust(*_):
+        raise MemoryError
+
+    nodule_study()
+    page = open_app("review", patient="P0", model=LIDC, tab="Why")
+    monkeypatch.setattr("radcore.features.maps.mapping.feature_maps", exhaust)
+    assert "not enough memory" in page.enter(LIST, "original_firstorder_Minimum").text
+
+
 def test_each_phase_is_mapped_on_its_own_series_and_enhancement_has_no_map():
     study, _ = format_1_two_phases()
     model = open_model(study, 1)

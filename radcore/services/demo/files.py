@@ -10,11 +10,11 @@ from numpy.typing import NDArray
 from radcore.demo.catalogue import Demonstration
 from radcore.demo.cohort import Row, SyntheticScan
 from radcore.domain.columns import SYNTHETIC
-from radcore.domain.disks import check_file_name
 from radcore.domain.findings import Refusal
 from radcore.domain.geometry import Geometry
 from radcore.domain.progress import Progress, no_progress
 from radcore.imaging.grids import RAS_TO_LPS
+from radcore.tables.outputs import check_folder
 from radcore.tables.provenance import enhancement_cells
 from radcore.tables.write import write_table
 
@@ -40,7 +40,7 @@ def write_demonstration(demonstration: Demonstration, folder: Path, progress: Pr
 
 def _claim(folder: Path, notice: str) -> None:
     """Only an earlier copy of the same demonstration is ever written over."""
-    check_file_name(folder)
+    check_folder(folder, (MANIFEST, CLINICAL))
     folder.mkdir(parents=True, exist_ok=True)
     ours = (folder / _NOTICE).is_file() and (folder / _NOTICE).read_text(encoding="utf-8") == notice
     if not ours and any(folder.iterdir()):

@@ -10,6 +10,7 @@ from isal import igzip
 
 from radcore.domain.findings import Finding, Refusal, warn_of
 from radcore.domain.images import Volume
+from radcore.domain.shortages import refusing_shortage
 from radcore.features.adapting import possible_columns
 from radcore.features.maps.mapping import MapRequest, feature_maps
 from radcore.features.plan import margin_needed
@@ -18,7 +19,7 @@ from radcore.imaging.itk import as_itk_image
 from radcore.imaging.load import Choice, RegionFiles, load_region
 from radcore.imaging.mask_files import NIFTI, nifti_bytes
 from radcore.imaging.pixel_size import read_pixel_size
-from radcore.imaging.sources import Source
+from radcore.imaging.sources import Source, subject_of
 from radcore.schemas.base import parse
 from radcore.schemas.settings_files import SettingsSource, load_settings, load_voxel_setting
 from radcore.schemas.voxel_setting import VoxelSetting
@@ -55,7 +56,8 @@ def maps(
     """
     files, findings = RegionFiles(image, mask, series, label, read_pixel_size(pixel_size)), list[Finding]()
     made = _made(files, map_request(settings, features, kernel_radius), threads, findings.append)
-    images = {column: as_itk_image(one.voxels, one.geometry) for column, one in made}
+    with refusing_shortage(subject_of(mask, "mask")):
+        images = {column: as_itk_image(one.voxels, one.geometry) for column, one in made}
     warn_of(findings)
     return images
 
@@ -88,15 +90,16 @@ def _made(files: RegionFiles, request: MapRequest, threads: int | None, report: 
     if threads is not None and threads < 1:
         raise Refusal("bad-argument", "threads", f"It is {threads}.", "Give 1 or more.")
     settings = request.settings
-    volume, mask, findings = load_region(
-        files.image,
-        files.mask,
-        label=settings.label if files.label is None else files.label,
-        series=files.series,
-        margin_mm=margin_needed(settings) if request.how.maskedKernel else None,
-        correct_mask=settings.correct_mask,
-        pixel_size=files.pixel_size,
-    )
-    for finding in findings:
-        report(finding)
-    yield from feature_maps(volume, mask, request, threads or core_count(), report)
+    with refusing_shortage(subject_of(files.mask, "mask")):
+        volume, mask, findings = load_region(
+            files.image,
+            files.mask,
+            label=settings.label if files.label is None else files.label,
+            series=files.series,
+            margin_mm=margin_needed(settings) if request.how.maskedKernel else None,
+            correct_mask=settings.correct_mask,
+            pixel_size=files.pixel_size,
+        )
+        for finding in findings:
+            report(finding)
+        yield from feature_maps(volume, mask, request, threads or core_count(), report)

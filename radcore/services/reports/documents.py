@@ -25,7 +25,9 @@ from radcore.services.reports.results import table_results
 from radcore.stats.evaluation import Evaluation
 from radcore.stats.table_one import TableOne
 from radcore.tables.description import Described
-from radcore.tables.outputs import replacing
+from radcore.tables.outputs import check_output, replacing
+
+_ENDINGS = ".html", ".pdf", ".docx", ".zip"
 
 
 def training_report(run: TrainingRun, dataset: Dataset, example: Picture | None = None) -> Document:
@@ -59,6 +61,7 @@ def export_report(study: Study, results: Results, path: Path) -> None:
 
 def write_run_report(folder: Path, path: Path) -> list[Finding]:
     """The report of the run that ``radcore train`` wrote in ``folder``, with any warning about its letters."""
+    check_report(path)
     stored, remedy = folder / STORED_REPORT, "Name a folder that this version's `radcore train` wrote."
     if not stored.is_file():
         raise Refusal("not-a-run", str(folder), f"It is not a folder with a {STORED_REPORT}.", remedy)
@@ -87,6 +90,12 @@ def font_findings(text: str) -> list[Finding]:
     return [Finding("no-font", Severity.WARNING, "", message, remedy)]
 
 
+def check_report(path: Path, *inputs: Path) -> None:
+    """Before the work, so that none is lost to a report that cannot be written."""
+    check_output(path, *inputs)
+    _ending(path)
+
+
 def write_report(document: Document, path: Path, mapper: Mapper = map) -> None:
     """In the format that the ending of ``path`` names."""
     with replacing(path) as file:
@@ -95,7 +104,7 @@ def write_report(document: Document, path: Path, mapper: Mapper = map) -> None:
 
 def _content(document: Document, path: Path, mapper: Mapper) -> bytes:
     """Each format loads its own libraries."""
-    match path.suffix.lower():
+    match _ending(path):
         case ".html":
             return to_html(document, mapper).encode()
         case ".pdf":
@@ -106,9 +115,14 @@ def _content(document: Document, path: Path, mapper: Mapper) -> bytes:
             from radcore.report.word import to_word
 
             return to_word(document, mapper)
-        case ".zip":
+        case _:
             from radcore.report.submission import to_submission
 
             return to_submission(document, mapper)
+
+
+def _ending(path: Path) -> str:
+    if (ending := path.suffix.lower()) in _ENDINGS:
+        return ending
     remedy = "End the name with .html, .pdf, .docx or .zip."
     raise Refusal("unknown-format", str(path), "A report is HTML, PDF, Word, or a zip for a journal.", remedy)

@@ -12,6 +12,7 @@ from radcore.demo.made_up import made_up_lesion
 from radcore.domain.columns import split_series
 from radcore.domain.findings import Finding, Refusal
 from radcore.domain.images import Mask, Volume
+from radcore.domain.shortages import refusing_shortage
 from radcore.features.adapting import for_image
 from radcore.features.maps.locality import reasons_for_no_map
 from radcore.features.plan import plan_for
@@ -87,7 +88,8 @@ def _mapped(volume: Volume, mask: Mask, settings: Settings, columns: list[str]) 
         raise Refusal.of(finding)
 
     request = MapRequest(settings, VoxelSetting(initValue=OUTSIDE), columns)
-    return dict(feature_maps(volume, mask, request, core_count(), refuse))
+    with refusing_shortage("The map"):
+        return dict(feature_maps(volume, mask, request, core_count(), refuse))
 
 
 def _no_map(name: str, sentence: str) -> Refusal:
