@@ -5,6 +5,7 @@ import math
 import os
 import re
 import sys
+import traceback
 from collections.abc import Iterable, Mapping, Sequence
 from functools import lru_cache
 from gzip import GzipFile
@@ -120,6 +121,20 @@ class _EveryDigit(float):
 
 
 def _write_workbook(header: Sequence[str], rows: Iterable[Row], file: IO[bytes], name: str) -> None:
+    """XlsxWriter hides a disk's error in one of its own, and leaves its zip open to fail again later."""
+    from xlsxwriter.exceptions import FileCreateError
+
+    packed = io.BytesIO()
+    try:
+        _fill_workbook(header, rows, packed, name)
+    except FileCreateError as error:
+        cause: OSError = error.args[0]
+        traceback.clear_frames(cause.__traceback__)  # which closes that zip
+        raise cause from None
+    file.write(packed.getbuffer())
+
+
+def _fill_workbook(header: Sequence[str], rows: Iterable[Row], file: IO[bytes], name: str) -> None:
     import xlsxwriter
 
     with TemporaryFolder() as spill, xlsxwriter.Workbook(file, {"constant_memory": True, "tmpdir": spill}) as book:

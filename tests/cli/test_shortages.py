@@ -62,6 +62,14 @@ def test_a_full_disk_names_the_file_and_keeps_the_old_one(tmp_path):
     assert (path.read_text(), list(tmp_path.iterdir())) == ("old", [path])
 
 
+@pytest.mark.filterwarnings("error::pytest.PytestUnraisableExceptionWarning")
+def test_a_workbook_on_a_full_disk_is_refused_too(tmp_path, monkeypatch):
+    monkeypatch.setattr("xlsxwriter.packager.Packager._write_theme_file", raising(FULL))
+    with pytest.raises(Refusal, match=r"risks\.xlsx: The disk is full"):
+        write_table(["risk"], [[0.5]], tmp_path / "risks.xlsx")
+    assert not list(tmp_path.iterdir())
+
+
 def test_a_folder_that_cannot_be_written_is_refused(tmp_path, monkeypatch):
     monkeypatch.setattr(outputs, "TemporaryFolder", raising(PermissionError(errno.EACCES, "Permission denied")))
     with pytest.raises(Refusal, match=r"risks\.csv: It cannot be written: Permission denied"):
