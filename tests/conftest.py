@@ -11,6 +11,7 @@ settings.register_profile("seeded", derandomize=True, deadline=None, max_example
 settings.load_profile("seeded")
 # Tests already run on every core; nested thread pools would only fight for them.
 os.environ.setdefault("OMP_NUM_THREADS", "1")
+os.environ["RADCORE_USERS"] = "owner@example.org"  # who starts the studies that have members
 
 
 @pytest.hookimpl(wrapper=True)

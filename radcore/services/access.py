@@ -27,9 +27,14 @@ class Right(Enum):
     USE_PACS = "RADCORE_PACS_USERS"
 
     @property
-    def holders(self) -> set[str]:
-        """Addresses, and whole domains written as ``@example.org``."""
+    def entries(self) -> set[str]:
         return set(re.findall(r"[^,;\s]+", os.environ.get(self.value, "").lower()))
+
+    @property
+    def holders(self) -> set[str]:
+        """Addresses, and whole domains written as ``@example.org``. No domain administers every study."""
+        pattern = r"[^@*]+@[^@*]+" if self is Right.ADMINISTER_ALL else r"[^@*]*@[^@*]+"
+        return {entry for entry in self.entries if re.fullmatch(pattern, entry)}
 
 
 @dataclass(frozen=True)
@@ -57,7 +62,7 @@ class User:
         if self.email is None:
             return True
         names = {self.email, self.email[self.email.index("@") :]}
-        return self.email in Right.ADMINISTER_ALL.holders or not names.isdisjoint(right.holders)
+        return not names.isdisjoint(right.holders | Right.ADMINISTER_ALL.holders)
 
     def require(self, right: Right, to: str) -> None:
         if not self.may(right):

@@ -6,7 +6,7 @@ import streamlit as st
 
 from radcore.services.access import User
 from radcore.ui.server.credentials import user_with
-from radcore.ui.server.gate import admit
+from radcore.ui.server.gate import SIGN_IN_HEADER, admit
 from radcore.ui.text import plain
 
 _SCRIPT = Path(__file__).with_name("sign_in.js").read_text(encoding="utf-8")
@@ -23,5 +23,6 @@ def current_user() -> User:
             st.caption(plain(f"Signed in as {user.email}"))
             st.html(_SIGN_OUT)
         with st.container(key="sign_in_watch"):  # not in the sidebar, which may be closed
-            st.html(f"<script>{_SCRIPT}</script>", unsafe_allow_javascript=True)
+            script = _SCRIPT.replace("SIGN_IN_ID", st.context.headers[SIGN_IN_HEADER])
+            st.html(f"<script>{script}</script>", unsafe_allow_javascript=True)
     return user

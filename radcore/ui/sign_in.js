@@ -1,7 +1,7 @@
 // Tells the server that someone is at the page, and takes the page off the screen when the sign-in has ended.
 if (!window.radcoreWatching) {
   window.radcoreWatching = true;
-  const WATCH = "/auth/watch";
+  const WATCH = "/auth/watch?sign-in=SIGN_IN_ID";
   let socket, told = -Infinity, signingOut = false;
 
   const connect = () => {

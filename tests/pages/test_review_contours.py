@@ -169,17 +169,17 @@ def test_a_contour_begun_on_the_contours_page_is_finished_in_the_review(study, o
 
 def test_a_studys_bare_scan_opens_in_the_editor_but_not_for_a_reader(study, open_app, signed_in):
     risk, (volume, mask) = shown_risk(open_app("review", patient=PATIENT)), small_scan(3)
-    clinic = clinic_with(stored_model(study, 1), User("ann@example.org"))
+    clinic = clinic_with(stored_model(study, 1), User("owner@example.org"))
     add_regions(clinic, [(RoiKey("Bare"), volume, mask.empty(mask.geometry))])
     import_clinical(clinic, pd.DataFrame({"patient": ["Bare"], "age": [61]}))
     set_member(clinic, "bob@example.org", Role.READ)
     signed_in("bob@example.org")
     page = open_app("review", study=clinic.id)
     assert draft_on(page) is None and "There is no contour yet" in page.text
-    signed_in("ann@example.org")
+    signed_in("owner@example.org")
     assert shown_risk(page := draw(open_app("review", study=clinic.id), mask)) is None
     assert shown_risk(draw(page, mask, accept=True)) == pytest.approx(risk, abs=1e-9)
-    assert draft_on(page) and "drawn by hand; accepted by ann@example.org" in page.text
+    assert draft_on(page) and "drawn by hand; accepted by owner@example.org" in page.text
 
 
 def test_each_phase_has_its_own_contour_and_a_phase_that_comes_later_loses_none(open_app, tmp_path):

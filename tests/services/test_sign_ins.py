@@ -1,19 +1,22 @@
 """Who is let in on a provider's word, as whom, and for how long."""
 
 import asyncio
+import io
 import time
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import suppress
 
 import pytest
-from starlette.responses import StreamingResponse
+from starlette.requests import Request
+from starlette.responses import Response, StreamingResponse
 
 from radcore.domain.findings import Refusal
-from radcore.services.access import Role, Study, User
+from radcore.services.access import Right, Role, Study, User
 from radcore.services.ingest.staging import server_folder
 from radcore.services.server.exposure import sign_in_settings
-from radcore.services.server.sign_ins import find_sign_in, start_sign_in
-from radcore.services.studies.lifecycle import create_study, set_member
+from radcore.services.server.sign_ins import find_sign_in, notes_for_operator, start_sign_in
+from radcore.services.studies.archive import export_study, import_study
+from radcore.services.studies.lifecycle import create_study, list_studies, set_member
 from radcore.services.upload.proposed import propose_import
 from radcore.ui.server.watch import while_signed_in
 from tests.support.department import documented
@@ -32,7 +35,8 @@ AUTH = {
 @pytest.fixture(autouse=True)
 def study():
     """Ann's, from before any address was bound."""
-    return create_study("Ann's study", User(ANN))
+    set_member(made := create_study("Ann's study"), ANN, Role.ADMINISTER)
+    return Study(made.folder, User(ANN))
 
 
 @pytest.fixture
@@ -79,14 +83,68 @@ def test_an_address_that_nobody_vouches_for_opens_and_binds_nothing(study, accou
     assert not accounts.exists()
 
 
-def test_the_operator_binds_an_address_with_the_lines_that_the_user_was_shown(accounts):
+@pytest.mark.parametrize(
+    ("claims", "doubt"),
+    [
+        ({"email_verified": None}, f"does not say whether {ANN} is verified"),
+        ({"email_verified": False}, f"says that {ANN} is not verified"),
+        ({"email": None}, "gives no address"),
+    ],
+)
+def test_the_refusal_names_the_address_and_what_the_provider_said_of_it(claims, doubt):
+    assert doubt in refusal_of(signing_in, **claims).message
+
+
+def test_the_operator_is_told_at_the_start_whom_the_server_will_turn_away(accounts, monkeypatch):
+    monkeypatch.setenv("RADCORE_ADMINS", "boss@example.org, @example.org")
+    monkeypatch.setenv("RADCORE_USERS", "example.org *@example.org")
+    *nobody, unbound = notes_for_operator(has_data_roots=True)
+    assert [note.partition(" names nobody")[0] for note in nobody] == [
+        "@example.org in RADCORE_ADMINS",
+        "*@example.org in RADCORE_USERS",
+        "example.org in RADCORE_USERS",
+        "RADCORE_USERS",
+        "RADCORE_DATA_ROOT_USERS",
+    ]
+    assert str(accounts) in unbound
+    for right in Right:
+        monkeypatch.setenv(right.value, ANN)
+    signing_in()
+    assert not list(notes_for_operator(has_data_roots=True))
+
+
+def test_a_domain_among_the_administrators_opens_no_study(study, monkeypatch):
+    monkeypatch.setenv("RADCORE_ADMINS", "@example.org")
+    assert list_studies(User("bob@example.org")) == []
+
+
+def test_only_those_whom_the_operator_names_start_or_import_a_study(study, tmp_path, monkeypatch):
+    export_study(study, archive := tmp_path / "study.zip")
+    ways = (
+        lambda: create_study("Another", study.user),
+        lambda: import_study(io.BytesIO(archive.read_bytes()), archive.name, study.user),
+    )
+    assert all("RADCORE_USERS" in refusal_of(way).remedy for way in ways)
+    assert len(list_studies()) == 1
+    monkeypatch.setenv("RADCORE_USERS", ANN)
+    assert [way().role for way in ways] == [Role.ADMINISTER] * 2
+
+
+def test_saving_the_file_in_an_editor_signs_nobody_out(accounts):
+    sign_in, text = signing_in(), accounts.read_text()
+    for step in (lambda: accounts.write_text(""), accounts.unlink, lambda: accounts.write_text(text)):
+        step()
+        assert find_sign_in(sign_in.key) is sign_in
+
+
+def test_the_operator_binds_an_address_with_the_lines_that_the_user_was_shown(study, accounts):
     first = signing_in()
     lines = refusal_of(signing_in, sub="2", email_verified=None).remedy.partition("\n\n")[2]
     accounts.write_text(f'# Ann has a new account.\n["Ann@example.org"]\n{lines}', encoding="utf-8-sig")
     assert find_sign_in(first.key) is None
     assert signing_in(sub="2", email=None).user.email == ANN
     assert refusal_of(signing_in).code == "address-taken"
-    create_study("Bob's study", User("bob@example.org"))
+    set_member(study, "bob@example.org", Role.READ)
     signing_in(sub="3", email="bob@example.org")
     assert accounts.read_text().startswith("# Ann has a new account.")
     assert signing_in(sub="2", email=None).user.email == ANN
@@ -170,6 +228,30 @@ def test_a_transfer_under_way_stops_with_its_sign_in():
     transfer = while_signed_in(StreamingResponse([b"first", b"second", b"third"]), sign_in)
     asyncio.run(transfer({"type": "http", "method": "GET", "path": "/download/x"}, asyncio.Queue().get, send))
     assert sent == [None, b"first", b"second"]
+
+
+@pytest.mark.parametrize("method", ["GET", "POST"])
+def test_a_transfer_that_outlasts_the_idle_limit_goes_on_to_its_end(monkeypatch, method):
+    sign_in, start, sent = signing_in(), time.time(), []
+
+    def pieces():
+        for minutes in (20, 40, 60):
+            monkeypatch.setattr(time, "time", lambda minutes=minutes: start + 60 * minutes)
+            yield b"x"
+
+    async def receive():
+        return {"type": "http.request", "body": (piece := next(uploaded, b"")), "more_body": bool(piece)}
+
+    async def send(message):
+        sent.append(message.get("body", b""))
+
+    async def echo(scope, receive, send):
+        await Response(await Request(scope, receive).body())(scope, receive, send)
+
+    uploaded = pieces()
+    app, listen = (echo, receive) if method == "POST" else (StreamingResponse(pieces()), asyncio.Queue().get)
+    asyncio.run(while_signed_in(app, sign_in)({"type": "http", "method": method, "path": "/x"}, listen, send))
+    assert b"".join(sent) == b"xxx"
 
 
 @pytest.mark.parametrize(

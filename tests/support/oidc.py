@@ -28,7 +28,8 @@ class _Provider(BaseHTTPRequestHandler):
         elif self.path == "/keys":
             self._answer({"keys": [self.server.key.as_dict(private=False)]})
         elif self.path == "/userinfo":
-            self._answer(self.server.told[self.headers["Authorization"].removeprefix("Bearer ")])
+            told = self.server.told[self.headers["Authorization"].removeprefix("Bearer ")]
+            self._answer(told, status=told.get("status", 200))
         elif self.path.startswith("/logout"):
             back = dict(parse_qsl(urlsplit(self.path).query))["post_logout_redirect_uri"]
             self._answer("", {"Location": back}, status=303)
@@ -64,7 +65,8 @@ class _Provider(BaseHTTPRequestHandler):
         elif create_s256_code_challenge(form["code_verifier"]) != request["code_challenge"]:
             self._answer({"error": "invalid_grant"}, status=400)
         else:
-            token = jwt.encode({"alg": "RS256"}, claims, self.server.key)
+            key = RSAKey.generate_key(2048) if claims.pop("another_key", False) else self.server.key
+            token = jwt.encode({"alg": "RS256"}, claims, key)
             self._answer({"access_token": form["code"], "token_type": "Bearer", "id_token": token})
 
     def log_message(self, *_):
@@ -83,7 +85,7 @@ def provider():
     """Signs anyone in under the address that they type, and vouches for it unless it starts with "unverified".
 
     JSON after the address changes the claims, where null leaves one out. Its "userinfo" is told only at that
-    endpoint, and its "refusal" is sent in place of a code.
+    endpoint, with its "status". Its "refusal" is sent in place of a code, and "another_key" spoils the signature.
     """
     with ThreadingHTTPServer(("127.0.0.1", 0), _Provider) as server:
         server.issuer = f"http://127.0.0.1:{server.server_port}"

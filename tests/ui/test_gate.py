@@ -80,9 +80,15 @@ def test_another_login_on_the_machine_gets_nothing(server, guess):
 
 
 def test_the_token_becomes_a_cookie_and_leaves_the_address(server):
-    response = ask(server, f"/board?meeting=2&token={server.token}", {"Cookie": ""})
+    response = ask(server, f"/board?meeting=2&token={server.token}", {"Cookie": "", "Accept": "text/html"})
     assert response.getheader("Location") == f"{server.url}/board?meeting=2"
     assert response.getheader("Set-Cookie").startswith(f"{server.cookie}; HttpOnly")
+
+
+def test_a_script_that_keeps_no_cookies_can_open_the_printed_address(server):
+    response = ask(server, f"/?token={server.token}", {"Cookie": ""})
+    assert (response.status, b'id="root"' in response.read()) == (200, True)
+    assert f"{server.cookie}; HttpOnly" in response.getheader("Set-Cookie")
 
 
 def test_the_command_opens_the_owners_browser_and_shows_the_token_to_nobody_else(tmp_path):

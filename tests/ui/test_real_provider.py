@@ -33,6 +33,7 @@ def sign_in(page, name):
 
 
 def test_a_sign_in_ends_when_idle_after_its_hours_and_at_sign_out(tmp_path, private_workspace, monkeypatch):
+    monkeypatch.setenv("RADCORE_USERS", "ann@example.org")
     study, port = create_study("Ann's study", User("ann@example.org")), free_port()
     limits = {"session_hours": SESSION_SECONDS / 3600, "idle_minutes": IDLE_SECONDS / 60}
     (tmp_path / "provider").mkdir()

@@ -7,6 +7,7 @@ import time
 import uuid
 import zipfile
 from contextlib import contextmanager
+from itertools import count
 from urllib.parse import parse_qs
 
 import httpx
@@ -30,6 +31,7 @@ from tests.support.studies import patient_id, small_study
 OWNER, READER, STRANGER = "owner@example.org", "reader@example.org", "stranger@example.org"
 SECRETS = ("Small study", patient_id(1))
 COOKIE = "__Host-radcore"
+_HOURS = count(11)
 
 
 @pytest.fixture(scope="module")
@@ -40,12 +42,14 @@ def folder(tmp_path_factory):
 @pytest.fixture(autouse=True)
 def private_workspace(folder, monkeypatch):
     monkeypatch.setenv("RADCORE_WORKSPACE", str(folder / "workspace"))
+    monkeypatch.setenv("RADCORE_USERS", "@example.org")
 
 
 @pytest.fixture(scope="module")
 def url(folder):
     with pytest.MonkeyPatch.context() as patch:
         patch.setenv("RADCORE_USERS", "@example.org")
+        patch.setenv("SSL_CERT_FILE", str(folder / "radcore.crt"))  # each exchange would load every public authority
         with department(folder, folder / "workspace") as address:
             yield address
 
@@ -85,24 +89,34 @@ def stream(url, tls, key, session=""):
         yield socket
 
 
+def run_page(socket, name="", query=""):
+    """The frames that a browser would get."""
+    socket.send(BackMsg(rerun_script={"page_name": name, "query_string": query}).SerializeToString())
+    frames = [socket.recv(60)]
+    while not ForwardMsg.FromString(frames[-1]).HasField("script_finished"):
+        frames.append(socket.recv(60))
+    return frames
+
+
 def session_of(socket):
     """Runs Home, and gives the id of Streamlit's session."""
-    socket.send(BackMsg(rerun_script={"page_name": ""}).SerializeToString())
-    messages = [ForwardMsg.FromString(socket.recv(60))]
-    while not messages[-1].HasField("script_finished"):
-        messages.append(ForwardMsg.FromString(socket.recv(60)))
+    messages = map(ForwardMsg.FromString, run_page(socket))
     return next(one.new_session.initialize.session_id for one in messages if one.HasField("new_session"))
+
+
+def key_of(page):
+    return next(cookie["value"] for cookie in page.context.cookies() if cookie["name"] == COOKIE)
 
 
 def holds_a_secret(frames):
     return any(secret.encode() in frame for frame in frames for secret in SECRETS)
 
 
-def test_a_study_reaches_its_members_and_nobody_else(running, url):
+def test_a_study_reaches_its_members_and_nobody_else(running, url, tls):
     study = small_study(user=User(OWNER))
     set_member(study, READER, Role.READ)
     create_study("Another study", User(STRANGER))
-    deep_links = [f"{url}/{name}?study={study.id}&patient={patient_id(1)}" for name in PAGES if name != "home"]
+    pages, query = PAGES.keys() - {"home"}, f"study={study.id}&patient={patient_id(1)}"
 
     with tab(running) as owner, tab(running) as other:
         sign_in(owner, f"{url}/study?study={study.id}", OWNER)
@@ -116,21 +130,29 @@ def test_a_study_reaches_its_members_and_nobody_else(running, url):
             assert [page.request.get(link).status for page in (other, owner, owner)] == [403, 200, 403]
 
         frames = sent_to(other)
-        for address in deep_links:
-            other.goto(address)
+        for name in pages:
+            other.goto(f"{url}/{name}?{query}")
             expect(other.get_by_role("button", name="Sign in")).to_be_visible()
         assert_link_is_the_owners_alone()
 
-        sign_in(other, url, STRANGER)
-        for address in deep_links:
-            go(other, address)
-            expect(other.get_by_role("alert")).to_contain_text("It does not exist, or you have no access")
+        sign_in(other, f"{url}/study?{query}", STRANGER)
+        expect(other.get_by_role("alert")).to_contain_text("It does not exist, or you have no access")
+        for name in pages:
+            with stream(url, tls, key_of(other)) as socket:  # a new session, as a link begins one
+                sent = run_page(socket, name, query)
+            assert all(words.encode() in b"".join(sent) for words in (f"{PAGES[name].title} · ", "you have no access"))
+            frames += sent
         assert_link_is_the_owners_alone()
         assert not holds_a_secret(frames)
 
-        other.get_by_role("button", name="Sign out").click()
-        other.get_by_role("button", name="Sign in").wait_for()
-        sign_in(other, f"{url}/study?study={study.id}", READER)
+        # A tab that sleeps through a change of user does not go on showing the last one's page.
+        other.route("**/auth/watch*", lambda route: route.abort())
+        with other.expect_event("requestfailed"):
+            other.request.post(f"{url}/auth/logout")
+        other.request.post(other.request.get(f"{url}/auth/login").url, form={"email": READER})
+        other.unroute("**/auth/watch*")
+        other.get_by_text("Signed in as reader").wait_for()
+        settle(other)
         assert holds_a_secret(frames)
         assert not other.get_by_role("button", name="archive").count()
 
@@ -234,6 +256,8 @@ def test_a_sign_in_ends_on_this_server(client, url, onward):
         ({"refusal": {"error": "access_denied", "error_description": "<b>Not assigned"}}, "&lt;b&gt;Not assigned"),
         ({"email_verified": None}, "no verified e-mail address"),
         ({"email": "new@elsewhere.example"}, "add you to RADCORE_USERS"),
+        ({"email_verified": None, "userinfo": {"status": 503}}, "subject = "),
+        ({"another_key": True}, "bad_signature"),
         ({"exp": 1}, "expired"),
         ({"aud": "another-client"}, "aud"),
         ({"iss": "https://another.example"}, "iss"),
@@ -255,56 +279,59 @@ def test_an_answer_that_this_browser_did_not_ask_for_signs_nobody_in(client):
     assert not is_signed_in(client)
 
 
-def test_an_address_that_is_told_only_at_the_userinfo_endpoint_counts(client):
-    told = {"email": "told@example.org", "email_verified": True}
-    answer_of(client, "someone", email=None, userinfo=told | {"email_verified": None})
+@pytest.mark.parametrize("left_out", ["email", "email_verified"])
+def test_what_is_told_only_at_the_userinfo_endpoint_counts(client, left_out):
+    told = {"email": (email := f"without_{left_out}@example.org"), "email_verified": True}
+    answer_of(client, email, **{left_out: None}, userinfo=told | {"email_verified": None})
     assert not is_signed_in(client)
-    answer_of(client, "someone", email=None, userinfo=told)
+    answer_of(client, email, **{left_out: None}, userinfo=told)
     assert is_signed_in(client)
 
 
-@contextmanager
-def edited(folder, old, new):
-    """The server reads its settings again when their file changes."""
+@pytest.fixture
+def edit(folder, url, tls):
+    """``edit(old, new)`` changes the guide's settings, which the server reads again when their file changes."""
     path = folder / "sign-in.toml"
-    text = path.read_text()
+    text = path.read_text().partition("\nsession_hours")[0]
 
-    def write(settings):
-        path.with_suffix(".new").write_text(settings)
+    def write(old="", new=""):
+        hours = next(_HOURS)  # the page that follows an ended sign-in quotes them
+        path.with_suffix(".new").write_text(f"{text.replace(old, new)}\nsession_hours = {hours}")
         path.with_suffix(".new").replace(path)
-        time.sleep(1.5)
+        ended, deadline = {"headers": {"Cookie": f"{COOKIE}=x"}, "verify": tls, "trust_env": False}, time.time() + 60
+        while f"{hours} hours" not in httpx.get(url, **ended).text:
+            assert time.time() < deadline
+            time.sleep(0.05)
 
-    write(text.replace(old, new))
-    try:
-        yield
-    finally:
-        write(text)
-
-
-def test_a_wrong_secret_and_a_wrong_address_of_the_provider_are_named(client, folder):
-    with edited(folder, "CLIENT_SECRET", "mistyped"):
-        answer = answer_of(client, OWNER)
-        assert "invalid_client" in answer.text
-        assert "mistyped" not in answer.text
-    with edited(folder, "openid-configuration", "mistyped"):
-        assert "no usable answer" in client.get("/auth/login").text
-    with edited(folder, "/.well-known", "/common/v2.0/.well-known"):
-        assert "your own tenant" in client.get("/auth/login").text
+    yield write
+    write()
 
 
-def test_a_sign_in_lasts_while_it_is_used_and_what_was_typed_outlasts_it(running, url, tls, folder):
-    with edited(folder, "[auth]", "[auth]\nidle_minutes = 0.2"), tab(running) as page:
-        sign_in(page, url, OWNER)
-        enter(page, "Name of the study", "Half a na")
-        for step in range(26):  # none of which runs the page
-            page.mouse.move(600 + step, 20)
-            page.wait_for_timeout(500)
-        assert page.get_by_role("button", name="Sign out").is_visible()
-        key = next(cookie["value"] for cookie in page.context.cookies() if cookie["name"] == COOKIE)
-        with stream(url, tls, key) as socket, pytest.raises(ConnectionClosed):
-            for _ in range(20):  # a page that runs by itself, as it does to follow a job, is not in use
-                session_of(socket)
-                time.sleep(1)
-        expect(page.get_by_text("Your sign-in has ended")).to_be_visible()
-        sign_in(page, page.url, OWNER)
-        expect(page.get_by_label("Name of the study")).to_have_value("Half a na")
+def test_a_wrong_secret_and_a_wrong_address_of_the_provider_are_named(client, edit):
+    edit("CLIENT_SECRET", "mistyped")
+    answer = answer_of(client, OWNER)
+    assert "invalid_client" in answer.text
+    assert "mistyped" not in answer.text
+    edit("openid-configuration", "mistyped")
+    assert "no usable answer" in client.get("/auth/login").text
+    edit("/.well-known", "/common/v2.0/.well-known")
+    assert "your own tenant" in client.get("/auth/login").text
+
+
+def test_a_sign_in_lasts_while_it_is_used_and_what_was_typed_outlasts_it(running, url, tls, edit):
+    edit("[auth]", "[auth]\nidle_minutes = 0.2")
+    with tab(running) as used, tab(running) as left:
+        sign_in(used, url, READER)
+        used.mouse.move(500, 20)
+        sign_in(left, url, OWNER)
+        used.mouse.move(550, 20)
+        enter(left, "Name of the study", "Half a na")
+        with stream(url, tls, key_of(left)) as socket, pytest.raises(ConnectionClosed):
+            for step in range(60):
+                session_of(socket)  # a page that runs by itself, as it does to follow a job, is not in use
+                used.mouse.move(600 + step, 20)  # which does not run the page
+                time.sleep(0.5)
+        assert used.request.get(f"{url}/auth/watch").ok  # though it is the older
+        expect(left.get_by_text("Your sign-in has ended")).to_be_visible()
+        sign_in(left, left.url, OWNER)
+        expect(left.get_by_label("Name of the study")).to_have_value("Half a na")

@@ -51,6 +51,7 @@ def refusal_of(content):
 
 
 def test_a_study_moves_to_another_workspace_whole_by_the_command_line(tmp_path, monkeypatch):
+    monkeypatch.setenv("RADCORE_USERS", "new@example.org")
     study = import_study(io.BytesIO(ARCHIVE.read_bytes()), "study.zip", User("new@example.org"))
     assert study.role == Role.ADMINISTER
     assert f"{study.id},Small study,48" in radcore("study", "list").stdout

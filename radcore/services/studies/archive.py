@@ -8,7 +8,7 @@ from typing import IO
 from radcore.domain.disks import is_on_network
 from radcore.domain.findings import Refusal
 from radcore.domain.progress import Progress, no_progress
-from radcore.services.access import LOCAL_USER, Role, Study, User
+from radcore.services.access import LOCAL_USER, Right, Role, Study, User
 from radcore.services.studies.lifecycle import StudySummary, export_check, newest_first, open_study, summary_of
 from radcore.tables.outputs import check_output, replacing
 from radcore.workspace import audit, database, folder, members
@@ -57,6 +57,7 @@ def export_study(study: Study, target: Path, progress: Progress = no_progress) -
 
 def import_study(source: IO[bytes], name: str, user: User = LOCAL_USER, progress: Progress = no_progress) -> Study:
     """Always a new study, which keeps its members; ``user`` administers it. ``name`` is the file's, for messages."""
+    user.require(Right.ENTER, "import a study")
     study_id = folder.new_token()
     with folder.building(study_id) as draft:
         read_archive(source, name, draft, progress)

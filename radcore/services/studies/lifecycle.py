@@ -35,6 +35,7 @@ class StudySummary:
 
 
 def create_study(name: str, user: User = LOCAL_USER, *, synthetic: bool = False, population: str = "") -> Study:
+    user.require(Right.ENTER, "start a study")
     info = StudyInfo(checked_name(name, "The study's name"), datetime.now(UTC), synthetic, population.strip())
     study_id = folder.new_token()
     with folder.building(study_id) as draft:

@@ -1,6 +1,5 @@
 """Every request passes here first: pages, uploads, downloads and the websocket alike."""
 
-import hashlib
 from collections.abc import Mapping
 from urllib.parse import quote
 
@@ -27,6 +26,7 @@ _RESPONSE_HEADERS = {
     "Content-Security-Policy": "default-src 'self' data: blob: 'unsafe-inline' 'unsafe-eval'; frame-ancestors 'none'",
     "Referrer-Policy": "same-origin",
 }
+SIGN_IN_HEADER = "x-radcore-sign-in"
 _SIGN_IN_PATHS = ("/auth/login", "/auth/logout", exposure.CALLBACK_PATH)
 
 
@@ -75,16 +75,14 @@ def _answer(app: ASGIApp, request: HTTPConnection, settings: SignInSettings | No
     if path == "/_stcore/health":
         return app
     if settings is None and _is_page(request) and is_launch_token(token := request.query_params.get("token", "")):
-        onward = RedirectResponse(request.url.remove_query_params("token"), status_code=303)
-        onward.set_cookie(cookie_name(), token, httponly=True)
-        return onward
+        return _token_taken(app, request, token)
     if settings and path in _SIGN_IN_PATHS:
         from radcore.ui.server.openid import sign_in_routes
 
         return sign_in_routes(settings)
     if settings and (sign_in := find_sign_in(credentials_in(request.cookies))):
         # Streamlit then lets a tab take up only a session that this sign-in began: see server.trustedUserHeaders.
-        MutableHeaders(scope=request.scope)["x-radcore-sign-in"] = hashlib.sha256(sign_in.key.encode()).hexdigest()
+        MutableHeaders(scope=request.scope)[SIGN_IN_HEADER] = sign_in.id
         return while_signed_in(app, sign_in)
     if settings and _is_page(request):
         return _invitation(request, settings)
@@ -92,12 +90,28 @@ def _answer(app: ASGIApp, request: HTTPConnection, settings: SignInSettings | No
     return app
 
 
+def _token_taken(app: ASGIApp, request: HTTPConnection, token: str) -> ASGIApp:
+    """A browser goes on to an address without the token. A script may keep no cookie, so it gets the page at once."""
+    onward = RedirectResponse(request.url.remove_query_params("token"), status_code=303)
+    onward.set_cookie(cookie_name(), token, httponly=True)
+
+    async def page(scope: Scope, receive: Receive, send: Send) -> None:
+        async def send_with_cookie(message: Message) -> None:
+            if message["type"] == "http.response.start":
+                MutableHeaders(scope=message).append("Set-Cookie", onward.headers["Set-Cookie"])
+            await send(message)
+
+        await app(scope, receive, send_with_cookie)
+
+    return onward if "text/html" in request.headers.get("accept", "") else page
+
+
 def _invitation(request: HTTPConnection, settings: SignInSettings) -> ASGIApp:
     text = "Sign in with your organisation's account to see your studies."
     if credentials_in(request.cookies):
         text = (
             f"Your sign-in has ended. One lasts {settings.session_hours:g} hours at most, and ends after "
-            f"{settings.idle_minutes:g} minutes without use. Sign in to go on where you were."
+            f"{settings.idle_minutes:g} minutes without use or when radcore restarts. Sign in to go on where you were."
         )
     query = quote(request.scope["query_string"], safe="%&=+")
     return notice("Sign in", text, request.scope["path"] + f"?{query}" * bool(query), status=200)

@@ -8,11 +8,12 @@ from contextlib import asynccontextmanager
 import streamlit as st
 
 from radcore.domain.findings import Refusal
-from radcore.services.access import Right
+from radcore.services.ingest.staging import data_roots
 from radcore.services.server.compiling import compile_in_background
 from radcore.services.server.exposure import require_own_address
 from radcore.services.server.housekeeping import keep_data_out_of_logs, keep_tidying
 from radcore.services.server.launch_token import launch_address, open_in_browser
+from radcore.services.server.sign_ins import notes_for_operator
 from radcore.ui.drafts import erase_abandoned_drafts
 from radcore.ui.server.credentials import configured_sign_in
 
@@ -32,9 +33,9 @@ async def lifespan(_: object) -> AsyncIterator[None]:
 
 def _announce() -> None:
     if settings := configured_sign_in():
-        if not Right.ENTER.holders:
-            print(f"{Right.ENTER.value} names nobody, so only administrators and members may enter.", file=sys.stderr)
         print(settings.address, flush=True)
+        for note in notes_for_operator(has_data_roots=bool(data_roots())):
+            print(note, file=sys.stderr)
         return
     require_own_address(st.get_option("server.address"))
     address = launch_address(st.get_option("server.address"), st.get_option("server.port"))

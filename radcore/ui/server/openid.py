@@ -7,7 +7,7 @@ import json
 import logging
 import re
 from collections.abc import Iterator
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from typing import Any
 
 from authlib.common.urls import add_params_to_uri
@@ -23,7 +23,7 @@ from starlette.types import ASGIApp
 
 from radcore.domain.findings import Refusal
 from radcore.services.server.exposure import CALLBACK_PATH, SignInSettings
-from radcore.services.server.sign_ins import find_sign_in, start_sign_in
+from radcore.services.server.sign_ins import find_sign_in, needs_verdict, start_sign_in
 from radcore.ui.server.credentials import cookie_name, credentials_in
 from radcore.ui.server.notice import notice
 
@@ -77,7 +77,7 @@ async def _finish(request: Request, settings: SignInSettings) -> Response:
     try:
         with _provider_failures():
             token = await client.authorize_access_token(request)
-            claims = await _claims(client, token)
+        claims = await _claims(client, token)
         sign_in = await run_in_threadpool(start_sign_in, claims, settings, _farewell(client, token, settings))
     except Refusal as refusal:
         return _failed(refusal, attempt["onward"])
@@ -111,11 +111,14 @@ def _client(settings: SignInSettings) -> Any:
 
 async def _claims(client: Any, token: dict[str, Any]) -> dict[str, Any]:
     if not token.get("userinfo"):
-        raise OAuthError("no_id_token", "The answer holds no ID token. The client needs the scope openid")
+        message = "The answer of your organisation's sign-in service holds no ID token."
+        raise Refusal("no-id-token", "", message, "Whoever runs radcore must give its client the scope openid.")
     claims = dict(token["userinfo"])
-    if "email" not in claims and "userinfo_endpoint" in client.server_metadata:  # where the standard puts it
-        told = await client.userinfo(token=token)
-        claims |= {"email": told.get("email"), "email_verified": told.get("email_verified")}
+    if needs_verdict(claims):
+        # The standard puts both at this endpoint. Without its answer, the user is shown the lines that bind them.
+        with suppress(Refusal), _provider_failures():
+            told = await client.userinfo(token=token)
+            claims |= {"email": told["email"], "email_verified": told.get("email_verified")}
     return claims
 
 

@@ -2,8 +2,10 @@
 
 import asyncio
 from contextlib import suppress
+from functools import partial
 
-from starlette.responses import PlainTextResponse
+from starlette.requests import HTTPConnection
+from starlette.responses import PlainTextResponse, Response
 from starlette.types import ASGIApp, Message, Receive, Scope, Send
 from starlette.websockets import WebSocket, WebSocketClose, WebSocketDisconnect
 
@@ -35,10 +37,12 @@ def while_signed_in(app: ASGIApp, sign_in: SignIn) -> ASGIApp:
         async def checked_send(message: Message) -> None:
             nonlocal last_sent
             await stall_if_ended()
+            if message.get("more_body"):  # a long download
+                sign_in.note_use()
             last_sent = message["type"]
             await send(message)
 
-        answer = _listen if scope["path"] == _WATCH_PATH else app
+        answer = partial(_listen, sign_in) if scope["path"] == _WATCH_PATH else app
         work = asyncio.ensure_future(answer(scope, checked_receive, checked_send))
         try:
             while not work.done() and find_sign_in(sign_in.key):
@@ -57,12 +61,17 @@ def while_signed_in(app: ASGIApp, sign_in: SignIn) -> ASGIApp:
     return watched
 
 
-async def _listen(scope: Scope, receive: Receive, send: Send) -> None:
+async def _listen(sign_in: SignIn, scope: Scope, receive: Receive, send: Send) -> None:
     """The other end of ``sign_in.js``, which says when someone is at the page and learns when to clear it."""
+    # A tab that slept may wake under the next person's sign-in, with the last one's page still on it.
+    is_own = HTTPConnection(scope).query_params.get("sign-in", sign_in.id) == sign_in.id
     if scope["type"] == "http":
-        await PlainTextResponse("Signed in", headers={"Cache-Control": "no-store"})(scope, receive, send)
+        await Response(None, 200 if is_own else 403, {"Cache-Control": "no-store"})(scope, receive, send)
         return
     socket = WebSocket(scope, receive, send)
+    if not is_own:
+        await socket.close()
+        return
     await socket.accept()
     with suppress(WebSocketDisconnect):
         while True:
