@@ -112,9 +112,22 @@ def nodules(folder: Path) -> Iterator[list[object]]:
     yield [len(cases), *seconds, seconds[1] / seconds[0]]
 
 
+def cores(manifest: Path, folder: Path) -> Iterator[list[object]]:
+    """The command with wavelets, on one core and on all."""
+    (settings := folder / "wavelets.yaml").write_text("imageType: {Original: {}, Wavelet: {}}\n", encoding="utf-8")
+    command = [sys.executable, "-m", "radcore", "extract", "--manifest", str(manifest), "--settings", str(settings)]
+
+    def run(count: int) -> None:
+        with on_cores(count):
+            subprocess.run([*command, "-o", folder / "features.csv"], check=True, capture_output=True)
+
+    one, every = best_times({"one": partial(run, 1), "all": partial(run, CORES)}, 3).values()
+    yield [CORES, one, every, one / every]
+
+
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("--tables", nargs="+", choices=["peer", "growth", "nodules"], default=["peer", "growth"])
+    parser.add_argument("--tables", nargs="+", choices=["peer", "growth", "nodules", "cores"], default=["peer", "growth"])
     parser.add_argument("--peer", default=sys.executable, help="a Python interpreter that has pictologics")
     parser.add_argument("--data", type=Path, default=SHARED_DATA, help="holds lidc_nodules and sts_sarcoma")
     parser.add_argument("--workloads", default="ABC")
@@ -136,6 +149,9 @@ def report(options: argparse.Namespace, folder: Path) -> None:
         print_table(["Workload", "Voxels", "Seconds", "ns a voxel", "Peak bytes a voxel"], growth(folder))
     if "nodules" in options.tables:
         print_table(["Nodules", "radcore (s)", "pyradiomics (s)", "Ratio"], nodules(options.data / "lidc_nodules"))
+    if "cores" in options.tables:
+        rows = cores(options.data / "lidc_nodules/labels.csv", folder)
+        print_table(["Cores", "On one (s)", "On all (s)", "Ratio"], rows)
 
 
 if __name__ == "__main__":
