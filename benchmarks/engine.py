@@ -127,7 +127,9 @@ def cores(manifest: Path, folder: Path) -> Iterator[list[object]]:
 
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("--tables", nargs="+", choices=["peer", "growth", "nodules", "cores"], default=["peer", "growth"])
+    parser.add_argument(
+        "--tables", nargs="+", choices=["peer", "growth", "nodules", "cores"], default=["peer", "growth"]
+    )
     parser.add_argument("--peer", default=sys.executable, help="a Python interpreter that has pictologics")
     parser.add_argument("--data", type=Path, default=SHARED_DATA, help="holds lidc_nodules and sts_sarcoma")
     parser.add_argument("--workloads", default="ABC")

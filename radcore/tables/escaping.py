@@ -29,3 +29,8 @@ def clean_cells(cells: Sequence[str]) -> list[str]:
     if '="' in joined:
         stripped = [_KEPT_AS_TEXT.sub(r"\1", cell) for cell in stripped]
     return list(map(_unescaped, stripped)) if "'" in joined else stripped
+
+
+def writable(text: str) -> str:
+    """A file's name may hold bytes that are no letters."""
+    return text.encode(errors="backslashreplace").decode()

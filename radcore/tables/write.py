@@ -18,7 +18,7 @@ from pydantic_core import to_json
 
 from radcore.domain.findings import Refusal
 from radcore.domain.temporary import TemporaryFolder
-from radcore.tables.escaping import escaped
+from radcore.tables.escaping import escaped, writable
 from radcore.tables.outputs import replacing
 
 Cell = str | int | float | None
@@ -103,14 +103,9 @@ def _fields(values: Iterable[Any]) -> list[str]:
 def _quoted(text: str) -> str:
     if _PLAIN.fullmatch(text):
         return text
-    text = escaped(_writable(text))
+    text = escaped(writable(text))
     # Every separator is quoted, as a spreadsheet in another locale would cut the cell there and run the rest.
     return '"' + text.replace('"', '""') + '"' if _NEEDS_QUOTES.search(text) else text
-
-
-def _writable(text: str) -> str:
-    """A file's name may hold bytes that are no letters."""
-    return text.encode(errors="backslashreplace").decode()
 
 
 class _EveryDigit(float):
@@ -159,4 +154,4 @@ def _write_cell(sheet: Any, line: int, column: int, value: Any) -> int:
         return sheet.write_number(line, column, _EveryDigit(value))
     if value is None or value == "" or value != value:
         return 0
-    return sheet.write_string(line, column, _writable(str(value)))
+    return sheet.write_string(line, column, writable(str(value)))

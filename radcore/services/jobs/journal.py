@@ -1,14 +1,16 @@
 """Finished rows, kept on disk as they come: a killed run resumes from them, and memory does not grow with them."""
 
-import json
 import os
 from collections.abc import Iterator, Mapping
 from contextlib import ExitStack, contextmanager
 from pathlib import Path
 from typing import IO, Any
 
+from pydantic_core import from_json, to_json
+
 from radcore.domain.findings import Refusal
 from radcore.domain.locks import exclusive_lock
+from radcore.tables.escaping import writable
 
 
 class Journal:
@@ -30,7 +32,9 @@ class Journal:
             self._file.write(_line({"columns": columns}))
             self._columns = self._layouts.setdefault(columns, columns)
         self._places[key] = self._file.tell(), self._columns
-        self._file.write(_line({"key": key, "values": list(row.values())}))
+        self._file.write(
+            _line({"key": key, "values": [writable(one) if type(one) is str else one for one in row.values()]})
+        )
         self._file.flush()
 
     def columns(self, key: str) -> tuple[str, ...]:
@@ -39,14 +43,14 @@ class Journal:
     def row(self, key: str) -> dict[str, Any]:
         offset, columns = self._places[key]
         self._file.seek(offset)
-        return dict(zip(columns, json.loads(self._file.readline())["values"], strict=True))
+        return dict(zip(columns, from_json(self._file.readline())["values"], strict=True))
 
     def _recover(self) -> None:
         """Reads up to the line that a kill or a full disk cut short, and drops that one."""
         offset = self._file.seek(0)
         for line in self._file:
             try:
-                entry = json.loads(line if line.endswith(b"\n") else b"")
+                entry = from_json(line if line.endswith(b"\n") else b"")
             except ValueError:
                 break
             if "columns" in entry:
@@ -72,4 +76,4 @@ def journal_at(path: Path) -> Iterator[Journal]:
 
 
 def _line(entry: Mapping[str, Any]) -> bytes:
-    return json.dumps(entry, separators=(",", ":")).encode() + b"\n"
+    return to_json(entry, inf_nan_mode="constants") + b"\n"  # several times as quick with floats as ``json``
