@@ -79,6 +79,15 @@ def waits_of_users(server: Server, study: Study, users: int) -> tuple[int, int, 
     return users, len(waits), statistics.median(waits), statistics.mean(waits)
 
 
+def first_risk(page: Page) -> float:
+    page.get_by_role("button", name="Open").first.click()
+    start = time.perf_counter()
+    page.locator(".risk-card[data-risk]").wait_for()
+    seconds = time.perf_counter() - start
+    settle(page)
+    return seconds
+
+
 def main(workspace: Path) -> None:
     os.environ["RADCORE_WORKSPACE"] = str(workspace)
     os.environ["NUMBA_CACHE_DIR"] = str(workspace / "kernels")  # empty, as after an install
@@ -90,12 +99,7 @@ def main(workspace: Path) -> None:
             page.goto(f"{server.url}/?token={server.token}")
             page.get_by_role("button", name="Open").first.wait_for()
             timed["From the command to the first page"] = time.perf_counter() - start
-            start = time.perf_counter()
-            page.get_by_role("button", name="Open").first.click()
-            page.locator(".risk-card[data-risk]").wait_for()
-            timed["From Open to the demonstration's first risk, compiling"] = time.perf_counter() - start
-            settle(page)
-            print_table(["Step", "Seconds"], timed.items())
+            timed["From Open at once to the demonstration's first risk, compiling"] = first_risk(page)
             print_table(["Page", "First visit (s)", "Later visits (s)"], page_changes(page))
             page.goto("about:blank")
 
@@ -105,6 +109,10 @@ def main(workspace: Path) -> None:
             print_table(header, (waits_of_users(server, study, users) for users in (1, USERS)))
             assert get_job(study, job).active
             cancel_job(study, job)
+        with dashboard(workspace / "second") as server:
+            page.goto(f"{server.url}/?token={server.token}")
+            timed["The same once the background compilation is over"] = first_risk(page)
+    print_table(["Step", "Seconds"], timed.items())
 
 
 if __name__ == "__main__":

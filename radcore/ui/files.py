@@ -17,6 +17,7 @@ import streamlit as st
 from radcore.domain.findings import Refusal
 from radcore.services.access import Study
 from radcore.services.studies.lifecycle import export_check
+from radcore.ui.chart_library import loading_script
 from radcore.ui.server.credentials import credentials_in
 from radcore.ui.server.downloads import Download
 from radcore.ui.text import plain
@@ -75,7 +76,7 @@ def delivering_downloads() -> Iterator[None]:
     downloads = st.session_state.setdefault(DOWNLOADS, _Downloads())
     downloads.check = lambda: None
     corner = st.container(key="downloads", gap=None)
-    corner.html(f"<script>{_SCRIPT}</script>", unsafe_allow_javascript=True)
+    corner.html(f"<script>{_SCRIPT}{loading_script()}</script>", unsafe_allow_javascript=True)
     yield
     if downloads.pressed:
         _say_not_made("What you asked for is no longer on the page.")

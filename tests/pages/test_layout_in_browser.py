@@ -17,7 +17,8 @@ TABS = {
 def test_no_text_or_control_is_cut_off_at_1366_pixels(demo_study, private_workspace):
     study, found = demo_study("testis-nodes-ct"), {}
     with dashboard(private_workspace) as server, browser() as running, tab(running, SMALL_LAPTOP) as page:
-        go(page, server.url)
+        with page.expect_request("**/PlotlyChart*.js"):  # in a pause on Home, which has no chart
+            go(page, server.url)
         for title in (entry.title for entry in PAGES.values()):
             open_page(page, title)
             found[title] = cut_off(page)
