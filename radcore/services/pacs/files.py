@@ -33,7 +33,7 @@ _UNDEFINED_LENGTH = 0xFFFFFFFF
 
 
 @dataclass(frozen=True)
-class _Header:
+class _FileHeader:
     uids: tuple[str, str, str]
     patient: str = field(repr=False)
 
@@ -108,7 +108,7 @@ def _known(archive: Archive, study: str) -> Examination | None:
         return None
 
 
-def _lacking(file: Path, header: _Header, known: Examination | None) -> PatientIdentity | None:
+def _lacking(file: Path, header: _FileHeader, known: Examination | None) -> PatientIdentity | None:
     """The identity that the file needs to join its examination. Refuses one that would be filed under someone else."""
     if header.patient:
         if known and known.patient_id != header.patient:
@@ -132,7 +132,7 @@ def _read(file: Path, identity: PatientIdentity | None) -> Dataset:
         return identified(dcmread(stream), identity)
 
 
-def _checked_header(file: Path) -> _Header:
+def _checked_header(file: Path) -> _FileHeader:
     if (start := start_of(file))[128:132] != b"DICM":
         raise Refusal("not-dicom", str(file), "It is not a DICOM file.", "Name only DICOM files. Nothing was sent.")
     read_instance(file, start)
@@ -145,8 +145,8 @@ def _checked_header(file: Path) -> _Header:
         return _header(stream, str(file))
 
 
-def _header(stream: IO[bytes], subject: str) -> _Header:
+def _header(stream: IO[bytes], subject: str) -> _FileHeader:
     with decoding(subject), warnings.catch_warnings(action="ignore"):  # pydicom's would quote the values
         tags = dcmread(stream, stop_before_pixels=True, specific_tags=[*_UIDS, "PatientID"])
         study, series, instance = (checked_uid(str(tags.get(one, "")), f"{subject}, {one}") for one in _UIDS)
-        return _Header((study, series, instance), str(tags.get("PatientID") or "").strip())
+        return _FileHeader((study, series, instance), str(tags.get("PatientID") or "").strip())
